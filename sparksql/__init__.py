@@ -1,0 +1,1 @@
+"""PySpark's SQL, DataFrames and RDDs in Python, with no JVM."""

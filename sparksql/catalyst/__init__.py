@@ -1,0 +1,1 @@
+"""Types, expression and plan trees, the parser, the analyzer and the optimizer. Reads no data."""

@@ -1,0 +1,68 @@
+"""What the analyzer and the optimizer know of functions. `sparksql.functions` supplies them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from sparksql.catalyst.expressions import Call, Expression, Literal, Mode
+from sparksql.errors import Origin
+from sparksql.settings import Settings, language
+
+
+class Function(Protocol):
+    """The function of a resolved `Call` or `AggregateCall`."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def deterministic(self) -> bool: ...
+
+    @property
+    def strict(self) -> bool:
+        """Whether a NULL in any argument makes the result NULL."""
+
+    def is_nullable(self, call: Call) -> bool: ...
+
+    def can_fail(self, call: Call) -> bool:
+        """Whether the function itself may raise for some row."""
+
+
+@dataclass(frozen=True)
+class CallSite:
+    """Where and how a function is called. `distinct`, `filter` and `ignore_nulls` are for aggregates."""
+
+    settings: Settings
+    origin: Origin | None = None
+    distinct: bool = False
+    filter: Expression | None = None
+    ignore_nulls: bool | None = None
+
+    @property
+    def ansi(self) -> bool:
+        return self.settings[language.ANSI]
+
+    @property
+    def mode(self) -> Mode:
+        return Mode.ANSI if self.ansi else Mode.LEGACY
+
+    @property
+    def zone(self) -> str:
+        return self.settings[language.TIME_ZONE]
+
+
+class Functions(Protocol):
+    """All functions and operators, by lower-case name."""
+
+    def resolve(self, name: str, args: Sequence[Expression], site: CallSite) -> Expression:
+        """Checks and casts resolved arguments, and gives the expression that computes the call."""
+
+    def display(self, name: str, args: Sequence[str], distinct: bool = False) -> str:
+        """The name that Spark gives a column computed by this call, from the names of its arguments."""
+
+    def is_aggregate(self, name: str) -> bool: ...
+
+    def evaluate(self, expression: Expression) -> Literal:
+        """The value of a foldable expression. Raises what evaluating it raises."""

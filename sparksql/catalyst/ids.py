@@ -1,0 +1,49 @@
+"""Copies of plans under other column ids."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from sparksql.catalyst.expressions import Alias, Attribute, Expression, OuterReference, new_id
+from sparksql.catalyst.plans import LogicalPlan, SubqueryAlias
+from sparksql.catalyst.subqueries import Subquery, free_columns
+from sparksql.catalyst.tree import kinds_of
+
+_HOLDS_AN_ID = kinds_of((Alias, Attribute, OuterReference, Subquery))
+
+
+class _Renumbering(dict[int, int]):
+    def __init__(self, plan: LogicalPlan, next_id: Callable[[], int], keep_names: bool) -> None:
+        super().__init__({outer: outer for outer in free_columns(plan)})
+        self._next_id, self._keep_names = next_id, keep_names
+
+    def __missing__(self, old: int) -> int:
+        self[old] = self._next_id()
+        return self[old]
+
+    def plan(self, plan: LogicalPlan) -> LogicalPlan:
+        return plan.rewrite(up=self._plan_node)
+
+    def _plan_node(self, node: LogicalPlan) -> LogicalPlan:
+        if isinstance(node, SubqueryAlias) and not self._keep_names:
+            return node.child
+        return node.map_expressions(lambda root: root.rewrite(up=self._expression_node, needs=_HOLDS_AN_ID))
+
+    def _expression_node(self, node: Expression) -> Expression:
+        if isinstance(node, Attribute):
+            return Attribute(node.name, node.data_type, node.declared_nullable, self[node.id], node.qualifier)
+        if isinstance(node, Alias):
+            return Alias(node.child, node.name if self._keep_names else "", self[node.id], origin=node.origin)
+        if isinstance(node, OuterReference):
+            return node.replace(id=self[node.id])
+        return node.replace(plan=self.plan(node.plan)) if isinstance(node, Subquery) else node
+
+
+def with_new_ids(plan: LogicalPlan) -> LogicalPlan:
+    """A copy of an analyzed plan that can stand beside it. Its output lines up with the original's by position."""
+    return _Renumbering(plan, new_id, keep_names=True).plan(plan)
+
+
+def canonical(plan: LogicalPlan) -> LogicalPlan:
+    """A key that is equal for plans that differ only in ids, aliases and qualifiers."""
+    return _Renumbering(plan, iter(range(-1, -(1 << 62), -1)).__next__, keep_names=False).plan(plan)

@@ -1,0 +1,320 @@
+"""Spark's data types. These are also the public classes of `sparksql.sql.types`.
+
+The engine never changes a type. Only users call `StructType.add`, so the API copies a schema that it takes or gives.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+MAX_PRECISION = 38
+
+
+class DataType:
+    """Base of all types. Two types are equal if their classes and parameters are."""
+
+    _simple: ClassVar[str | None] = None
+
+    def _parameters(self) -> tuple[Any, ...]:
+        return ()
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (type(other) is type(self) and self._parameters() == other._parameters())
+
+    def __hash__(self) -> int:
+        return hash((type(self), self._parameters()))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(map(repr, self._parameters()))})"
+
+    @classmethod
+    def typeName(cls) -> str:
+        return cls.__name__.removesuffix("Type").lower()
+
+    def simpleString(self) -> str:
+        return self._simple or self.typeName()
+
+    def jsonValue(self) -> str | dict[str, Any]:
+        return self.simpleString() if self._parameters() else self.typeName()
+
+    def json(self) -> str:
+        return json.dumps(self.jsonValue(), separators=(",", ":"), sort_keys=True)
+
+    @property
+    def sql(self) -> str:
+        """The type as SQL spells it."""
+        return self.simpleString().upper()
+
+
+class NullType(DataType):
+    """The type of a bare NULL."""
+
+    @classmethod
+    def typeName(cls) -> str:
+        return "void"
+
+
+class AtomicType(DataType):
+    """A type with no parts."""
+
+
+class BooleanType(AtomicType):
+    """True or false."""
+
+
+class NumericType(AtomicType):
+    """Any number."""
+
+
+class IntegralType(NumericType):
+    """A signed integer of `bits` bits, whose values all fit a decimal of `digits` digits."""
+
+    bits: ClassVar[int]
+    digits: ClassVar[int]
+
+
+class ByteType(IntegralType):
+    _simple, bits, digits = "tinyint", 8, 3
+
+
+class ShortType(IntegralType):
+    _simple, bits, digits = "smallint", 16, 5
+
+
+class IntegerType(IntegralType):
+    _simple, bits, digits = "int", 32, 10
+
+
+class LongType(IntegralType):
+    _simple, bits, digits = "bigint", 64, 20
+
+
+class FractionalType(NumericType):
+    """A number that may have a fraction."""
+
+
+class FloatType(FractionalType):
+    """32-bit floating point. NaN equals itself and is larger than any other value."""
+
+
+class DoubleType(FractionalType):
+    """64-bit floating point. NaN equals itself and is larger than any other value."""
+
+
+class DecimalType(FractionalType):
+    """An exact number of `precision` digits, `scale` of them after the point."""
+
+    def __init__(self, precision: int = 10, scale: int = 0) -> None:
+        self.precision, self.scale = precision, scale
+
+    def _parameters(self) -> tuple[Any, ...]:
+        return self.precision, self.scale
+
+    def __repr__(self) -> str:
+        return f"DecimalType({self.precision},{self.scale})"
+
+    def simpleString(self) -> str:
+        return f"decimal({self.precision},{self.scale})"
+
+
+class StringType(AtomicType):
+    """UTF-8 text, compared byte by byte."""
+
+
+class BinaryType(AtomicType):
+    """Bytes."""
+
+
+class DatetimeType(AtomicType):
+    """A date or a timestamp."""
+
+
+class DateType(DatetimeType):
+    """Days since 1970-01-01."""
+
+
+class TimestampType(DatetimeType):
+    """An instant, as microseconds since 1970-01-01 UTC. It is shown in the session's zone."""
+
+
+class TimestampNTZType(DatetimeType):
+    """A wall-clock time with no zone, as microseconds since 1970-01-01 00:00."""
+
+    @classmethod
+    def typeName(cls) -> str:
+        return "timestamp_ntz"
+
+
+class AnsiIntervalType(AtomicType):
+    """An interval that is written with the units from `startField` to `endField`."""
+
+    units: ClassVar[tuple[str, ...]]
+
+    def __init__(self, startField: int | None = None, endField: int | None = None) -> None:
+        self.startField = startField or 0
+        self.endField = endField if endField is not None else len(self.units) - 1 if startField is None else startField
+
+    def _parameters(self) -> tuple[Any, ...]:
+        return self.startField, self.endField
+
+    def simpleString(self) -> str:
+        first, last = self.units[self.startField], self.units[self.endField]
+        return f"interval {first}" if first == last else f"interval {first} to {last}"
+
+
+class YearMonthIntervalType(AnsiIntervalType):
+    """A number of months."""
+
+    YEAR, MONTH = range(2)
+    units = ("year", "month")
+
+
+class DayTimeIntervalType(AnsiIntervalType):
+    """A number of microseconds."""
+
+    DAY, HOUR, MINUTE, SECOND = range(4)
+    units = ("day", "hour", "minute", "second")
+
+
+class ArrayType(DataType):
+    def __init__(self, elementType: DataType, containsNull: bool = True) -> None:
+        self.elementType, self.containsNull = elementType, containsNull
+
+    def _parameters(self) -> tuple[Any, ...]:
+        return self.elementType, self.containsNull
+
+    def simpleString(self) -> str:
+        return f"array<{self.elementType.simpleString()}>"
+
+    def jsonValue(self) -> dict[str, Any]:
+        return {"type": "array", "elementType": self.elementType.jsonValue(), "containsNull": self.containsNull}
+
+    @property
+    def sql(self) -> str:
+        return f"ARRAY<{self.elementType.sql}>"
+
+
+class MapType(DataType):
+    def __init__(self, keyType: DataType, valueType: DataType, valueContainsNull: bool = True) -> None:
+        self.keyType, self.valueType, self.valueContainsNull = keyType, valueType, valueContainsNull
+
+    def _parameters(self) -> tuple[Any, ...]:
+        return self.keyType, self.valueType, self.valueContainsNull
+
+    def simpleString(self) -> str:
+        return f"map<{self.keyType.simpleString()},{self.valueType.simpleString()}>"
+
+    def jsonValue(self) -> dict[str, Any]:
+        return {
+            "type": "map",
+            "keyType": self.keyType.jsonValue(),
+            "valueType": self.valueType.jsonValue(),
+            "valueContainsNull": self.valueContainsNull,
+        }
+
+    @property
+    def sql(self) -> str:
+        return f"MAP<{self.keyType.sql}, {self.valueType.sql}>"
+
+
+class StructField(DataType):
+    def __init__(
+        self, name: str, dataType: DataType, nullable: bool = True, metadata: dict[str, Any] | None = None
+    ) -> None:
+        self.name, self.dataType, self.nullable, self.metadata = name, dataType, nullable, metadata or {}
+
+    def _parameters(self) -> tuple[Any, ...]:
+        return self.name, self.dataType, self.nullable
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, StructField) and super().__eq__(other) and self.metadata == other.metadata
+
+    __hash__ = DataType.__hash__
+
+    def simpleString(self) -> str:
+        return f"{self.name}:{self.dataType.simpleString()}"
+
+    def jsonValue(self) -> dict[str, Any]:
+        kind = self.dataType.jsonValue()
+        return {"name": self.name, "type": kind, "nullable": self.nullable, "metadata": self.metadata}
+
+    @property
+    def sql(self) -> str:
+        return f"{self.name}: {self.dataType.sql}{'' if self.nullable else ' NOT NULL'}"
+
+
+class StructType(DataType):
+    def __init__(self, fields: list[StructField] | None = None) -> None:
+        self.fields = list(fields or ())
+
+    def _parameters(self) -> tuple[Any, ...]:
+        return tuple(self.fields)
+
+    def __repr__(self) -> str:
+        return f"StructType({self.fields!r})"
+
+    def __iter__(self) -> Iterator[StructField]:
+        return iter(self.fields)
+
+    def __len__(self) -> int:
+        return len(self.fields)
+
+    def __getitem__(self, key: str | int | slice) -> Any:
+        if isinstance(key, str):
+            return {field.name: field for field in reversed(self.fields)}[key]
+        return StructType(self.fields[key]) if isinstance(key, slice) else self.fields[key]
+
+    @property
+    def names(self) -> list[str]:
+        return [field.name for field in self.fields]
+
+    def fieldNames(self) -> list[str]:
+        return self.names
+
+    def simpleString(self) -> str:
+        return f"struct<{','.join(field.simpleString() for field in self.fields)}>"
+
+    def jsonValue(self) -> dict[str, Any]:
+        return {"type": "struct", "fields": [field.jsonValue() for field in self.fields]}
+
+    @property
+    def sql(self) -> str:
+        return f"STRUCT<{', '.join(field.sql for field in self.fields)}>"
+
+
+NULL = NullType()
+BOOLEAN = BooleanType()
+BYTE = ByteType()
+SHORT = ShortType()
+INT = IntegerType()
+LONG = LongType()
+FLOAT = FloatType()
+DOUBLE = DoubleType()
+STRING = StringType()
+BINARY = BinaryType()
+DATE = DateType()
+TIMESTAMP = TimestampType()
+TIMESTAMP_NTZ = TimestampNTZType()
+
+NESTED_TYPES = (ArrayType, MapType, StructType)
+FLOATING_TYPES = (FloatType, DoubleType)
+BYTES_TYPES = (StringType, BinaryType)
+
+
+def parts_of(data_type: DataType) -> Iterator[DataType]:
+    """The type and all the types inside it."""
+    pending = [data_type]
+    while pending:
+        yield (part := pending.pop())
+        if isinstance(part, ArrayType):
+            pending.append(part.elementType)
+        elif isinstance(part, MapType):
+            pending += (part.keyType, part.valueType)
+        elif isinstance(part, StructType):
+            pending += (field.dataType for field in part.fields)
+
+
+def is_orderable(data_type: DataType) -> bool:
+    return not any(isinstance(part, MapType) for part in parts_of(data_type))

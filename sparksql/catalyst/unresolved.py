@@ -1,0 +1,182 @@
+"""Nodes that only the parser and the DataFrame API build. The analyzer replaces every one of them.
+
+They mix freely with `Literal`, `Alias`, `SortOrder` and the subquery expressions, and with the plans `Filter`, `Sort`,
+`Repartition`, `SubqueryAlias`, `Scan`, `Range` and `ONE_ROW`.
+"""
+
+from __future__ import annotations
+
+from typing import Literal as OneOf
+
+from sparksql.catalyst.expressions import Expression
+from sparksql.catalyst.plans import JoinType, LogicalPlan
+from sparksql.catalyst.types import DataType
+
+
+class UnresolvedExpression(Expression):
+    """An expression whose names and types are not known yet."""
+
+
+class UnresolvedAttribute(UnresolvedExpression):
+    """A dotted name: a column with any qualifiers before it and any fields after it."""
+
+    parts: tuple[str, ...]
+
+
+class FrameColumn(UnresolvedExpression):
+    """`df["name"]`: the column `id` of the DataFrame numbered `frame`, which tells the sides of a self-join apart."""
+
+    name: str
+    id: int
+    frame: int
+
+
+class Star(UnresolvedExpression):
+    """`*` or `target.*`, without the columns in `excluded`."""
+
+    target: tuple[str, ...] = ()
+    excluded: tuple[UnresolvedAttribute, ...] = ()
+
+
+class UnresolvedFunction(UnresolvedExpression):
+    """A call of a function or an operator, by its lower-case name in the registry.
+
+    Operators go by Spark's names: `+ - * / % div = <=> != < <= > >= & | ^ ~ and or not negative positive isnull
+    isnotnull like ilike rlike between in`. `and` and `or` take any number of terms. `when` takes conditions and
+    results in turn, then the ELSE result if there is one. `count(*)` has a `Star` as its argument.
+    """
+
+    name: str
+    args: tuple[Expression, ...]
+    distinct: bool = False
+    filter: Expression | None = None
+    ignore_nulls: bool | None = None
+
+
+class UnresolvedCast(UnresolvedExpression):
+    child: Expression
+    target: DataType
+    is_try: bool = False
+
+
+class UnresolvedExtract(UnresolvedExpression):
+    """`child[key]` or `child.key`: a struct's field, an array's element or a map's value."""
+
+    child: Expression
+    key: Expression
+
+
+class Ordinal(UnresolvedExpression):
+    """`GROUP BY 1` or `ORDER BY 1`, counted from 1."""
+
+    position: int
+
+
+class Parameter(UnresolvedExpression):
+    """`:name`, or the `?` at this place among the statement's markers, counted from 0."""
+
+    key: str | int
+
+
+class UnresolvedPlan(LogicalPlan):
+    """A plan whose names and columns are not known yet."""
+
+
+class Analyzed(UnresolvedPlan):
+    """A leaf that holds the plan of the DataFrame numbered `frame`, so that analysis does not enter it again."""
+
+    plan: object  # a LogicalPlan, but not a child
+    frame: int
+
+
+class UnresolvedRelation(UnresolvedPlan):
+    """A table, a view, a common table expression, or format.`path`."""
+
+    parts: tuple[str, ...]
+
+
+class TableFunction(UnresolvedPlan):
+    name: str
+    args: tuple[Expression, ...]
+
+
+class InlineTable(UnresolvedPlan):
+    """VALUES, with the columns col1, col2 and so on."""
+
+    rows: tuple[tuple[Expression, ...], ...]
+
+
+class Select(UnresolvedPlan):
+    """A select list with its GROUP BY and HAVING. It aggregates if `group_by` is not None or it calls an aggregate.
+
+    `GROUP BY ALL` is one `UnresolvedAttribute` named ALL. `grouping_sets` lists positions in `group_by`.
+    """
+
+    items: tuple[Expression, ...]
+    child: LogicalPlan
+    group_by: tuple[Expression, ...] | None = None
+    having: Expression | None = None
+    grouping_sets: tuple[tuple[int, ...], ...] | None = None
+
+
+class Distinct(UnresolvedPlan):
+    """Keeps one row per value of the named columns, or of all columns."""
+
+    child: LogicalPlan
+    subset: tuple[str, ...] | None = None
+
+
+class UnresolvedJoin(UnresolvedPlan):
+    left: LogicalPlan
+    right: LogicalPlan
+    how: JoinType
+    condition: Expression | None = None
+    using: tuple[str, ...] | None = None
+    natural: bool = False
+
+
+class SetOperation(UnresolvedPlan):
+    """Combines two or more inputs from left to right."""
+
+    operator: OneOf["union", "intersect", "except"]
+    inputs: tuple[LogicalPlan, ...]
+    keep_duplicates: bool
+    by_name: bool = False
+    allow_missing: bool = False
+
+
+class UnresolvedLimit(UnresolvedPlan):
+    count: Expression | None
+    offset: Expression | None
+    child: LogicalPlan
+
+
+class RenameColumns(UnresolvedPlan):
+    """Names all columns by position, as `t(a, b)` and `toDF` do."""
+
+    names: tuple[str, ...]
+    child: LogicalPlan
+
+
+class WithColumns(UnresolvedPlan):
+    """Replaces the columns of these names, and appends those that are new."""
+
+    names: tuple[str, ...]
+    columns: tuple[Expression, ...]
+    child: LogicalPlan
+
+
+class DropColumns(UnresolvedPlan):
+    """Leaves out columns by name or by reference. Those that do not exist are ignored."""
+
+    names: tuple[str, ...]
+    columns: tuple[Expression, ...]
+    child: LogicalPlan
+
+
+class With(UnresolvedPlan):
+    """Common table expressions. Each is visible in those after it, and in `child`."""
+
+    names: tuple[str, ...]
+    queries: tuple[LogicalPlan, ...]
+    child: LogicalPlan

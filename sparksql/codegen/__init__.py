@@ -1,0 +1,1 @@
+"""Generates machine code for pipelines through llvmlite, caches it and calls it."""

@@ -1,0 +1,1 @@
+"""How Spark's types and values are held in Arrow arrays."""

@@ -1,0 +1,1 @@
+"""RDDs, the stage scheduler, shuffle, the block store, the memory budget and executors."""

@@ -1,0 +1,148 @@
+"""Blocks: items held in memory while the budget allows, and on disk after that.
+
+One class serves shuffle output, cached partitions and the spills of operators.
+"""
+
+from __future__ import annotations
+
+import os
+import tempfile
+import threading
+from collections import OrderedDict, defaultdict
+from collections.abc import Hashable, Iterator
+from typing import IO, Any, NamedTuple
+
+from sparksql.core.codecs import Codec
+from sparksql.core.memory import MemoryBudget
+
+
+class _Extent(NamedTuple):
+    """Where an item lies in its block's file."""
+
+    offset: int
+    length: int
+
+
+class _SpillFile:
+    """A file with no name, so that it cannot outlive the process. It closes when its last reader lets go."""
+
+    def __init__(self, folder: str) -> None:
+        self._file: IO[bytes] = tempfile.TemporaryFile(dir=folder, prefix="sparksql-")  # noqa: SIM115
+        self.size = 0
+
+    def append(self, data: Any) -> _Extent:
+        extent = _Extent(self.size, self._file.write(data))
+        self._file.flush()
+        self.size += extent.length
+        return extent
+
+    def read(self, extent: _Extent) -> bytes:
+        parts, (offset, remaining) = [], extent
+        while remaining:  # one read returns at most 2 GB
+            parts.append(os.pread(self._file.fileno(), remaining, offset))
+            offset, remaining = offset + len(parts[-1]), remaining - len(parts[-1])
+        return b"".join(parts)
+
+    def __del__(self) -> None:
+        if hasattr(self, "_file"):
+            self._file.close()
+
+
+class Block:
+    """Items in numbered buckets, each read back in the order of its writing. One thread writes; any may read."""
+
+    def __init__(self, store: BlockStore, codec: Codec) -> None:
+        self._store, self._codec = store, codec
+        self._buckets: dict[int, list[Any]] = defaultdict(list)
+        self._in_memory: list[tuple[int, int]] = []  # bucket and place of each item that is not on disk
+        self._reservation = store.budget.reservation()
+        self._file: _SpillFile | None = None
+        self._lock = threading.Lock()
+        self.bucket_bytes: dict[int, int] = defaultdict(int)
+
+    def add(self, item: Any, bucket: int = 0) -> None:
+        size = self._codec.size(item)
+        self.bucket_bytes[bucket] += size
+        self._in_memory.append((bucket, len(self._buckets[bucket])))
+        self._buckets[bucket].append(item)
+        if not self._reservation.grow(size):
+            self.spill()
+
+    def read(self, bucket: int = 0) -> Iterator[Any]:
+        for item in self._buckets.get(bucket, ()):
+            if isinstance(item, _Extent):
+                assert self._file is not None
+                yield self._codec.decode(self._file.read(item))
+            else:
+                yield item
+
+    @property
+    def memory_bytes(self) -> int:
+        return self._reservation.size
+
+    @property
+    def disk_bytes(self) -> int:
+        return self._file.size if self._file else 0
+
+    def spill(self) -> None:
+        """Moves all items to disk."""
+        with self._lock:
+            before = self.disk_bytes
+            while self._in_memory:
+                self._file = self._file or _SpillFile(self._store.folder)
+                bucket, place = self._in_memory[-1]
+                items = self._buckets[bucket]
+                items[place] = self._file.append(self._codec.encode(items[place]))
+                self._in_memory.pop()
+            self._reservation.release()
+            self._store.spilled_bytes += self.disk_bytes - before
+
+    def __del__(self) -> None:
+        self._reservation.release()
+
+
+class BlockStore:
+    """The finished blocks of this process, by key. The least recently used go to disk first."""
+
+    def __init__(self, budget: MemoryBudget, folder: str) -> None:
+        self.budget, self.folder = budget, folder
+        self.spilled_bytes = 0
+        self._blocks: dict[Hashable, Block] = {}
+        self._in_memory: OrderedDict[Hashable, Block] = OrderedDict()
+        self._lock = threading.RLock()  # garbage collection may remove a block under the lock
+        budget.evict_one = self._evict_one
+
+    def new_block(self, codec: Codec) -> Block:
+        """A block that belongs to its caller. Its memory and file go when the last reference to it does."""
+        return Block(self, codec)
+
+    def put(self, key: Hashable, block: Block) -> None:
+        with self._lock:
+            self._blocks[key] = self._in_memory[key] = block
+
+    def get(self, key: Hashable) -> Block | None:
+        with self._lock:
+            if key in self._in_memory:
+                self._in_memory.move_to_end(key)
+            return self._blocks.get(key)
+
+    def remove(self, key: Hashable) -> None:
+        with self._lock:
+            self._blocks.pop(key, None)
+            self._in_memory.pop(key, None)
+
+    def clear(self) -> None:
+        with self._lock:
+            self._blocks.clear()
+            self._in_memory.clear()
+
+    def __len__(self) -> int:
+        return len(self._blocks)
+
+    def _evict_one(self) -> bool:
+        with self._lock:
+            if not self._in_memory:
+                return False
+            _, block = self._in_memory.popitem(last=False)
+        block.spill()
+        return True

@@ -1,0 +1,96 @@
+"""The running core of one application: its budget, blocks, executor and scheduler."""
+
+from __future__ import annotations
+
+import os
+import re
+import threading
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from sparksql.core.blocks import BlockStore
+from sparksql.core.memory import MemoryBudget
+from sparksql.core.rdd import BaseRDD
+from sparksql.core.scheduler import Job, Scheduler, Task
+from sparksql.core.task import TaskContext
+from sparksql.core.threads import ThreadExecutor
+from sparksql.errors import error, unsupported
+from sparksql.settings import Settings, core
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+_INTERRUPT_GRACE_SECONDS = 0.5
+
+
+def _slots(master: str) -> int:
+    match = re.fullmatch(r"local(?:\[(\*|[1-9]\d*)(?:\s*,\s*\d+)?\])?", master)
+    if not match:
+        raise unsupported(f"the master '{master}'; use local, local[N] or local[*]")
+    if match[1] != "*":
+        return int(match[1] or 1)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Runtime:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.parallelism = _slots(settings[core.MASTER])
+        self.memory = MemoryBudget(settings[core.MEMORY_LIMIT])
+        self.blocks = BlockStore(self.memory, settings[core.LOCAL_DIR])
+        self._executor = ThreadExecutor(self.parallelism, self.blocks, self)
+        self._scheduler = Scheduler(self._executor, settings[core.TASK_MAX_FAILURES])
+        self._lock = threading.Lock()  # the scheduler takes one event at a time
+        self.stopped = False
+
+    def run_job(
+        self,
+        rdd: BaseRDD[T],
+        action: Callable[[Iterator[T], TaskContext], U],
+        partitions: Sequence[int] | None = None,
+        metrics: Counter[Hashable] | None = None,
+    ) -> list[U]:
+        """The action's result for each partition. The successful tasks' metrics are added to `metrics`."""
+        job = Job(rdd, action, range(rdd.num_partitions) if partitions is None else partitions)
+        try:
+            with self._lock:
+                if self.stopped:
+                    raise error("SPARK_JOB_CANCELLED", reason="the session has been stopped")
+                self._scheduler.job_submitted(job)
+            job.finished.wait()
+        except KeyboardInterrupt:
+            self.cancel(job, "it was interrupted")
+            job.finished.wait(_INTERRUPT_GRACE_SECONDS)
+            raise
+        if metrics is not None:
+            metrics.update(job.metrics)
+        if job.failure is not None:
+            raise job.failure
+        return [job.results[partition] for partition in job.partitions]
+
+    def cancel(self, job: Job, reason: str) -> None:
+        with self._lock:
+            self._scheduler.job_cancelled(job, reason)
+
+    def cancel_all(self, reason: str) -> list[Job]:
+        with self._lock:
+            jobs = self._scheduler.active_jobs
+        for job in jobs:
+            self.cancel(job, reason)
+        return jobs
+
+    def stop(self) -> None:
+        self.stopped = True
+        for job in self.cancel_all("the session has been stopped"):
+            job.finished.wait()
+        self._executor.stop()
+        self.blocks.clear()
+
+    def task_succeeded(self, task: Task, result: Any, metrics: Counter[Hashable]) -> None:
+        with self._lock:
+            self._scheduler.task_succeeded(task, result, metrics)
+
+    def task_failed(self, task: Task, failure: BaseException) -> None:
+        with self._lock:
+            self._scheduler.task_failed(task, failure)

@@ -1,0 +1,67 @@
+"""Runs tasks on threads of this process. Generated code and Arrow release the GIL, so they run side by side."""
+
+from __future__ import annotations
+
+import queue
+import threading
+from collections import Counter
+from collections.abc import Hashable
+from typing import Any, Protocol
+
+from sparksql.core.blocks import BlockStore
+from sparksql.core.scheduler import Task
+from sparksql.core.shuffle import shuffle_key
+from sparksql.core.task import TaskContext
+
+
+class TaskListener(Protocol):
+    def task_succeeded(self, task: Task, result: Any, metrics: Counter[Hashable]) -> None: ...
+
+    def task_failed(self, task: Task, failure: BaseException) -> None: ...
+
+
+class ThreadExecutor:
+    def __init__(self, slots: int, blocks: BlockStore, listener: TaskListener) -> None:
+        self.slots, self._blocks, self._listener = slots, blocks, listener
+        self._queue: queue.SimpleQueue[Task | None] = queue.SimpleQueue()
+        self._contexts: dict[Task, TaskContext] = {}
+        self._threads: list[threading.Thread] = []
+
+    def launch(self, task: Task) -> None:
+        self._contexts[task] = TaskContext(self._blocks, task.stage_id, task.partition, task.attempt)
+        if len(self._threads) < min(self.slots, len(self._contexts)):
+            self._threads.append(threading.Thread(target=self._work, name="sparksql-task", daemon=True))
+            self._threads[-1].start()
+        self._queue.put(task)
+
+    def kill(self, task: Task) -> None:
+        if context := self._contexts.get(task):
+            context.killed = True
+
+    def drop_shuffle(self, shuffle_id: int, map_partitions: int) -> None:
+        for map_partition in range(map_partitions):
+            self._blocks.remove(shuffle_key(shuffle_id, map_partition))
+
+    def stop(self) -> None:
+        for _ in self._threads:
+            self._queue.put(None)
+        for thread in self._threads:
+            thread.join()
+
+    def _work(self) -> None:
+        while self._run(self._queue.get()):
+            pass
+
+    def _run(self, task: Task | None) -> bool:
+        if task is None:
+            return False
+        context = self._contexts[task]
+        try:
+            result = task.run(context)
+        except BaseException as failure:
+            del self._contexts[task]
+            self._listener.task_failed(task, failure)
+        else:
+            del self._contexts[task]
+            self._listener.task_succeeded(task, result, context.metrics)
+        return True

@@ -1,0 +1,1 @@
+"""Error conditions by area. Each module has a `CONDITIONS` dict, and no name stands in two of them."""

@@ -1,0 +1,1 @@
+"""Physical planning, and operators that become RDDs of Arrow batches."""

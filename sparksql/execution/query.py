@@ -1,0 +1,89 @@
+"""One query on its way from an analyzed plan to batches."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator
+from functools import cached_property
+from typing import TypeVar
+
+import pyarrow as pa
+
+from sparksql.catalyst.display import plan_line, plan_text
+from sparksql.catalyst.optimizer import Estimator, optimize
+from sparksql.catalyst.plans import LogicalPlan
+from sparksql.columnar.arrays import arrow_type, plain
+from sparksql.core.lineage import describe_stages
+from sparksql.core.rdd import BaseRDD
+from sparksql.core.runtime import Runtime
+from sparksql.core.task import TaskContext
+from sparksql.execution.physical import ExecutionContext, PhysicalPlan, physical_text
+from sparksql.execution.planner import plan_physical
+from sparksql.functions.registry import BUILT_IN
+from sparksql.settings import Settings
+
+T = TypeVar("T")
+
+
+class QueryExecution:
+    """Each phase is computed on first use. Make a new one for each action, so that it sees current data."""
+
+    def __init__(self, analyzed: LogicalPlan, runtime: Runtime, settings: Settings) -> None:
+        self.analyzed = analyzed
+        self.context = ExecutionContext(runtime, settings)
+        self._estimator = Estimator()
+
+    @cached_property
+    def optimized(self) -> LogicalPlan:
+        return optimize(self.analyzed, self.context.settings, BUILT_IN, self._estimator)
+
+    @cached_property
+    def physical(self) -> PhysicalPlan:
+        return plan_physical(self.optimized, self.context, self._estimator)
+
+    @cached_property
+    def rdd(self) -> BaseRDD[pa.RecordBatch]:
+        """Batches whose columns may be encoded."""
+        return self.physical.to_rdd(self.context)
+
+    def run(self, action: Callable[[Iterator[pa.RecordBatch], TaskContext], T]) -> list[T]:
+        """Applies the action to each partition of `rdd`, inside its task."""
+        return self.context.runtime.run_job(self.rdd, action, metrics=self.context.metrics)
+
+    def to_table(self) -> pa.Table:
+        """The whole result, with plain columns."""
+        data_types = [column.data_type for column in self.analyzed.output]
+        schema = pa.schema([(column.name, arrow_type(column.data_type)) for column in self.analyzed.output])
+
+        def finish(batch: pa.RecordBatch) -> pa.RecordBatch:
+            columns = [plain(*pair) for pair in zip(batch.columns, data_types)]
+            return pa.RecordBatch.from_arrays(columns, schema=schema) if columns else batch
+
+        partitions = self.run(lambda batches, _: [finish(batch) for batch in batches if batch.num_rows])
+        return pa.Table.from_batches([batch for batches in partitions for batch in batches], schema)
+
+    @property
+    def scan_metrics(self) -> list[Counter[Hashable]]:
+        """What each scan read and skipped, once the query has run."""
+        scans: list[Counter[Hashable]] = [Counter() for _ in range(self.context.scan_count)]
+        for key, count in self.context.metrics.items():
+            if isinstance(key, tuple) and isinstance(key[0], int):
+                scans[key[0]][key[1]] = count
+        return scans
+
+    def explain(self, mode: str, parsed: LogicalPlan | None = None) -> str:
+        """`mode` is simple, extended, formatted, cost, codegen or rdd."""
+        sections = {}
+        if mode == "extended":
+            columns = ", ".join(f"{column.name}: {column.data_type.simpleString()}" for column in self.analyzed.output)
+            sections["Parsed Logical Plan"] = plan_text(parsed or self.analyzed)
+            sections["Analyzed Logical Plan"] = f"{columns}\n{plan_text(self.analyzed)}"
+            sections["Optimized Logical Plan"] = plan_text(self.optimized)
+        elif mode == "cost":
+            sections["Optimized Logical Plan"] = plan_text(
+                self.optimized, lambda node: f"{plan_line(node)}, rows={self._estimator.rows(node):.0f}"
+            )
+        sections["Physical Plan"] = physical_text(self.physical)
+        if mode == "rdd":
+            sections["RDD Stages"] = describe_stages(self.rdd)
+        return "\n\n".join(f"== {title} ==\n{text}" for title, text in sections.items()) + "\n"

@@ -1,0 +1,1 @@
+"""One entry per SQL function, and the evaluator that runs their kernels."""

@@ -1,0 +1,1 @@
+"""The functions, by family. The registry imports every module here."""

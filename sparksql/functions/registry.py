@@ -1,0 +1,52 @@
+"""The built-in functions, as the analyzer and the optimizer see them."""
+
+from __future__ import annotations
+
+import difflib
+import importlib
+import pkgutil
+from collections.abc import Sequence
+
+from sparksql.catalyst.expressions import Expression, Literal
+from sparksql.catalyst.function import CallSite
+from sparksql.errors import error
+from sparksql.functions import families
+from sparksql.functions.entries import ENTRIES, Entry
+from sparksql.functions.evaluator import evaluate_constant
+
+for _module in pkgutil.walk_packages(families.__path__, f"{families.__name__}."):
+    importlib.import_module(_module.name)
+
+
+class Registry:
+    """Implements `sparksql.catalyst.function.Functions`."""
+
+    def entry(self, name: str, site: CallSite) -> Entry:
+        if name not in ENTRIES:
+            near = ", ".join(difflib.get_close_matches(name, ENTRIES, n=3))
+            raise error("UNRESOLVED_ROUTINE", at=site.origin, name=name, near=near or "none")
+        return ENTRIES[name]
+
+    def resolve(self, name: str, args: Sequence[Expression], site: CallSite) -> Expression:
+        entry = self.entry(name, site)
+        if not entry.is_aggregate and (site.distinct or site.filter is not None):
+            syntax = "DISTINCT" if site.distinct else "FILTER"
+            raise error("INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX", at=site.origin, name=name, syntax=syntax)
+        return entry.build(site, *entry.signature.bind(args, site))
+
+    def display(self, name: str, args: Sequence[str], distinct: bool = False) -> str:
+        entry = ENTRIES[name]
+        if callable(entry.display):
+            return entry.display(args)
+        defaults = [p.default.value for p in entry.signature.parameters[len(args) :] if p.default is not None]
+        shown = [*args, *(str(value).lower() if isinstance(value, bool) else str(value) for value in defaults)]
+        return f"{entry.display or name}({'DISTINCT ' * distinct}{', '.join(shown)})"
+
+    def is_aggregate(self, name: str) -> bool:
+        return name in ENTRIES and ENTRIES[name].is_aggregate
+
+    def evaluate(self, expression: Expression) -> Literal:
+        return evaluate_constant(expression)
+
+
+BUILT_IN = Registry()

@@ -1,0 +1,107 @@
+"""The parameters of a function: how many, of which types, and the implicit casts that follow."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
+
+from sparksql.catalyst import types as t
+from sparksql.catalyst.coercion import can_cast_implicitly, cast_to
+from sparksql.catalyst.display import expression_text
+from sparksql.catalyst.expressions import Expression, Literal
+from sparksql.catalyst.function import CallSite
+from sparksql.errors import PySparkException, error
+
+
+class TypeClass(NamedTuple):
+    """A family of types. An argument outside it is cast to the first of `fallbacks` that it converts to."""
+
+    name: str
+    accepts: Callable[[t.DataType], bool]
+    fallbacks: tuple[t.DataType, ...] = ()
+
+
+def either(*choices: t.DataType) -> TypeClass:
+    return TypeClass(" or ".join(choice.sql for choice in choices), choices.__contains__, choices)
+
+
+ANY = TypeClass("any type", lambda _: True)
+ORDERABLE = TypeClass("a type with an order", t.is_orderable)
+NUMERIC = TypeClass("a number", lambda found: isinstance(found, t.NumericType), (t.DOUBLE,))
+INTEGRAL = TypeClass("an integer", lambda found: isinstance(found, t.IntegralType))
+ARRAY = TypeClass("an array", lambda found: isinstance(found, t.ArrayType))
+MAP = TypeClass("a map", lambda found: isinstance(found, t.MapType))
+
+
+class Parameter(NamedTuple):
+    accepted: t.DataType | TypeClass
+    required: bool = True
+    default: Literal | None = None
+    repeats: bool = False
+    uniform: bool = False
+
+
+ParameterLike: TypeAlias = t.DataType | TypeClass | Parameter
+
+
+def _parameter(declared: ParameterLike) -> Parameter:
+    return declared if isinstance(declared, Parameter) else Parameter(declared)
+
+
+def optional(declared: ParameterLike, default: Literal | None = None) -> Parameter:
+    """May be left out. The default, if there is one, then takes its place."""
+    return _parameter(declared)._replace(required=False, default=default)
+
+
+def repeated(declared: ParameterLike, required: bool = True) -> Parameter:
+    """Takes all remaining arguments."""
+    return _parameter(declared)._replace(repeats=True, required=required)
+
+
+def uniform(declared: ParameterLike) -> Parameter:
+    """Reaches the kernel as one Python value, as a pattern should. Given a column, the kernel runs once per value."""
+    return _parameter(declared)._replace(uniform=True)
+
+
+class Signature:
+    def __init__(self, function: str, parameters: Mapping[str, ParameterLike]) -> None:
+        self.function = function
+        self.names = tuple(parameters)
+        self.parameters = tuple(map(_parameter, parameters.values()))
+
+    def parameter(self, position: int) -> Parameter:
+        return self.parameters[min(position, len(self.parameters) - 1)]
+
+    def bind(self, args: Sequence[Expression], site: CallSite) -> list[Expression]:
+        """The arguments with their defaults and implicit casts."""
+        least = sum(parameter.required for parameter in self.parameters)
+        unbounded = bool(self.parameters) and self.parameters[-1].repeats
+        if len(args) < least or (len(args) > len(self.parameters) and not unbounded):
+            most = len(self.parameters)
+            expected = f"at least {least}" if unbounded else least if least == most else f"{least} to {most}"
+            condition = "WRONG_NUM_ARGS.WITHOUT_SUGGESTION"
+            raise error(condition, at=site.origin, function=self.function, expected=expected, actual=len(args))
+        bound = [self._coerce(position, arg, site) for position, arg in enumerate(args)]
+        return bound + [p.default for p in self.parameters[len(args) :] if p.default is not None]
+
+    def _coerce(self, position: int, arg: Expression, site: CallSite) -> Expression:
+        accepted = self.parameter(position).accepted
+        if isinstance(accepted, TypeClass) and accepted.accepts(arg.data_type):
+            return arg
+        for target in accepted.fallbacks if isinstance(accepted, TypeClass) else (accepted,):
+            if can_cast_implicitly(arg.data_type, target, site.ansi):
+                return cast_to(arg, target, site)
+        expected = accepted.name if isinstance(accepted, TypeClass) else accepted.sql
+        raise unexpected_type(self.function, position, arg, expected, site)
+
+
+def unexpected_type(function: str, position: int, arg: Expression, expected: str, site: CallSite) -> PySparkException:
+    return error(
+        "DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE",
+        at=site.origin,
+        function=function,
+        position=position + 1,
+        expected=expected,
+        argument=expression_text(arg, ids=False),
+        actual=arg.data_type.sql,
+    )

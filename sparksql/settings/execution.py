@@ -1,0 +1,23 @@
+"""Settings of physical planning and code generation. None of them changes a result."""
+
+from sparksql.settings.base import COUNT, SIZE, Setting, one_of
+
+SHUFFLE_PARTITIONS = Setting(
+    "spark.sql.shuffle.partitions",
+    COUNT,
+    "200",
+    "Partitions after a shuffle. Unless it is set, each shuffle gets a number that suits its estimated size.",
+)
+BROADCAST_THRESHOLD = Setting(
+    "spark.sql.autoBroadcastJoinThreshold",
+    SIZE,
+    "10m",
+    "The largest side of a join that all tasks share; -1 shuffles both sides instead. "
+    "Unless it is set, the limit is a quarter of `sparksql.memory.limit`.",
+)
+CODEGEN_MODE = Setting(
+    "sparksql.codegen.mode",
+    one_of("auto", "always", "never"),
+    "auto",
+    "Whether expressions are compiled or run as Arrow kernels. `auto` compiles them for all but small inputs.",
+)

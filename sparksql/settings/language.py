@@ -1,0 +1,18 @@
+"""Settings that change what a query means, or how it is optimized."""
+
+from sparksql.settings.base import BOOLEAN, TEXT, Setting
+
+ANSI = Setting(
+    "spark.sql.ansi.enabled", BOOLEAN, "true", "Overflow, division by zero and invalid casts raise an error."
+)
+CASE_SENSITIVE = Setting("spark.sql.caseSensitive", BOOLEAN, "false", "Names of columns and views are case-sensitive.")
+TIME_ZONE = Setting("spark.sql.session.timeZone", TEXT, "UTC", "The zone in which timestamps are read and shown.")
+EXCLUDED_RULES = Setting(
+    "spark.sql.optimizer.excludedRules",
+    TEXT,
+    "",
+    "Optimizer rules to leave out, separated by commas, or `*` for all that a query can run without.",
+)
+CHECK_PLANS = Setting(
+    "spark.sql.planChangeValidation", BOOLEAN, "false", "Check the plan after each rule, and name a rule that broke it."
+)

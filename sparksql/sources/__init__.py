@@ -1,0 +1,1 @@
+"""Formats and partition discovery."""

@@ -1,0 +1,1 @@
+"""File systems, the one gate for path access, and atomic commits."""
