@@ -13,6 +13,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
@@ -68,7 +69,7 @@ def plain(array: pa.Array, data_type: t.DataType) -> pa.Array:
     return array.cast(INTEGER_OF_WIDTH[target.bit_width]).view(target)
 
 
-def numpy_view(array: pa.Array, dtype: npt.DTypeLike) -> npt.NDArray[np.generic]:
+def numpy_view(array: pa.Array, dtype: npt.DTypeLike) -> npt.NDArray[Any]:
     """The values of a fixed-width array, not copied. Those under a NULL are arbitrary."""
     if not len(array):
         return np.empty(0, dtype)
@@ -76,7 +77,7 @@ def numpy_view(array: pa.Array, dtype: npt.DTypeLike) -> npt.NDArray[np.generic]
     return np.frombuffer(array.buffers()[1], dtype, len(array), array.offset * size)
 
 
-def from_numpy(values: npt.NDArray[np.generic], valid: npt.NDArray[np.bool_] | None = None) -> pa.Array:
+def from_numpy(values: npt.NDArray[Any], valid: npt.NDArray[np.bool_] | None = None) -> pa.Array:
     """Like `pa.array`, which would import pandas."""
     data = np.packbits(values, bitorder="little") if values.dtype == np.bool_ else np.ascontiguousarray(values)
     validity = None if valid is None else pa.py_buffer(np.packbits(valid, bitorder="little"))

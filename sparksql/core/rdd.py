@@ -9,7 +9,7 @@ from __future__ import annotations
 import bisect
 import itertools
 import weakref
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Generic, TypeVar
 
 from sparksql.core.codecs import Codec
@@ -58,7 +58,7 @@ class MergeDependency(NarrowDependency):
 
 class BaseRDD(Generic[T]):
     def __init__(
-        self, name: str, num_partitions: int, dependencies: Sequence[Dependency] = (), partitioner: Hashable = None
+        self, name: str, num_partitions: int, dependencies: Sequence[Dependency] = (), partitioner: object = None
     ) -> None:
         self.id = _new_rdd_id()
         self.name = name
@@ -100,7 +100,7 @@ class MapPartitionsRDD(BaseRDD[T]):
         parent: BaseRDD[Any],
         function: Callable[[Iterator[Any], int, TaskContext], Iterable[T]],
         others: Sequence[Dependency] = (),
-        partitioner: Hashable = None,
+        partitioner: object = None,
     ) -> None:
         super().__init__(name, parent.num_partitions, [NarrowDependency(parent), *others], partitioner)
         self._parent, self._function = parent, function

@@ -156,7 +156,7 @@ class Scheduler:
         if state.result.complete:
             self._end(job, None)
             return
-        pending, seen = [state.result], set()
+        pending, seen = [state.result], set[int]()
         while pending:
             stage = pending.pop()
             missing = [parent for shuffle in stage.inputs if not (parent := self._map_stage(state, shuffle)).complete]
