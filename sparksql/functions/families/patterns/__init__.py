@@ -1,0 +1,1 @@
+"""LIKE patterns and regular expressions."""

@@ -1,0 +1,1 @@
+"""Functions of strings and binary values."""
