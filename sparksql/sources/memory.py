@@ -1,0 +1,53 @@
+"""Arrow tables that the user hands over."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+
+import pyarrow as pa
+
+from sparksql.catalyst.plans import Scan
+from sparksql.catalyst.relation import ColumnStatistics, Statistics
+from sparksql.catalyst.types import StructType
+from sparksql.columnar.arrays import BATCH_ROWS, make_batch
+from sparksql.columnar.types import conform
+from sparksql.core.rdd import BaseRDD, SourceRDD
+from sparksql.core.task import TaskContext
+from sparksql.sources.base import ScanContext, Source
+
+_LEAST_PARTITION_ROWS = 1 << 14
+
+
+class ArrowSource(Source):
+    """The columns of `table`, by position, as the fields of `schema`. By default a small table is one partition."""
+
+    def __init__(self, table: pa.Table, schema: StructType, partitions: int | None = None) -> None:
+        self._schema, self._partitions, self._rows = schema, partitions, table.num_rows
+        self._columns = [conform(column, field.dataType) for column, field in zip(table.columns, schema, strict=True)]
+
+    @property
+    def schema(self) -> StructType:
+        return self._schema
+
+    def describe(self) -> str:
+        return f"in memory, {self._rows} rows"
+
+    def statistics(self, scan: Scan) -> Statistics:
+        return Statistics(self._rows, {c.id: self._column_statistics(o) for c, o in zip(scan.columns, scan.ordinals)})
+
+    def _column_statistics(self, ordinal: int) -> ColumnStatistics:
+        column, rows = self._columns[ordinal], max(1, self._rows)
+        return ColumnStatistics(null_share=column.null_count / rows, width=column.nbytes / rows)
+
+    def read(self, scan: Scan, context: ScanContext) -> BaseRDD[pa.RecordBatch]:
+        count = self._partitions or max(1, min(context.runtime.parallelism, self._rows // _LEAST_PARTITION_ROWS))
+        edges = [self._rows * number // count for number in range(count + 1)]
+        whole = make_batch([self._columns[ordinal] for ordinal in scan.ordinals], self._rows)
+        splits = [whole.slice(start, stop - start) for start, stop in itertools.pairwise(edges)]
+        return SourceRDD(f"Scan {self.describe()}", splits, _in_batches)
+
+
+def _in_batches(split: pa.RecordBatch, task: TaskContext) -> Iterator[pa.RecordBatch]:
+    for start in range(0, split.num_rows, BATCH_ROWS):
+        yield split.slice(start, min(BATCH_ROWS, split.num_rows - start))
