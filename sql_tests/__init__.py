@@ -1,0 +1,1 @@
+"""SQL cases with results recorded from Spark, their runner and their recorder."""
