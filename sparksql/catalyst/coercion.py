@@ -1,8 +1,9 @@
-"""Which types convert to which: explicit casts, implicit casts, and the common type of several values."""
+"""Which types convert to which: implicit casts, the common type of several values, and what a cast can lose."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from decimal import Decimal
 
 from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Cast, Expression, Literal, Mode
@@ -21,6 +22,19 @@ def as_decimal(data_type: DataType) -> DecimalType:
     return data_type
 
 
+def decimal_operand_type(operand: Expression) -> DecimalType:
+    """Beside a decimal, an integer literal counts only the digits that it has, unless it is a TINYINT."""
+    if isinstance(operand, Literal) and operand.value is not None and operand.data_type in (t.SHORT, t.INT, t.LONG):
+        return DecimalType(len(str(abs(operand.value))), 0)
+    return as_decimal(operand.data_type)
+
+
+def are_decimal_operands(left: DataType, right: DataType) -> bool:
+    """Whether one is a decimal, and the other a decimal or an integer."""
+    exact = (DecimalType, t.IntegralType)
+    return DecimalType in (type(left), type(right)) and isinstance(left, exact) and isinstance(right, exact)
+
+
 def wider_decimal(left: DecimalType, right: DecimalType) -> DecimalType:
     """Past 38 digits, those before the point are kept and the fraction is cut."""
     whole = max(left.precision - left.scale, right.precision - right.scale)
@@ -28,7 +42,24 @@ def wider_decimal(left: DecimalType, right: DecimalType) -> DecimalType:
     return DecimalType(whole + scale, scale)
 
 
-def wider_type(left: DataType, right: DataType, ansi: bool) -> DataType | None:
+def paired_parts(left: DataType, right: DataType) -> list[tuple[DataType, DataType]] | None:
+    """The types directly inside two nested types of one shape, side by side."""
+    if isinstance(left, t.ArrayType) and isinstance(right, t.ArrayType):
+        return [(left.elementType, right.elementType)]
+    if isinstance(left, t.MapType) and isinstance(right, t.MapType):
+        return [(left.keyType, right.keyType), (left.valueType, right.valueType)]
+    if isinstance(left, t.StructType) and isinstance(right, t.StructType) and len(left) == len(right):
+        return [(one.dataType, other.dataType) for one, other in zip(left.fields, right.fields)]
+    return None
+
+
+def same_structure(left: DataType, right: DataType) -> bool:
+    """Whether the types are equal but for field names and nullability."""
+    parts = paired_parts(left, right)
+    return left == right if parts is None else all(same_structure(*pair) for pair in parts)
+
+
+def wider_type(left: DataType, right: DataType, ansi: bool, promote_strings: bool = True) -> DataType | None:
     """The type in which values of both types meet, as in UNION, CASE and `coalesce`."""
     if left == right or right == t.NULL:
         return left
@@ -39,10 +70,10 @@ def wider_type(left: DataType, right: DataType, ansi: bool) -> DataType | None:
     if isinstance(left, t.DatetimeType) and isinstance(right, t.DatetimeType):
         return max(left, right, key=_DATETIME_ORDER.index)
     if t.STRING in (left, right):
-        return _meet_string(right if left == t.STRING else left, ansi)
+        return _meet_string(right if left == t.STRING else left, ansi) if promote_strings else None
     if isinstance(left, t.AnsiIntervalType) and isinstance(right, type(left)):
         return type(left)(min(left.startField, right.startField), max(left.endField, right.endField))
-    return _wider_nested(left, right, ansi)
+    return _wider_nested(left, right, ansi, promote_strings)
 
 
 def _wider_number(left: DataType, right: DataType, ansi: bool) -> DataType:
@@ -64,34 +95,74 @@ def _meet_string(other: DataType, ansi: bool) -> DataType | None:
     return None if isinstance(other, t.AnsiIntervalType) else other
 
 
-def _wider_nested(left: DataType, right: DataType, ansi: bool) -> DataType | None:
-    if isinstance(left, t.ArrayType) and isinstance(right, t.ArrayType):
-        element = wider_type(left.elementType, right.elementType, ansi)
-        return None if element is None else t.ArrayType(element, left.containsNull or right.containsNull)
-    if isinstance(left, t.MapType) and isinstance(right, t.MapType):
-        key, value = wider_type(left.keyType, right.keyType, ansi), wider_type(left.valueType, right.valueType, ansi)
-        if key is None or value is None:
+def _wider_nested(left: DataType, right: DataType, ansi: bool, promote_strings: bool) -> DataType | None:
+    pairs = paired_parts(left, right)
+    if pairs is None:
+        return None
+    parts, lossy = [], []
+    for pair in pairs:
+        if (part := wider_type(*pair, ansi, promote_strings)) is None:
             return None
-        return t.MapType(key, value, left.valueContainsNull or right.valueContainsNull)
-    if isinstance(left, t.StructType) and isinstance(right, t.StructType) and len(left) == len(right):
-        fields = []
-        for one, other in zip(left.fields, right.fields):
-            common = wider_type(one.dataType, other.dataType, ansi)
-            if common is None or one.name.lower() != other.name.lower():
-                return None
-            fields.append(t.StructField(one.name, common, one.nullable or other.nullable))
-        return t.StructType(fields)
-    return None
+        parts.append(part)
+        lossy.append(not all(cast_always_succeeds(side, part) for side in pair))
+    if isinstance(left, t.ArrayType) and isinstance(right, t.ArrayType):
+        return t.ArrayType(parts[0], left.containsNull or right.containsNull or lossy[0])
+    if isinstance(left, t.MapType) and isinstance(right, t.MapType):
+        nullable = left.valueContainsNull or right.valueContainsNull or lossy[1]
+        return None if lossy[0] else t.MapType(parts[0], parts[1], nullable)
+    assert isinstance(left, t.StructType) and isinstance(right, t.StructType)
+    fields = []
+    for one, other, part, loses in zip(left.fields, right.fields, parts, lossy):
+        if one.name.lower() != other.name.lower():
+            return None
+        fields.append(t.StructField(one.name, part, one.nullable or other.nullable or loses))
+    return t.StructType(fields)
 
 
-def common_type(data_types: Sequence[DataType], ansi: bool) -> DataType | None:
+def common_type(data_types: Sequence[DataType], ansi: bool, promote_strings: bool = True) -> DataType | None:
+    if not ansi:
+        # A number and a date meet only as strings, so those go first.
+        data_types = sorted(data_types, key=lambda found: not _holds_strings(found))
     common: DataType = t.NULL
     for data_type in data_types:
-        wider = wider_type(common, data_type, ansi)
+        wider = wider_type(common, data_type, ansi, promote_strings)
         if wider is None:
             return None
         common = wider
     return common
+
+
+def _holds_strings(data_type: DataType) -> bool:
+    return _holds_strings(data_type.elementType) if isinstance(data_type, t.ArrayType) else data_type == t.STRING
+
+
+def comparison_type(left: Expression, right: Expression, ansi: bool) -> DataType | None:
+    """The type in which two values are compared."""
+    one, other = left.data_type, right.data_type
+    if one == other:
+        return one
+    if are_decimal_operands(one, other):
+        return wider_decimal(decimal_operand_type(left), decimal_operand_type(right))
+    if not ansi and t.STRING in (one, other):
+        beside = other if one == t.STRING else one
+        if isinstance(beside, t.AtomicType) and not isinstance(beside, t.AnsiIntervalType):
+            return t.DOUBLE if isinstance(beside, DecimalType) else beside
+    if paired_parts(one, other) is None:
+        return wider_type(one, other, ansi)
+    wider = wider_type(one, other, ansi, promote_strings=False)
+    if wider is not None and _widens_tightly(one, other):
+        return wider
+    return one if same_structure(one, other) else None
+
+
+def _widens_tightly(left: DataType, right: DataType) -> bool:
+    """Inside nested operands, a decimal meets only its own type or an integer that fits it."""
+    if (parts := paired_parts(left, right)) is not None:
+        return all(_widens_tightly(*pair) for pair in parts)
+    if left == right or t.NULL in (left, right) or DecimalType not in (type(left), type(right)):
+        return True
+    pairs = ((left, right), (right, left))
+    return any(isinstance(one, t.IntegralType) and cast_always_succeeds(one, other) for one, other in pairs)
 
 
 def can_cast_implicitly(source: DataType, target: DataType, ansi: bool) -> bool:
@@ -99,39 +170,77 @@ def can_cast_implicitly(source: DataType, target: DataType, ansi: bool) -> bool:
     if source in (target, t.NULL):
         return True
     if source == t.STRING:
-        return isinstance(target, (t.NumericType, t.DatetimeType, t.BinaryType)) or (ansi and target == t.BOOLEAN)
+        return isinstance(target, t.AtomicType if ansi else (t.NumericType, t.DatetimeType, t.BinaryType))
     if target == t.STRING:
         return isinstance(source, t.AtomicType)
-    if isinstance(source, t.ArrayType) and isinstance(target, t.ArrayType):
-        return can_cast_implicitly(source.elementType, target.elementType, ansi)
-    return any(isinstance(source, kind) and isinstance(target, kind) for kind in (t.NumericType, t.DatetimeType))
+    if (parts := paired_parts(source, target)) is not None:
+        return all(can_cast_implicitly(*pair, ansi) for pair in parts)
+    kinds = (t.NumericType, t.DatetimeType, t.YearMonthIntervalType, t.DayTimeIntervalType)
+    return any(isinstance(source, kind) and isinstance(target, kind) for kind in kinds)
 
 
 def cast_always_succeeds(source: DataType, target: DataType) -> bool:
-    """Whether every value converts, with no error and no NULL."""
+    """Whether every value converts, with no error and no NULL. Dates beyond the year 294,000 are disregarded."""
     if source in (target, t.NULL) or target == t.STRING:
         return True
     if isinstance(target, t.FLOATING_TYPES) or target == t.BOOLEAN:
-        return isinstance(source, t.NumericType | t.BooleanType)
+        return isinstance(source, t.NumericType | t.BooleanType | t.TimestampType)
     if isinstance(target, t.IntegralType):
-        return source == t.BOOLEAN or (isinstance(source, t.IntegralType) and source.bits <= target.bits)
+        narrower = isinstance(source, t.IntegralType) and source.bits <= target.bits
+        return narrower or source == t.BOOLEAN or (source, target) == (t.TIMESTAMP, t.LONG)
     if isinstance(target, DecimalType) and isinstance(source, t.IntegralType | DecimalType):
         exact = as_decimal(source)
         room = (target.precision - target.scale) - (exact.precision - exact.scale)
         return room > 0 or (room == 0 and target.scale >= exact.scale)
-    return (source, target) == (t.STRING, t.BINARY) or (isinstance(source, t.DatetimeType) and target == t.DATE)
+    if (parts := paired_parts(source, target)) is not None:
+        return all(cast_always_succeeds(*pair) for pair in parts)
+    if target == t.BINARY or isinstance(source, t.AnsiIntervalType):
+        return target == t.BINARY or type(source) is type(target)
+    return isinstance(source, t.DatetimeType) and isinstance(target, t.DatetimeType)
+
+
+def cast_can_fail(source: DataType, target: DataType, mode: Mode) -> bool:
+    """With ANSI mode off, only casts of intervals raise."""
+    if mode is Mode.TRY or cast_always_succeeds(source, target):
+        return False
+    return mode is Mode.ANSI or any(
+        isinstance(part, t.AnsiIntervalType) for part in (*t.parts_of(source), *t.parts_of(target))
+    )
 
 
 def cast_can_give_null(source: DataType, target: DataType, mode: Mode) -> bool:
+    if mode is Mode.LEGACY and isinstance(target, t.IntegralType) and isinstance(source, t.NumericType):
+        return False
     return mode is not Mode.ANSI and not cast_always_succeeds(source, target)
+
+
+def new_cast(expression: Expression, target: DataType, site: CallSite, mode: Mode | None = None) -> Cast:
+    zoned = t.TIMESTAMP in (*t.parts_of(expression.data_type), *t.parts_of(target))
+    return Cast(expression, target, mode or site.mode, site.zone if zoned else None, origin=site.origin)
 
 
 def cast_to(expression: Expression, target: DataType, site: CallSite, mode: Mode | None = None) -> Expression:
     """The expression as a value of `target`. The caller has checked that the cast is allowed."""
-    source = expression.data_type
-    if source == target:
+    if expression.data_type == target:
         return expression
-    if isinstance(expression, Literal) and expression.value is None:
-        return Literal(None, target, origin=expression.origin)
-    zoned = t.TIMESTAMP in (*t.parts_of(source), *t.parts_of(target))
-    return Cast(expression, target, mode or site.mode, site.zone if zoned else None, origin=site.origin)
+    if isinstance(expression, Literal):
+        widened = None if expression.value is None else _widened_number(expression, target)
+        if expression.value is None or widened is not None:
+            return Literal(widened, target, origin=expression.origin)
+    return new_cast(expression, target, site, mode)
+
+
+def _widened_number(literal: Literal, target: DataType) -> int | float | Decimal | None:
+    """A number's value in another type, where that is plain without running a cast."""
+    source, value = literal.data_type, literal.value
+    if not isinstance(source, t.NumericType):
+        return None
+    if target == t.DOUBLE:
+        return float(value)
+    if isinstance(source, t.IntegralType) and isinstance(target, t.IntegralType):
+        return value if value.bit_length() < target.bits else None
+    if isinstance(target, DecimalType) and not isinstance(source, t.FLOATING_TYPES):
+        numerator, denominator = value.as_integer_ratio()
+        unscaled, lost = divmod(numerator * 10**target.scale, denominator)
+        return None if lost or abs(unscaled) >= 10**target.precision else Decimal(f"{unscaled}E-{target.scale}")
+    return None

@@ -164,10 +164,9 @@ class Cast(Expression):
 
     @derived
     def can_fail(self) -> bool:
-        from sparksql.catalyst.coercion import cast_always_succeeds
+        from sparksql.catalyst.coercion import cast_can_fail
 
-        risky = self.mode is Mode.ANSI and not cast_always_succeeds(self.child.data_type, self.data_type)
-        return risky or self.child.can_fail
+        return cast_can_fail(self.child.data_type, self.data_type, self.mode) or self.child.can_fail
 
 
 class Comparison(Predicate):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from sparksql.catalyst.expressions import Call, Expression, Literal, Mode
+from sparksql.catalyst.types import DataType
 from sparksql.errors import Origin
 from sparksql.settings import Settings, language
 
@@ -59,8 +60,17 @@ class Functions(Protocol):
     def resolve(self, name: str, args: Sequence[Expression], site: CallSite) -> Expression:
         """Checks and casts resolved arguments, and gives the expression that computes the call."""
 
-    def display(self, name: str, args: Sequence[str], distinct: bool = False) -> str:
-        """The name that Spark gives a column computed by this call, from the names of its arguments."""
+    def cast(self, child: Expression, target: DataType, site: CallSite, is_try: bool = False) -> Expression:
+        """`CAST(child AS target)` or `TRY_CAST`, if it is allowed."""
+
+    def extract(self, child: Expression, key: Expression, site: CallSite) -> Expression:
+        """`child[key]` or `child.key`: a struct's field, an array's element or a map's value."""
+
+    def display(self, name: str, args: Sequence[str], distinct: bool = False, types: Sequence[DataType] = ()) -> str:
+        """The name that Spark gives a column computed by this call, from the names of its arguments.
+
+        The name of arithmetic on dates and intervals also depends on the arguments' types.
+        """
 
     def is_aggregate(self, name: str) -> bool: ...
 

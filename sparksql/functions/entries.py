@@ -30,7 +30,7 @@ class Primitive:
     """The function of a `Call` or an `AggregateCall`.
 
     A kernel takes one plain Arrow array per argument, all of one length, and gives an array of the call's type. Its
-    keyword-only parameters receive the call's options; `mode`, `zone` and `data_type` are supplied for it.
+    keyword-only parameters receive the call's options; `mode`, `zone`, `data_type` and `rows` are supplied for it.
     """
 
     name: str

@@ -9,10 +9,14 @@ from collections.abc import Sequence
 
 from sparksql.catalyst.expressions import Expression, Literal
 from sparksql.catalyst.function import CallSite
+from sparksql.catalyst.types import DataType
 from sparksql.errors import error
 from sparksql.functions import families
 from sparksql.functions.entries import ENTRIES, Entry
 from sparksql.functions.evaluator import evaluate_constant
+from sparksql.functions.families.arithmetic.temporal import temporal_title
+from sparksql.functions.families.casts import resolve_cast
+from sparksql.functions.families.extraction import resolve_extract
 
 for _module in pkgutil.walk_packages(families.__path__, f"{families.__name__}."):
     importlib.import_module(_module.name)
@@ -34,7 +38,15 @@ class Registry:
             raise error("INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX", at=site.origin, name=name, syntax=syntax)
         return entry.build(site, *entry.signature.bind(args, site))
 
-    def display(self, name: str, args: Sequence[str], distinct: bool = False) -> str:
+    def cast(self, child: Expression, target: DataType, site: CallSite, is_try: bool = False) -> Expression:
+        return resolve_cast(child, target, site, is_try)
+
+    def extract(self, child: Expression, key: Expression, site: CallSite) -> Expression:
+        return resolve_extract(child, key, site)
+
+    def display(self, name: str, args: Sequence[str], distinct: bool = False, types: Sequence[DataType] = ()) -> str:
+        if name in ("+", "-", "*") and types and (title := temporal_title(name, args, types)):
+            return title
         entry = ENTRIES[name]
         if callable(entry.display):
             return entry.display(args)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from sparksql.catalyst import types as t
-from sparksql.catalyst.coercion import can_cast_implicitly, cast_to
+from sparksql.catalyst.coercion import can_cast_implicitly, cast_to, common_type
 from sparksql.catalyst.display import expression_text
 from sparksql.catalyst.expressions import Expression, Literal
 from sparksql.catalyst.function import CallSite
@@ -19,6 +19,7 @@ class TypeClass(NamedTuple):
     name: str
     accepts: Callable[[t.DataType], bool]
     fallbacks: tuple[t.DataType, ...] = ()
+    for_null: t.DataType | None = None  # the type that a bare NULL takes, if there are no fallbacks
 
 
 def either(*choices: t.DataType) -> TypeClass:
@@ -28,8 +29,8 @@ def either(*choices: t.DataType) -> TypeClass:
 ANY = TypeClass("any type", lambda _: True)
 ORDERABLE = TypeClass("a type with an order", t.is_orderable)
 NUMERIC = TypeClass("a number", lambda found: isinstance(found, t.NumericType), (t.DOUBLE,))
-INTEGRAL = TypeClass("an integer", lambda found: isinstance(found, t.IntegralType))
-ARRAY = TypeClass("an array", lambda found: isinstance(found, t.ArrayType))
+INTEGRAL = TypeClass("an integer", lambda found: isinstance(found, t.IntegralType), for_null=t.INT)
+ARRAY = TypeClass("an array", lambda found: isinstance(found, t.ArrayType), for_null=t.ArrayType(t.NULL))
 MAP = TypeClass("a map", lambda found: isinstance(found, t.MapType))
 
 
@@ -88,11 +89,34 @@ class Signature:
         accepted = self.parameter(position).accepted
         if isinstance(accepted, TypeClass) and accepted.accepts(arg.data_type):
             return arg
+        if isinstance(accepted, TypeClass) and accepted.for_null is not None and arg.data_type == t.NULL:
+            return cast_to(arg, accepted.for_null, site)
         for target in accepted.fallbacks if isinstance(accepted, TypeClass) else (accepted,):
             if can_cast_implicitly(arg.data_type, target, site.ansi):
                 return cast_to(arg, target, site)
         expected = accepted.name if isinstance(accepted, TypeClass) else accepted.sql
         raise unexpected_type(self.function, position, arg, expected, site)
+
+
+def unify(function: str, args: Sequence[Expression], site: CallSite, promote_strings: bool = True) -> list[Expression]:
+    """The arguments, cast to their common type."""
+    common = common_type([arg.data_type for arg in args], site.ansi, promote_strings)
+    if common is None:
+        found = ", ".join(dict.fromkeys(arg.data_type.sql for arg in args))
+        raise error("DATATYPE_MISMATCH.DATA_DIFF_TYPES", at=site.origin, function=function, types=found)
+    return [cast_to(arg, common, site) for arg in args]
+
+
+def require_order(function: str, data_type: t.DataType, site: CallSite) -> None:
+    if not t.is_orderable(data_type):
+        raise error("DATATYPE_MISMATCH.INVALID_ORDERING_TYPE", at=site.origin, function=function, type=data_type.sql)
+
+
+def mismatched_operands(operator: str, left: t.DataType, right: t.DataType, site: CallSite) -> PySparkException:
+    if left == right:
+        return error("DATATYPE_MISMATCH.BINARY_OP_WRONG_TYPE", at=site.origin, operator=operator, type=left.sql)
+    condition = "DATATYPE_MISMATCH.BINARY_OP_DIFF_TYPES"
+    return error(condition, at=site.origin, operator=operator, left=left.sql, right=right.sql)
 
 
 def unexpected_type(function: str, position: int, arg: Expression, expected: str, site: CallSite) -> PySparkException:

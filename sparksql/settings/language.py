@@ -5,6 +5,12 @@ from sparksql.settings.base import BOOLEAN, TEXT, Setting
 ANSI = Setting(
     "spark.sql.ansi.enabled", BOOLEAN, "true", "Overflow, division by zero and invalid casts raise an error."
 )
+DECIMAL_PRECISION_LOSS = Setting(
+    "spark.sql.decimalOperations.allowPrecisionLoss",
+    BOOLEAN,
+    "true",
+    "A decimal result of more than 38 digits gives up digits after the point, not before it.",
+)
 CASE_SENSITIVE = Setting("spark.sql.caseSensitive", BOOLEAN, "false", "Names of columns and views are case-sensitive.")
 TIME_ZONE = Setting("spark.sql.session.timeZone", TEXT, "UTC", "The zone in which timestamps are read and shown.")
 EXCLUDED_RULES = Setting(

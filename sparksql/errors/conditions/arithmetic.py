@@ -18,4 +18,10 @@ CONDITIONS = {
     "NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION": Condition(
         e.ArithmeticException, "22003", "A value has too many digits for {type}. " + _WAY_OUT
     ),
+    "INTERVAL_ARITHMETIC_OVERFLOW.WITH_SUGGESTION": Condition(
+        e.ArithmeticException, "22015", "The interval is too long. Use the try_ form to get NULL instead."
+    ),
+    "INTERVAL_DIVIDED_BY_ZERO": Condition(
+        e.ArithmeticException, "22012", "An interval was divided by zero. Use try_divide to get NULL instead."
+    ),
 }

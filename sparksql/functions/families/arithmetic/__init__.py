@@ -1,0 +1,1 @@
+"""Operators on numbers, bits, dates, timestamps and intervals."""

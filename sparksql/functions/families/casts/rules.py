@@ -1,0 +1,93 @@
+"""Which explicit casts are allowed, and the functions that are short for one."""
+
+from __future__ import annotations
+
+from sparksql.catalyst import types as t
+from sparksql.catalyst.coercion import cast_always_succeeds, new_cast, paired_parts
+from sparksql.catalyst.expressions import Expression, Literal, Mode
+from sparksql.catalyst.function import CallSite
+from sparksql.errors import error
+from sparksql.functions.entries import rewrite
+from sparksql.functions.signature import ANY
+
+_EXACT = (t.IntegralType, t.DecimalType)
+_NUMBER_OR_BOOLEAN = (t.NumericType, t.BooleanType)
+_ALLOWED = (
+    (t.NullType, t.DataType),
+    (t.DataType, t.StringType),
+    (t.StringType, t.AtomicType),
+    (_NUMBER_OR_BOOLEAN, _NUMBER_OR_BOOLEAN),
+    (t.DatetimeType, t.DatetimeType),
+    (t.NumericType, t.TimestampType),
+    (t.TimestampType, t.NumericType),
+    (_EXACT, t.AnsiIntervalType),
+    (t.AnsiIntervalType, _EXACT),
+    (t.YearMonthIntervalType, t.YearMonthIntervalType),
+    (t.DayTimeIntervalType, t.DayTimeIntervalType),
+)
+_ALLOWED_WITH_ANSI_OFF = (
+    *_ALLOWED,
+    (t.IntegralType, t.BinaryType),
+    (t.BooleanType, t.TimestampType),
+    ((t.DateType, t.TimestampType), _NUMBER_OR_BOOLEAN),
+)
+
+
+def _nullable_parts(data_type: t.DataType) -> list[bool]:
+    if isinstance(data_type, t.ArrayType):
+        return [data_type.containsNull]
+    if isinstance(data_type, t.MapType):
+        return [False, data_type.valueContainsNull]
+    assert isinstance(data_type, t.StructType)
+    return [field.nullable for field in data_type.fields]
+
+
+def can_cast(source: t.DataType, target: t.DataType, mode: Mode) -> bool:
+    parts = paired_parts(source, target)
+    if parts is None:
+        allowed = _ALLOWED_WITH_ANSI_OFF if mode is Mode.LEGACY else _ALLOWED
+        return source == target or any(isinstance(source, one) and isinstance(target, other) for one, other in allowed)
+    for (part, new_part), has_nulls, takes_nulls in zip(parts, _nullable_parts(source), _nullable_parts(target)):
+        wraps = isinstance(part, t.IntegralType) and isinstance(new_part, t.IntegralType)
+        keeps = wraps or isinstance(part, t.NESTED_TYPES) or cast_always_succeeds(part, new_part)
+        gives_nulls = has_nulls or (mode is Mode.LEGACY and not keeps)
+        if not can_cast(part, new_part, mode) or (gives_nulls and not takes_nulls):
+            return False
+    return True
+
+
+def resolve_cast(child: Expression, target: t.DataType, site: CallSite, is_try: bool = False) -> Expression:
+    source, mode = child.data_type, Mode.TRY if is_try else site.mode
+    if can_cast(source, target, mode):
+        if isinstance(child, Literal) and child.value is None:
+            return Literal(None, target, origin=site.origin)
+        # Even a cast to the same type stays: beside a decimal, a bare literal would count fewer digits.
+        return new_cast(child, target, site, mode)
+    names = {"source": source.sql, "target": target.sql}
+    if t.DATE in (source, target) and any(isinstance(side, t.NumericType) for side in (source, target)):
+        function = "unix_date" if source == t.DATE else "date_from_unix_date"
+        raise error("DATATYPE_MISMATCH.CAST_WITH_FUNC_SUGGESTION", at=site.origin, function=function, **names)
+    suggestion = "WITH_CONF" if mode is Mode.ANSI and can_cast(source, target, Mode.LEGACY) else "WITHOUT"
+    raise error(f"DATATYPE_MISMATCH.CAST_{suggestion}_SUGGESTION", at=site.origin, raises=None, **names)
+
+
+def _declare_shorthand(name: str, target: t.DataType, examples: dict[str, object]) -> None:
+    def build(site: CallSite, col: Expression) -> Expression:
+        return resolve_cast(col, target, site)
+
+    build.__doc__ = f"Short for `CAST(col AS {target.sql})`."
+    rewrite(name, args={"col": ANY}, display=lambda args: args[0], examples=examples)(build)
+
+
+_declare_shorthand("boolean", t.BOOLEAN, {"boolean('yes')": True})
+_declare_shorthand("tinyint", t.BYTE, {"tinyint('7')": 7})
+_declare_shorthand("smallint", t.SHORT, {"smallint(' 300 ')": 300})
+_declare_shorthand("int", t.INT, {"int(-2.9D)": -2})
+_declare_shorthand("bigint", t.LONG, {"bigint(true)": 1})
+_declare_shorthand("float", t.FLOAT, {"float('0.5')": 0.5})
+_declare_shorthand("double", t.DOUBLE, {"double('1e3')": 1000.0})
+_declare_shorthand("decimal", t.DecimalType(), {"string(decimal('2.5'))": "3"})
+_declare_shorthand("string", t.STRING, {"string(1E7)": "1.0E7"})
+_declare_shorthand("binary", t.BINARY, {"binary('ab')": b"ab"})
+_declare_shorthand("date", t.DATE, {"string(date('2024-3-9'))": "2024-03-09"})
+_declare_shorthand("timestamp", t.TIMESTAMP, {"string(timestamp('2024-03-09'))": "2024-03-09 00:00:00"})
