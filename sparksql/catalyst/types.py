@@ -6,8 +6,11 @@ The engine never changes a type. Only users call `StructType.add`, so the API co
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any, ClassVar
+
+from sparksql.errors import PySparkException, error
 
 MAX_PRECISION = 38
 
@@ -46,6 +49,22 @@ class DataType:
     def sql(self) -> str:
         """The type as SQL spells it."""
         return self.simpleString().upper()
+
+    @classmethod
+    def fromDDL(cls, ddl: str) -> DataType:
+        """Reads one type, such as `array<int>`, or a list of fields, such as `a INT, b STRING`."""
+        from sparksql.catalyst.parser import parse_data_type, parse_schema
+
+        try:
+            return parse_data_type(ddl)
+        except PySparkException as failure:
+            if len(ddl.split()) < 2 and ":" not in ddl:
+                raise failure
+        return parse_schema(ddl)
+
+    def toNullable(self) -> DataType:
+        """The same type, with NULL allowed in every part."""
+        return self
 
 
 class NullType(DataType):
@@ -195,6 +214,13 @@ class ArrayType(DataType):
     def sql(self) -> str:
         return f"ARRAY<{self.elementType.sql}>"
 
+    def toNullable(self) -> ArrayType:
+        return ArrayType(self.elementType.toNullable())
+
+    @classmethod
+    def fromJson(cls, json: dict[str, Any]) -> ArrayType:
+        return cls(from_json_value(json["elementType"]), json["containsNull"])
+
 
 class MapType(DataType):
     def __init__(self, keyType: DataType, valueType: DataType, valueContainsNull: bool = True) -> None:
@@ -217,6 +243,13 @@ class MapType(DataType):
     @property
     def sql(self) -> str:
         return f"MAP<{self.keyType.sql}, {self.valueType.sql}>"
+
+    def toNullable(self) -> MapType:
+        return MapType(self.keyType.toNullable(), self.valueType.toNullable())
+
+    @classmethod
+    def fromJson(cls, json: dict[str, Any]) -> MapType:
+        return cls(from_json_value(json["keyType"]), from_json_value(json["valueType"]), json["valueContainsNull"])
 
 
 class StructField(DataType):
@@ -243,6 +276,10 @@ class StructField(DataType):
     @property
     def sql(self) -> str:
         return f"{self.name}: {self.dataType.sql}{'' if self.nullable else ' NOT NULL'}"
+
+    @classmethod
+    def fromJson(cls, json: dict[str, Any]) -> StructField:
+        return cls(json["name"], from_json_value(json["type"]), json.get("nullable", True), json.get("metadata"))
 
 
 class StructType(DataType):
@@ -283,6 +320,36 @@ class StructType(DataType):
     def sql(self) -> str:
         return f"STRUCT<{', '.join(field.sql for field in self.fields)}>"
 
+    def add(
+        self,
+        field: str | StructField,
+        data_type: str | DataType | None = None,
+        nullable: bool = True,
+        metadata: dict[str, Any] | None = None,
+    ) -> StructType:
+        """Appends a field to this very type, and returns it."""
+        if not isinstance(field, StructField):
+            if data_type is None:
+                raise error("ARGUMENT_REQUIRED", name="data_type", when="with a field's name")
+            field_type = from_json_value(data_type) if isinstance(data_type, str) else data_type
+            field = StructField(field, field_type, nullable, metadata)
+        self.fields.append(field)
+        return self
+
+    def toNullable(self) -> StructType:
+        return StructType([StructField(f.name, f.dataType.toNullable(), True, f.metadata) for f in self.fields])
+
+    @classmethod
+    def fromJson(cls, json: dict[str, Any]) -> StructType:
+        return cls([StructField.fromJson(field) for field in json["fields"]])
+
+    def toDDL(self) -> str:
+        return ",".join(f"{quoted(f.name)} {_ddl(f.dataType)}{'' if f.nullable else ' NOT NULL'}" for f in self.fields)
+
+    def treeString(self, maxDepth: int | None = None) -> str:
+        """The text of `printSchema`, down to `maxDepth` levels if that is above zero."""
+        return "".join(f"{line}\n" for line in ("root", *_tree_lines(self, " |", maxDepth or -1)))
+
 
 NULL = NullType()
 BOOLEAN = BooleanType()
@@ -318,3 +385,45 @@ def parts_of(data_type: DataType) -> Iterator[DataType]:
 
 def is_orderable(data_type: DataType) -> bool:
     return not any(isinstance(part, MapType) for part in parts_of(data_type))
+
+
+def quoted(name: str) -> str:
+    """The name as SQL text, in backticks if it needs them."""
+    return name if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) else f"`{name.replace('`', '``')}`"
+
+
+def from_json_value(value: str | dict[str, Any]) -> DataType:
+    """The inverse of `jsonValue`."""
+    if isinstance(value, str):
+        return DataType.fromDDL(value)
+    nested = next((kind for kind in NESTED_TYPES if kind.typeName() == value.get("type")), None)
+    if nested is None:
+        raise error("CANNOT_PARSE_DATATYPE", value=value)
+    return nested.fromJson(value)
+
+
+def _ddl(data_type: DataType) -> str:
+    """Like `sql`, but with field names quoted so that the text can be read back."""
+    if isinstance(data_type, ArrayType):
+        return f"ARRAY<{_ddl(data_type.elementType)}>"
+    if isinstance(data_type, MapType):
+        return f"MAP<{_ddl(data_type.keyType)}, {_ddl(data_type.valueType)}>"
+    if isinstance(data_type, StructType):
+        fields = (f"{quoted(f.name)}: {_ddl(f.dataType)}{'' if f.nullable else ' NOT NULL'}" for f in data_type)
+        return f"STRUCT<{', '.join(fields)}>"
+    return data_type.sql
+
+
+def _tree_lines(data_type: DataType, indent: str, levels: int) -> Iterator[str]:
+    parts: list[tuple[str, DataType, str]] = []
+    if isinstance(data_type, ArrayType):
+        parts = [("element", data_type.elementType, f" (containsNull = {data_type.containsNull})")]
+    elif isinstance(data_type, MapType):
+        note = f" (valueContainsNull = {data_type.valueContainsNull})"
+        parts = [("key", data_type.keyType, ""), ("value", data_type.valueType, note)]
+    elif isinstance(data_type, StructType):
+        parts = [(field.name, field.dataType, f" (nullable = {field.nullable})") for field in data_type]
+    for name, part, note in parts if levels else ():
+        title = part.typeName() if isinstance(part, NESTED_TYPES) else part.jsonValue()
+        yield f"{indent}-- {name}: {title}{note.replace('True', 'true').replace('False', 'false')}"
+        yield from _tree_lines(part, f"{indent}    |", levels - 1)

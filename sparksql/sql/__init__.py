@@ -1,1 +1,24 @@
-"""PySpark's SQL surface."""
+"""PySpark's SQL and DataFrame API. Its methods only build plans; `sparksql.execution` runs them."""
+
+from sparksql.sql import functions, types
+from sparksql.sql.catalog import Catalog
+from sparksql.sql.column import Column
+from sparksql.sql.dataframe import DataFrame, DataFrameNaFunctions
+from sparksql.sql.group import GroupedData
+from sparksql.sql.readwriter import DataFrameReader, DataFrameWriter
+from sparksql.sql.row import Row
+from sparksql.sql.session import SparkSession
+
+__all__ = [
+    "Catalog",
+    "Column",
+    "DataFrame",
+    "DataFrameNaFunctions",
+    "DataFrameReader",
+    "DataFrameWriter",
+    "GroupedData",
+    "Row",
+    "SparkSession",
+    "functions",
+    "types",
+]

@@ -1,0 +1,5 @@
+import sys
+
+from sparksql.cli.main import main
+
+sys.exit(main())

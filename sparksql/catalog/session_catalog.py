@@ -1,0 +1,152 @@
+"""What the table names of one session stand for: its temporary views, the shared views, and paths."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+
+from sparksql.catalog.views import DEFAULT, GLOBAL_TEMP, SESSION, QueryView, View, ViewName, folded
+from sparksql.catalyst.analysis import AnalysisContext, analyze
+from sparksql.catalyst.expressions import Literal
+from sparksql.catalyst.plans import LogicalPlan, Scan
+from sparksql.errors import error
+from sparksql.functions.registry import BUILT_IN
+from sparksql.settings import Settings
+
+CATALOG = "spark_catalog"
+MOST_NESTED_VIEWS = 100
+
+_FILE_FORMATS = ("parquet", "csv", "json", "orc", "text", "avro", "xml", "binaryfile", "delta")
+_DATABASES_OF_QUALIFIER = {
+    (): (SESSION, DEFAULT),
+    ("session",): (SESSION,),
+    ("system", "session"): (SESSION,),
+    (GLOBAL_TEMP,): (GLOBAL_TEMP,),
+    (DEFAULT,): (DEFAULT,),
+    (CATALOG, DEFAULT): (DEFAULT,),
+}
+
+
+def _meanings(parts: tuple[str, ...], settings: Settings) -> list[ViewName]:
+    """The views that a name may stand for, the nearest first."""
+    databases = _DATABASES_OF_QUALIFIER.get(tuple(part.lower() for part in parts[:-1]), ())
+    return [ViewName(database, folded(parts[-1], settings)) for database in databases]
+
+
+def name_for_new_view(parts: tuple[str, ...], database: str, settings: Settings) -> ViewName:
+    name = ViewName(database, folded(parts[-1], settings))
+    if len(parts) == 1 or name in _meanings(parts, settings):
+        return name
+    if name.is_temporary:
+        raise error("INVALID_TEMP_OBJ_QUALIFIER", name=".".join(parts))
+    raise error("SCHEMA_NOT_FOUND", name=".".join(parts[:-1]))
+
+
+class SessionCatalog:
+    """`shared` holds the views of `default` and `global_temp`, which all sessions of an application see."""
+
+    def __init__(self, shared: dict[ViewName, View]) -> None:
+        self._shared = shared
+        self._own: dict[ViewName, View] = {}
+
+    def _holder(self, name: ViewName) -> dict[ViewName, View]:
+        return self._own if name.database == SESSION else self._shared
+
+    def get(self, name: ViewName) -> View | None:
+        return self._holder(name).get(name)
+
+    def put(self, name: ViewName, view: View) -> None:
+        self._holder(name)[name] = view
+
+    def drop(self, name: ViewName) -> None:
+        self._holder(name).pop(name, None)
+
+    def find(self, parts: tuple[str, ...], settings: Settings) -> ViewName | None:
+        return next((name for name in _meanings(parts, settings) if self.get(name) is not None), None)
+
+    def views_in(self, database: str) -> list[ViewName]:
+        """The views of a database, then the session's own."""
+        return sorted(name for name in list(self._shared) if name.database == database) + sorted(self._own)
+
+    def analyze(
+        self, plan: LogicalPlan, settings: Settings, parameters: Mapping[str | int, Literal] | None = None
+    ) -> LogicalPlan:
+        return _Tables(self).analyze(plan, settings, parameters or {})
+
+    def plan_of(self, name: ViewName) -> LogicalPlan | None:
+        return _Tables(self).plan_of(name)
+
+    def query_view(
+        self,
+        name: ViewName,
+        query: LogicalPlan,
+        column_names: tuple[str, ...] | None,
+        settings: Settings,
+        parameters: Mapping[str | int, Literal],
+    ) -> QueryView:
+        """Checks the definition of a SQL view."""
+        tables = _Tables(self)
+        columns = tables.analyze(query, settings, parameters).output
+        if name in tables.plans:
+            raise error("RECURSIVE_VIEW", name=name)
+        for other in tables.reads.values():
+            if other.is_temporary and not name.is_temporary:
+                raise error("INVALID_TEMP_OBJ_REFERENCE", name=name, other=other)
+        titles = column_names or tuple(column.name for column in columns)
+        if len(titles) != len(columns):
+            problem = "NOT_ENOUGH_DATA_COLUMNS" if len(titles) > len(columns) else "TOO_MANY_DATA_COLUMNS"
+            raise error(
+                f"CREATE_VIEW_COLUMN_ARITY_MISMATCH.{problem}", name=name, expected=len(titles), actual=len(columns)
+            )
+        for title, count in Counter(folded(title, settings) for title in titles).items():
+            if count > 1:
+                raise error("COLUMN_ALREADY_EXISTS", name=title)
+        return QueryView(query, settings, parameters, tables.reads, columns, titles)
+
+
+class _Tables:
+    """The analyzer's `tables`, for one statement or for one view inside it."""
+
+    def __init__(
+        self,
+        catalog: SessionCatalog,
+        reads: Mapping[tuple[str, ...], ViewName] | None = None,
+        plans: dict[ViewName, LogicalPlan | None] | None = None,
+    ) -> None:
+        self._catalog = catalog
+        self._is_in_view = reads is not None
+        self.reads = dict(reads or {})
+        self.plans = {} if plans is None else plans
+
+    def analyze(self, plan: LogicalPlan, settings: Settings, parameters: Mapping[str | int, Literal]) -> LogicalPlan:
+        return analyze(plan, AnalysisContext(settings, BUILT_IN, self, parameters))
+
+    def names(self) -> list[str]:
+        return [name.name for name in self._catalog.views_in(DEFAULT)]
+
+    def lookup(self, parts: tuple[str, ...], settings: Settings) -> LogicalPlan | None:
+        parts = tuple(parts)
+        name = self.reads.get(parts) if self._is_in_view else self._catalog.find(parts, settings)
+        if name is not None:
+            self.reads[parts] = name
+            return self.plan_of(name)
+        if len(parts) == 2 and parts[0].lower() in _FILE_FORMATS:
+            from sparksql.sources.formats import open_source
+
+            return Scan.of(open_source(parts[0].lower(), [parts[1]], {}, None, settings))
+        return None
+
+    def plan_of(self, name: ViewName, depth: int = 0) -> LogicalPlan | None:
+        if name in self.plans:
+            return self.plans[name]
+        view = self._catalog.get(name)
+        if isinstance(view, QueryView):
+            if depth >= MOST_NESTED_VIEWS:
+                raise error("VIEW_EXCEED_MAX_NESTED_DEPTH", name=name, most=MOST_NESTED_VIEWS)
+            # The views below come first, so that the analyzer is never entered from inside itself more than once.
+            for below in view.reads.values():
+                self.plan_of(below, depth + 1)
+            plan = _Tables(self._catalog, view.reads, self.plans).analyze(view.query, view.settings, view.parameters)
+            view = view.in_first_shape(plan, name)
+        self.plans[name] = view
+        return view

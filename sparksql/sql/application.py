@@ -1,0 +1,64 @@
+"""What the sessions of a process share, and which of them is the current one."""
+
+from __future__ import annotations
+
+import threading
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from sparksql.catalog.views import View, ViewName
+from sparksql.core.runtime import Runtime
+from sparksql.settings import Settings
+
+if TYPE_CHECKING:
+    from sparksql.execution.cache import CacheManager
+    from sparksql.sql.session import SparkSession
+
+
+class Application:
+    """One runtime, with the cached data and the shared views that live as long as it does."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.runtime = Runtime(settings)
+        self.views: dict[ViewName, View] = {}
+
+    @cached_property
+    def cache(self) -> CacheManager:
+        from sparksql.execution.cache import CacheManager
+
+        return CacheManager(self.runtime)
+
+
+class _Sessions:
+    """The process's default session, and the one that each thread used last."""
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self._default: SparkSession | None = None
+        self._thread = threading.local()
+
+    @property
+    def default(self) -> SparkSession | None:
+        return _if_running(self._default)
+
+    @property
+    def active(self) -> SparkSession | None:
+        return _if_running(getattr(self._thread, "session", None))
+
+    def activate(self, session: SparkSession) -> None:
+        self._thread.session = session
+        if self.default is None:
+            self._default = session
+
+
+def _if_running(session: SparkSession | None) -> SparkSession | None:
+    return None if session is None or session._application.runtime.stopped else session
+
+
+SESSIONS = _Sessions()
+
+
+def active_settings() -> Settings:
+    """For `functions.expr`, which belongs to no session."""
+    session = SESSIONS.active or SESSIONS.default
+    return session._settings if session else Settings()

@@ -1,0 +1,68 @@
+"""Checks and forms of arguments that many methods share."""
+
+from __future__ import annotations
+
+import enum
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from sparksql.errors import IllegalArgumentException, PySparkException, error
+
+_NAME_PART = r"`(?:[^`]|``)*`|[^.`]+"
+_DOTTED_NAME = re.compile(rf"(?:{_NAME_PART})(?:\.(?:{_NAME_PART}))*")
+
+
+class Missing(enum.Enum):
+    """The default of a parameter for which None is a value."""
+
+    NO_VALUE = "no value"
+
+
+def wrong_type(name: str, expected: str, value: object) -> PySparkException:
+    return error("NOT_EXPECTED_TYPE", name=name, expected=expected, actual=type(value).__name__)
+
+
+def expect(name: str, value: object, *classes: type) -> None:
+    if not isinstance(value, classes) or (isinstance(value, bool) and bool not in classes):
+        raise wrong_type(name, " or ".join(cls.__name__ for cls in classes), value)
+
+
+def illegal(name: str, value: object, allowed: str) -> PySparkException:
+    """For the values that Spark refuses with an `IllegalArgumentException`."""
+    return error("VALUE_NOT_ALLOWED", raises=IllegalArgumentException, name=name, value=repr(value), allowed=allowed)
+
+
+def partition_count(count: int) -> int:
+    expect("numPartitions", count, int)
+    if count < 1:
+        raise illegal("numPartitions", count, "a number above zero")
+    return count
+
+
+def unpacked(items: Sequence[Any]) -> Sequence[Any]:
+    """The arguments of `f(a, b)` or of `f([a, b])`."""
+    return list(items[0]) if len(items) == 1 and isinstance(items[0], list | tuple | set) else items
+
+
+def names_in(name: str, value: str | Sequence[str]) -> tuple[str, ...]:
+    """One name, or a list of them."""
+    expect(name, value, str, list, tuple)
+    names = (value,) if isinstance(value, str) else tuple(value)
+    for item in names:
+        expect(name, item, str)
+    return names
+
+
+def name_parts(name: str) -> tuple[str, ...]:
+    """Splits a column's name at the dots outside backticks. Unlike in SQL, any other character may stand bare."""
+    if "." not in name and "`" not in name:
+        return (name,)
+    if not _DOTTED_NAME.fullmatch(name):
+        raise error("INVALID_ATTRIBUTE_NAME_SYNTAX", name=name)
+    return tuple(part[1:-1].replace("``", "`") if part[0] == "`" else part for part in re.findall(_NAME_PART, name))
+
+
+def option_text(value: object) -> str:
+    """A setting's or an option's value as Spark spells it."""
+    return str(value).lower() if isinstance(value, bool) else str(value)

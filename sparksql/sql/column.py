@@ -1,0 +1,227 @@
+"""An expression under construction."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn, TypeAlias
+
+from sparksql.catalyst.display import expression_text
+from sparksql.catalyst.expressions import Alias, Expression, SortOrder, alias
+from sparksql.catalyst.types import DataType
+from sparksql.catalyst.unresolved import (
+    Star,
+    UnresolvedAttribute,
+    UnresolvedCast,
+    UnresolvedExtract,
+    UnresolvedFunction,
+)
+from sparksql.errors import error, unsupported
+from sparksql.sql.arguments import expect, name_parts, unpacked, wrong_type
+from sparksql.sql.conversion.from_python import to_literal
+from sparksql.sql.conversion.sources import engine_type
+
+ColumnOrName: TypeAlias = "Column | str"
+
+
+def named(name: str) -> Expression:
+    """The column, or the columns, that a name stands for."""
+    expect("col", name, str)
+    if name == "*" or name.endswith(".*"):
+        return Star(name_parts(name[:-2]) if name != "*" else ())
+    return UnresolvedAttribute(name_parts(name))
+
+
+def column_of(item: ColumnOrName) -> Expression:
+    """Takes a string as a column's name."""
+    if isinstance(item, Column):
+        return item._expression
+    if not isinstance(item, str):
+        raise wrong_type("col", "Column or str", item)
+    return named(item)
+
+
+def columns_of(items: Sequence[Any]) -> tuple[Expression, ...]:
+    columns: list[Expression] = []
+    for item in unpacked(items):
+        columns += item._expansion if isinstance(item, Column) and item._expansion is not None else [column_of(item)]
+    return tuple(columns)
+
+
+def value_of(item: Any) -> Expression:
+    """Takes a string as a value."""
+    if isinstance(item, Column):
+        return item._expression
+    if isinstance(item, list | tuple):
+        return UnresolvedFunction("array", tuple(map(value_of, item)))
+    return to_literal(item)
+
+
+def call(function: str, *args: Any) -> Column:
+    return Column(UnresolvedFunction(function, tuple(map(value_of, args))))
+
+
+def _binary(function: str, reflected: bool = False) -> Callable[[Any, Any], Column]:
+    return lambda self, other: call(function, other, self) if reflected else call(function, self, other)
+
+
+def _order(ascending: bool, nulls_first: bool) -> Callable[[Any], Column]:
+    def order(self: Column) -> Column:
+        key = self._expression
+        return Column(SortOrder(key.child if isinstance(key, SortOrder) else key, ascending, nulls_first))
+
+    return order
+
+
+class Column:
+    """A column of a DataFrame, or something computed from columns. Operators and methods give new ones."""
+
+    def __init__(self, expression: Expression, expansion: tuple[Expression, ...] | None = None) -> None:
+        self._expression = expression
+        self._expansion = expansion  # the columns that `df["*"]` stands for in a list of columns
+
+    __add__, __radd__ = _binary("+"), _binary("+", reflected=True)
+    __sub__, __rsub__ = _binary("-"), _binary("-", reflected=True)
+    __mul__, __rmul__ = _binary("*"), _binary("*", reflected=True)
+    __truediv__, __rtruediv__ = _binary("/"), _binary("/", reflected=True)
+    __mod__, __rmod__ = _binary("%"), _binary("%", reflected=True)
+    __pow__, __rpow__ = _binary("power"), _binary("power", reflected=True)
+    __and__ = __rand__ = _binary("and")
+    __or__ = __ror__ = _binary("or")
+    __lt__, __le__, __gt__, __ge__ = _binary("<"), _binary("<="), _binary(">"), _binary(">=")
+    __array_ufunc__ = None  # so that `numpy_number + column` comes here
+
+    def __eq__(self, other: Any) -> Column:  # type: ignore[override]
+        return call("=", self, other)
+
+    def __ne__(self, other: Any) -> Column:  # type: ignore[override]
+        return ~(self == other)
+
+    def __neg__(self) -> Column:
+        return call("negative", self)
+
+    def __invert__(self) -> Column:
+        return call("not", self)
+
+    eqNullSafe = _binary("<=>")
+    bitwiseAND, bitwiseOR, bitwiseXOR = _binary("&"), _binary("|"), _binary("^")
+    contains, startswith, endswith = _binary("contains"), _binary("startswith"), _binary("endswith")
+    like, ilike, rlike = _binary("like"), _binary("ilike"), _binary("rlike")
+
+    asc = asc_nulls_first = _order(ascending=True, nulls_first=True)
+    asc_nulls_last = _order(ascending=True, nulls_first=False)
+    desc = desc_nulls_last = _order(ascending=False, nulls_first=False)
+    desc_nulls_first = _order(ascending=False, nulls_first=True)
+
+    def isNull(self) -> Column:
+        return call("isnull", self)
+
+    def isNotNull(self) -> Column:
+        return call("isnotnull", self)
+
+    def isNaN(self) -> Column:
+        return call("isnan", self)
+
+    def isin(self, *cols: Any) -> Column:
+        return call("in", self, *unpacked(cols))
+
+    def between(self, lowerBound: Any, upperBound: Any) -> Column:
+        """Both bounds are included."""
+        return (self >= lowerBound) & (self <= upperBound)
+
+    def substr(self, startPos: int | Column, length: int | Column) -> Column:
+        """`startPos` counts from 1."""
+        expect("startPos", startPos, int, Column)
+        expect("length", length, int, Column)
+        return call("substr", self, startPos, length)
+
+    def getItem(self, key: Any) -> Column:
+        """An array's element, counted from 0, a map's value or a struct's field."""
+        return Column(UnresolvedExtract(self._expression, value_of(key)))
+
+    def getField(self, name: Any) -> Column:
+        return self.getItem(name)
+
+    def __getitem__(self, key: Any) -> Column:
+        """As in PySpark, a slice's two numbers are the start and the length of `substr`."""
+        if not isinstance(key, slice):
+            return self.getItem(key)
+        if key.step is not None:
+            raise error("VALUE_NOT_ALLOWED", name="step", value=key.step, allowed="None")
+        return self.substr(key.start, key.stop)
+
+    def __getattr__(self, name: str) -> Column:
+        if name.startswith(("__", "_ipython_", "_repr_")) or name in ("_expression", "_expansion"):
+            raise AttributeError(name)
+        return self.getItem(name)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
+        # An unknown method reads as a struct's field, until it is called.
+        key = self._expression.key if isinstance(self._expression, UnresolvedExtract) else None
+        if key is None:
+            raise TypeError("A Column cannot be called")
+        raise unsupported(f"the Column method {expression_text(key)}")
+
+    def alias(self, *alias_: str, metadata: dict[str, Any] | None = None) -> Column:
+        if metadata:
+            raise unsupported("metadata on columns")
+        if len(alias_) != 1:
+            raise unsupported("giving one column several names")
+        expect("alias", alias_[0], str)
+        inner = self._expression
+        return Column(alias(inner.child if isinstance(inner, Alias) else inner, alias_[0]))
+
+    name = alias
+
+    def cast(self, dataType: DataType | str) -> Column:
+        return Column(UnresolvedCast(self._expression, engine_type(dataType)))
+
+    astype = cast
+
+    def try_cast(self, dataType: DataType | str) -> Column:
+        """Gives NULL where `cast` would raise."""
+        return Column(UnresolvedCast(self._expression, engine_type(dataType), is_try=True))
+
+    def when(self, condition: Column, value: Any) -> Column:
+        expect("condition", condition, Column)
+        return self._with_branch("when", condition, value)
+
+    def otherwise(self, value: Any) -> Column:
+        return self._with_branch("otherwise", value)
+
+    def _with_branch(self, method: str, *parts: Any) -> Column:
+        case = self._expression
+        if not isinstance(case, UnresolvedFunction) or case.name != "when" or len(case.args) % 2:
+            raise error("MISPLACED_WHEN_CLAUSE", method=method)
+        return Column(case.replace(args=(*case.args, *map(value_of, parts))))
+
+    def transform(self, f: Callable[[Column], Column]) -> Column:
+        return f(self)
+
+    def __bool__(self) -> NoReturn:
+        raise error("CANNOT_CONVERT_COLUMN_INTO_BOOL")
+
+    def __contains__(self, item: object) -> NoReturn:
+        raise error("CANNOT_APPLY_IN_FOR_COLUMN")
+
+    def __iter__(self) -> NoReturn:
+        raise error("NOT_ITERABLE")
+
+    def __repr__(self) -> str:
+        return f"Column<'{self._expression.fold(_text)}'>"
+
+
+def _text(node: Expression, parts: list[str]) -> str:
+    match node:
+        case UnresolvedAttribute():
+            return ".".join(node.parts)
+        case UnresolvedFunction():
+            return f"{node.name}({'DISTINCT ' * node.distinct}{', '.join(parts)})"
+        case UnresolvedCast():
+            return f"{'TRY_' * node.is_try}CAST({parts[0]} AS {node.target.sql})"
+        case UnresolvedExtract():
+            return f"{parts[0]}[{parts[1]}]"
+        case Alias():
+            return f"{parts[0]} AS {node.name}"
+        case SortOrder():
+            return f"{parts[0]} {'ASC' if node.ascending else 'DESC'} NULLS {'FIRST' if node.nulls_first else 'LAST'}"
+    return expression_text(node, ids=False)

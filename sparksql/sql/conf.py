@@ -1,0 +1,80 @@
+"""A session's settings."""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+from typing import Any
+
+from sparksql.errors import error
+from sparksql.settings import DECLARED, Settings, core, language
+from sparksql.sql.arguments import Missing, expect, illegal, option_text
+
+READ_AT_START = frozenset(setting.key for setting in (core.LOCAL_DIR, core.MEMORY_LIMIT, core.TASK_MAX_FAILURES))
+
+
+def machine_time_zone() -> str:
+    """The name of this machine's zone, or its present offset if it has no name."""
+    import zoneinfo
+
+    name = os.environ.get("TZ", "/etc/localtime").removeprefix(":")
+    if name.startswith("/"):
+        name = (os.readlink(name) if os.path.islink(name) else name).partition("zoneinfo/")[2]
+    try:
+        return zoneinfo.ZoneInfo(name).key
+    except (ValueError, KeyError, OSError):
+        offset = time.strftime("%z")
+        return "UTC" if offset == "+0000" else f"{offset[:3]}:{offset[3:5]}"
+
+
+class RuntimeConfig:
+    """`spark.conf`. A change holds for this session's later queries."""
+
+    def __init__(self, initial: Settings) -> None:
+        self._initial = self._settings = initial
+        self._lock = threading.Lock()
+
+    def set(self, key: str, value: str | int | float | bool) -> None:
+        expect("key", key, str)
+        if value is None:
+            raise illegal(key, value, "a value; `unset` removes one")
+        if key in READ_AT_START:
+            raise error("CANNOT_MODIFY_CONFIG", key=key)
+        with self._lock:
+            self._settings = self._settings.updated({key: option_text(value)})
+
+    def get(self, key: str, default: Any = Missing.NO_VALUE) -> Any:
+        """The value that was set, else `default`, else the setting's own default."""
+        expect("key", key, str)
+        if key in self._settings.texts:
+            return self._settings.texts[key]
+        if default is not Missing.NO_VALUE:
+            return default
+        if key not in DECLARED:
+            raise error("SQL_CONF_NOT_FOUND", key=key)
+        return DECLARED[key].default_text
+
+    @property
+    def getAll(self) -> dict[str, str]:
+        return dict(self._settings.texts)
+
+    def unset(self, key: str) -> None:
+        if key in READ_AT_START:
+            raise error("CANNOT_MODIFY_CONFIG", key=key)
+        if key == language.TIME_ZONE.key:
+            return self.set(key, machine_time_zone())
+        with self._lock:
+            self._settings = self._settings.without(key)
+
+    def isModifiable(self, key: str) -> bool:
+        return key in DECLARED and key not in READ_AT_START
+
+    def _reset(self, key: str | None) -> None:
+        """Goes back to the value, or to all the values, that the session started with."""
+        if key is None:
+            self._settings = self._initial
+        elif key in self._initial.texts:
+            self.set(key, self._initial.texts[key])
+        else:
+            self.unset(key)

@@ -1,0 +1,131 @@
+"""To and from pandas frames, NumPy arrays and users' Arrow tables."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from sparksql.catalyst import types as t
+from sparksql.catalyst.coercion import cast_to
+from sparksql.catalyst.expressions import Attribute
+from sparksql.catalyst.function import CallSite
+from sparksql.columnar.arrays import plain
+from sparksql.columnar.types import conform, spark_type
+from sparksql.errors import error
+from sparksql.functions.evaluator import evaluate
+from sparksql.settings import Settings
+from sparksql.sql.conversion.from_python import to_column
+from sparksql.sql.conversion.inference import infer_schema
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def is_columnar(data: object) -> bool:
+    pandas = sys.modules.get("pandas")
+    return isinstance(data, pa.Table | pa.RecordBatch | np.ndarray) or (
+        pandas is not None and isinstance(data, pandas.DataFrame)
+    )
+
+
+def from_columnar(data: Any, schema: t.StructType | None, settings: Settings) -> tuple[pa.Table, t.StructType]:
+    """A table of plain or encoded columns, and its schema. Columns meet a given schema by position."""
+    fields, sources = _columns_of(data)
+    if schema is not None and len(schema) != len(fields):
+        raise error("AXIS_LENGTH_MISMATCH", expected=len(schema), actual=len(fields))
+    columns, found = [], []
+    for position, ((name, nullable), source) in enumerate(zip(fields, sources)):
+        field = schema.fields[position] if schema is not None else None
+        if not isinstance(source, pa.ChunkedArray):
+            source = pa.chunked_array([_from_series(source, name, field)])
+        own_type = spark_type(source.type)
+        field = field or t.StructField(name, _with_leaves(own_type, t.TIMESTAMP_NTZ, t.TIMESTAMP), nullable)
+        if source.null_count and not field.nullable:
+            raise error("FIELD_NOT_NULLABLE_WITH_NAME", field=field.name)
+        chunks = source.chunks or [pa.nulls(0, source.type)]
+        columns.append([_converted(chunk, own_type, field.dataType, settings) for chunk in chunks])
+        found.append(field)
+    result = t.StructType(found)
+    alike = [
+        chunks if len({chunk.type for chunk in chunks}) == 1 else [plain(chunk, field.dataType) for chunk in chunks]
+        for chunks, field in zip(columns, found)
+    ]
+    return pa.Table.from_arrays(list(map(pa.chunked_array, alike)), names=result.names), result
+
+
+def _columns_of(data: Any) -> tuple[list[tuple[str, bool]], Sequence[Any]]:
+    if isinstance(data, pa.RecordBatch):
+        data = pa.Table.from_batches([data])
+    if isinstance(data, pa.Table):
+        return [(field.name, field.nullable) for field in data.schema], data.columns
+    if not isinstance(data, np.ndarray):
+        # Arrow would share the memory of a frame that the user may go on to change.
+        return [(str(name), True) for name in data.columns], [series.copy() for _, series in data.items()]
+    if data.ndim not in (1, 2):
+        raise error("VALUE_NOT_ALLOWED", name="data", value=f"{data.ndim}-dimensional", allowed="1 or 2 dimensions")
+    arrays = [data] if data.ndim == 1 else list(data.T)
+    names = ["value"] if len(arrays) == 1 else [f"_{position + 1}" for position in range(len(arrays))]
+    return [(name, True) for name in names], [pa.chunked_array([pa.array(array.copy())]) for array in arrays]
+
+
+def _from_series(series: pd.Series, name: str, field: t.StructField | None) -> pa.Array:
+    """Python objects that Arrow cannot read, or would read in another shape than asked, go the way of plain rows."""
+    if series.dtype != object or field is None or not isinstance(field.dataType, (*t.NESTED_TYPES, t.DecimalType)):
+        try:
+            array = pa.array(series, from_pandas=True)
+            return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+        except (pa.ArrowException, OverflowError):
+            pass
+    values = [None if missing else value for value, missing in zip(series.tolist(), series.isna().tolist())]
+    values = [value.tolist() if isinstance(value, np.ndarray) else value for value in values]
+    field = field or infer_schema(list(zip(values)), [name]).fields[0]
+    return to_column(values, field.dataType, field.nullable, field.name)
+
+
+def _with_leaves(data_type: t.DataType, old: t.DataType, new: t.DataType) -> t.DataType:
+    if isinstance(data_type, t.ArrayType):
+        return t.ArrayType(_with_leaves(data_type.elementType, old, new), data_type.containsNull)
+    if isinstance(data_type, t.MapType):
+        key, value = _with_leaves(data_type.keyType, old, new), _with_leaves(data_type.valueType, old, new)
+        return t.MapType(key, value, data_type.valueContainsNull)
+    if isinstance(data_type, t.StructType):
+        return t.StructType([t.StructField(f.name, _with_leaves(f.dataType, old, new), f.nullable) for f in data_type])
+    return new if data_type == old else data_type
+
+
+def _cast(array: pa.Array, source: t.DataType, target: t.DataType, settings: Settings) -> pa.Array:
+    column = Attribute("value", source, True, 0)
+    [result] = evaluate([cast_to(column, target, CallSite(settings))], {column.id: array}, len(array))
+    return plain(result, target)
+
+
+def _converted(array: pa.Array, source: t.DataType, target: t.DataType, settings: Settings) -> pa.Array:
+    """A time with no zone is on the session's clock. Arrow would take it for UTC."""
+    if t.TIMESTAMP in t.parts_of(target) and any(part in (t.TIMESTAMP_NTZ, t.DATE) for part in t.parts_of(source)):
+        return _cast(conform(array, source), source, target, settings)
+    return conform(array, target)
+
+
+def to_pandas(table: pa.Table, schema: t.StructType, settings: Settings) -> pd.DataFrame:
+    """Timestamps become wall-clock times of the session's zone."""
+    try:
+        import pandas as pd
+    except ImportError:
+        raise error("PACKAGE_NOT_INSTALLED", method="toPandas", package="pandas") from None
+    columns = []
+    for column, field in zip(table.columns, schema):
+        local = _with_leaves(field.dataType, t.TIMESTAMP, t.TIMESTAMP_NTZ)
+        if local != field.dataType:
+            chunks = column.chunks or [pa.nulls(0, column.type)]
+            column = pa.chunked_array([_cast(chunk, field.dataType, local, settings) for chunk in chunks])
+        columns.append(column)
+    if not columns:
+        return pd.DataFrame(index=range(table.num_rows))
+    positions = [str(position) for position in range(len(columns))]  # names may repeat
+    frame = pa.Table.from_arrays(columns, names=positions).to_pandas(maps_as_pydicts="strict")
+    frame.columns = schema.names
+    return frame

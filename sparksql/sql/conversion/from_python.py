@@ -1,0 +1,218 @@
+"""Python values as plain Arrow columns and as literals, with PySpark's checks."""
+
+from __future__ import annotations
+
+import array
+import datetime
+import decimal
+import reprlib
+from collections.abc import Callable, Sequence
+from itertools import chain, repeat
+from operator import is_not
+from types import NoneType
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from sparksql.catalyst import types as t
+from sparksql.catalyst.expressions import Literal
+from sparksql.columnar.arrays import arrow_type, from_numpy
+from sparksql.columnar.values import from_internal_values
+from sparksql.errors import PySparkException, error
+from sparksql.sql.arguments import option_text
+from sparksql.sql.conversion.inference import ATOMIC_TYPES, by_position
+
+_EPOCH = datetime.datetime(1970, 1, 1)
+_EPOCH_UTC = _EPOCH.replace(tzinfo=datetime.UTC)
+_EPOCH_DAY = _EPOCH.toordinal()
+_MICROSECOND = datetime.timedelta(microseconds=1)
+
+_TAKEN_CLASSES: dict[type[t.DataType], tuple[type, ...]] = {
+    t.NullType: (),
+    t.BooleanType: (bool,),
+    **dict.fromkeys((t.ByteType, t.ShortType, t.IntegerType, t.LongType), (int,)),
+    **dict.fromkeys(t.FLOATING_TYPES, (float,)),
+    t.DecimalType: (decimal.Decimal,),
+    t.StringType: (object,),
+    t.BinaryType: (bytes, bytearray),
+    t.DateType: (datetime.date,),
+    **dict.fromkeys((t.TimestampType, t.TimestampNTZType), (datetime.datetime,)),
+    t.DayTimeIntervalType: (datetime.timedelta,),
+    t.YearMonthIntervalType: (),
+    t.ArrayType: (list, tuple, array.array),
+    t.MapType: (dict,),
+}
+
+
+def _instant(moment: datetime.datetime) -> int:
+    """A time with no zone is on this machine's clock, whatever the session's zone."""
+    if moment.utcoffset() is not None:
+        return (moment - _EPOCH_UTC) // _MICROSECOND
+    if moment.year in (datetime.MINYEAR, datetime.MAXYEAR):
+        # `timestamp` looks a day to either side, which may lie outside Python's calendar.
+        near = moment.replace(month=1 if moment.month < 7 else 12, day=15)
+        return round(near.replace(microsecond=0).timestamp()) * 1_000_000 + (
+            (moment - near) // _MICROSECOND + moment.microsecond
+        )
+    return round(moment.replace(microsecond=0).timestamp()) * 1_000_000 + moment.microsecond
+
+
+_TO_INTERNAL: dict[type[t.DataType], Callable[[Any], Any]] = {
+    t.BinaryType: bytes,
+    t.DateType: lambda day: day.toordinal() - _EPOCH_DAY,
+    t.TimestampType: _instant,
+    t.TimestampNTZType: lambda moment: (moment.replace(tzinfo=None) - _EPOCH) // _MICROSECOND,
+    t.DayTimeIntervalType: lambda span: span // _MICROSECOND,
+}
+
+
+def rows_to_table(rows: Sequence[Any], schema: t.StructType) -> pa.Table:
+    columns = _fields(rows, schema, "")
+    if not columns:
+        return pa.Table.from_arrays([pa.nulls(len(rows))], names=["rows"]).select([])
+    return pa.Table.from_arrays(columns, names=schema.names)
+
+
+def to_column(values: Sequence[Any], data_type: t.DataType, nullable: bool, field: str) -> pa.Array:
+    classes = set(map(type, values))
+    has_nulls = NoneType in classes
+    if has_nulls and not nullable:
+        raise error("FIELD_NOT_NULLABLE_WITH_NAME", field=field)
+    classes.discard(NoneType)
+    if isinstance(data_type, t.StructType):
+        return _structs(values, has_nulls, data_type, field)
+    for cls in classes:
+        if not issubclass(cls, _TAKEN_CLASSES[type(data_type)]) or (
+            cls is bool and isinstance(data_type, t.NumericType)
+        ):
+            raise _unacceptable(next(value for value in values if type(value) is cls), data_type, field)
+    if isinstance(data_type, t.ArrayType | t.MapType):
+        return _collections(values, has_nulls, data_type, field)
+    if isinstance(data_type, t.IntegralType) and classes:
+        present = [value for value in values if value is not None] if has_nulls else values
+        for extreme in (min(present), max(present)):
+            if not _fits(extreme, data_type):
+                raise error("VALUE_OUT_OF_BOUNDS", field=field, type=data_type.sql, value=extreme)
+    convert = _TO_INTERNAL.get(type(data_type))
+    if isinstance(data_type, t.DecimalType):
+        convert = _decimal_rounder(data_type, nullable, field)
+    elif data_type == t.STRING and classes - {str}:
+        convert = option_text
+    if convert is not None:
+        values = [None if value is None else convert(value) for value in values]
+    return from_internal_values(values, data_type)
+
+
+def _fits(value: int, data_type: t.IntegralType) -> bool:
+    return -(1 << data_type.bits - 1) <= value < 1 << data_type.bits - 1
+
+
+def _unacceptable(value: object, data_type: t.DataType, field: str) -> PySparkException:
+    condition, shown = "FIELD_DATA_TYPE_UNACCEPTABLE_WITH_NAME", reprlib.repr(value)
+    return error(condition, field=field or "row", type=data_type.sql, python_type=type(value).__name__, value=shown)
+
+
+def _decimal_rounder(data_type: t.DecimalType, nullable: bool, field: str) -> Callable[[Any], Any]:
+    context = decimal.Context(prec=data_type.precision, rounding=decimal.ROUND_HALF_UP)
+    unit = decimal.Decimal((0, (1,), -data_type.scale))
+
+    def rounded(value: decimal.Decimal) -> decimal.Decimal | None:
+        if value.is_nan():
+            if not nullable:
+                raise error("FIELD_NOT_NULLABLE_WITH_NAME", field=field)
+            return None
+        try:
+            return context.quantize(value, unit)
+        except decimal.InvalidOperation:
+            raise error("VALUE_OUT_OF_BOUNDS", field=field, type=data_type.sql, value=value) from None
+
+    return rounded
+
+
+def _presence(values: Sequence[Any]) -> Any:
+    return np.fromiter(map(is_not, values, repeat(None)), np.bool_, len(values))
+
+
+def _fields(records: Sequence[Any], struct: t.StructType, field: str) -> list[pa.Array]:
+    names = struct.names
+
+    def as_tuple(record: Any) -> Sequence[Any]:
+        if isinstance(record, tuple | list):
+            return record
+        if not isinstance(record, dict) and not hasattr(record, "__dict__"):
+            raise _unacceptable(record, struct, field)
+        return tuple(map((record if isinstance(record, dict) else vars(record)).get, names))
+
+    classes = set(map(type, records))
+    if classes == {dict}:
+        columns: list[Sequence[Any]] = [list(map(dict.get, records, repeat(name))) for name in names]
+    else:
+        is_positional = all(issubclass(cls, tuple | list) for cls in classes)
+        columns = by_position(records if is_positional else list(map(as_tuple, records)), len(names), field)
+    prefix = f"{field}." if field else ""
+    return [to_column(values, f.dataType, f.nullable, prefix + f.name) for values, f in zip(columns, struct)]
+
+
+def _structs(values: Sequence[Any], has_nulls: bool, struct: t.StructType, field: str) -> pa.Array:
+    present = [value for value in values if value is not None] if has_nulls else values
+    structs = pa.Array.from_buffers(arrow_type(struct), len(present), [None], children=_fields(present, struct, field))
+    if not has_nulls:
+        return structs
+    valid = _presence(values)
+    return structs.take(from_numpy(np.cumsum(valid) - 1, valid))
+
+
+def _collections(values: Sequence[Any], has_nulls: bool, data_type: t.ArrayType | t.MapType, field: str) -> pa.Array:
+    filled = [{} if value is None else value for value in values] if has_nulls else values
+    elements, target = list(chain.from_iterable(filled)), arrow_type(data_type)
+    if isinstance(data_type, t.ArrayType):
+        child = to_column(elements, data_type.elementType, data_type.containsNull, f"{field}.element")
+    else:
+        keys = to_column(elements, data_type.keyType, False, f"{field}.key")
+        items = list(chain.from_iterable(map(dict.values, filled)))
+        pair = [keys, to_column(items, data_type.valueType, data_type.valueContainsNull, f"{field}.value")]
+        child = pa.StructArray.from_arrays(pair, fields=list(target.field(0).type))
+    offsets = np.cumsum(np.fromiter(chain([0], map(len, filled)), np.int32, len(filled) + 1), dtype=np.int32)
+    validity = from_numpy(_presence(values)).buffers()[1] if has_nulls else None
+    return pa.Array.from_buffers(target, len(values), [validity, pa.py_buffer(offsets)], children=[child])
+
+
+def to_literal(value: Any) -> Literal:
+    """The constant that `lit` makes of a single value."""
+    if value is None:
+        return Literal(None, t.NULL)
+    if isinstance(value, np.generic | np.ndarray):
+        return _numpy_literal(value)
+    if isinstance(value, decimal.Decimal):
+        return _decimal_literal(value)
+    cls = next((base for base in type(value).__mro__ if base in ATOMIC_TYPES), None)
+    if cls is None:
+        raise error("UNSUPPORTED_DATA_TYPE", type=type(value).__name__)
+    data_type = ATOMIC_TYPES[cls]
+    if cls is int:
+        if not _fits(value, t.LONG):
+            raise error("VALUE_OUT_OF_BOUNDS", field="lit", type=t.LONG.sql, value=value)
+        data_type = t.INT if _fits(value, t.INT) else t.LONG
+    convert = str.__str__ if cls is str else _TO_INTERNAL.get(type(data_type), cls)
+    return Literal(convert(value), data_type)
+
+
+def _decimal_literal(value: decimal.Decimal) -> Literal:
+    _, digits, exponent = value.as_tuple()
+    if not isinstance(exponent, int) or max(len(digits) + max(exponent, 0), -exponent) > t.MAX_PRECISION:
+        raise error("VALUE_OUT_OF_BOUNDS", field="lit", type=f"DECIMAL({t.MAX_PRECISION})", value=value)
+    data_type = t.DecimalType(max(len(digits) + max(exponent, 0), -exponent), max(-exponent, 0))
+    return Literal(_decimal_rounder(data_type, False, "lit")(value or abs(value)), data_type)
+
+
+def _numpy_literal(value: Any) -> Literal:
+    sized = {"i1": t.BYTE, "i2": t.SHORT, "i4": t.INT, "i8": t.LONG, "f4": t.FLOAT, "f8": t.DOUBLE}
+    data_type = {"b": t.BOOLEAN, "U": t.STRING}.get(value.dtype.kind) or sized.get(value.dtype.str[1:])
+    if value.ndim == 0:
+        if value.dtype.kind in "Mm":
+            value = value.astype(f"{value.dtype.kind}8[us]")
+        return Literal(value.item(), data_type) if data_type else to_literal(value.item())
+    if value.ndim > 1 or data_type is None:
+        raise error("UNSUPPORTED_DATA_TYPE", type=f"{value.ndim}-dimensional array of {value.dtype}")
+    return Literal(tuple(value.tolist()), t.ArrayType(data_type, containsNull=False))

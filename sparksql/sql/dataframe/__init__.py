@@ -1,0 +1,17 @@
+"""The DataFrame, put together from one class per topic."""
+
+from sparksql.sql.dataframe.actions import Actions
+from sparksql.sql.dataframe.columns import ColumnMethods
+from sparksql.sql.dataframe.combining import CombiningMethods
+from sparksql.sql.dataframe.grouping import GroupingMethods
+from sparksql.sql.dataframe.keeping import KeepingMethods
+from sparksql.sql.dataframe.missing import DataFrameNaFunctions, MissingValueMethods
+from sparksql.sql.dataframe.rows import RowMethods
+
+__all__ = ["DataFrame", "DataFrameNaFunctions"]
+
+
+class DataFrame(
+    ColumnMethods, RowMethods, CombiningMethods, GroupingMethods, MissingValueMethods, KeepingMethods, Actions
+):
+    """A query whose names and types are checked. Methods give new DataFrames, and only actions run anything."""

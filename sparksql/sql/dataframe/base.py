@@ -1,0 +1,150 @@
+"""What every part of the DataFrame stands on: its plan, its columns, and the way to derive and to run it."""
+
+from __future__ import annotations
+
+import copy
+import itertools
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from sparksql.catalog.views import folded
+from sparksql.catalyst.expressions import Attribute, Expression, alias
+from sparksql.catalyst.ids import canonical
+from sparksql.catalyst.plans import LogicalPlan
+from sparksql.catalyst.types import StructType
+from sparksql.catalyst.unresolved import Analyzed, FrameColumn, Select, UnresolvedAttribute, UnresolvedExtract
+from sparksql.errors import error
+from sparksql.sql.column import Column, named, value_of
+
+if TYPE_CHECKING:
+    from sparksql.execution.query import QueryExecution
+    from sparksql.sql.session import SparkSession
+
+T = TypeVar("T")
+
+_next_number = itertools.count(1).__next__
+
+
+class Frame:
+    isStreaming = False
+
+    def __init__(self, session: SparkSession, plan: LogicalPlan, parsed: LogicalPlan | None = None) -> None:
+        self._session = session
+        self._plan = plan  # analyzed
+        self._parsed = parsed
+        self._number = _next_number()
+        self._scan_metrics: list[dict[Hashable, int]] = []
+
+    @property
+    def _leaf(self) -> Analyzed:
+        return Analyzed(self._plan, self._number)
+
+    def _derive(self, plan: LogicalPlan) -> Self:
+        return type(self)(self._session, self._session._analyze(plan), plan)
+
+    def _select(self, items: Iterable[Expression]) -> Self:
+        return self._derive(Select(tuple(items), self._leaf))
+
+    def _reference(self, column: Attribute, name: str | None = None) -> Expression:
+        return FrameColumn(column.name if name is None else name, column.id, self._number)
+
+    def _at_position(self, position: int) -> Expression:
+        """Counted from 1."""
+        if position < 1:
+            raise error("ZERO_INDEX")
+        return self._reference(self._plan.output[position - 1])
+
+    def _folded(self, name: str) -> str:
+        return folded(name, self._session._settings)
+
+    def _query(self, plan: LogicalPlan | None = None) -> QueryExecution:
+        from sparksql.execution.query import QueryExecution
+
+        application = self._session._application
+        with_cached = application.cache.use_cached(self._plan if plan is None else plan)
+        return QueryExecution(with_cached, application.runtime, self._session._settings)
+
+    @contextmanager
+    def _execution(self, plan: LogicalPlan | None = None) -> Iterator[QueryExecution]:
+        """For one action on this DataFrame, which may run a plan derived from its own."""
+        query = self._query(plan)
+        try:
+            yield query
+        finally:
+            self._scan_metrics = [dict(scan) for scan in query.scan_metrics]
+
+    @property
+    def sparkSession(self) -> SparkSession:
+        return self._session
+
+    @cached_property
+    def schema(self) -> StructType:
+        return copy.deepcopy(self._plan.schema)
+
+    @property
+    def columns(self) -> list[str]:
+        return [column.name for column in self._plan.output]
+
+    @property
+    def dtypes(self) -> list[tuple[str, str]]:
+        return [(column.name, column.data_type.simpleString()) for column in self._plan.output]
+
+    def printSchema(self, level: int | None = None) -> None:
+        print(self._plan.schema.treeString(level))
+
+    def sameSemantics(self, other: Frame) -> bool:
+        """Whether the two plans differ in nothing but names."""
+        return canonical(self._plan) == canonical(other._plan)
+
+    def transform(self, func: Callable[..., T], *args: Any, **kwargs: Any) -> T:
+        """`func(df, *args, **kwargs)`, for use in a chain of calls."""
+        return func(self, *args, **kwargs)
+
+    @cached_property
+    def _columns_by_name(self) -> dict[str, dict[int, Attribute]]:
+        found: dict[str, dict[int, Attribute]] = {}
+        for column in self._plan.output:
+            found.setdefault(column.name.lower(), {})[column.id] = column
+        return found
+
+    def _columns_named(self, name: str) -> list[Attribute]:
+        alike = self._columns_by_name.get(name.lower(), {}).values()
+        return [column for column in alike if self._folded(column.name) == self._folded(name)]
+
+    def _column(self, name: str) -> Column:
+        """The named column, tied to this DataFrame so that a join can tell it from another of the same name."""
+        unresolved = named(name)
+        if not isinstance(unresolved, UnresolvedAttribute):
+            own = tuple(map(self._reference, self._plan.output)) if name == "*" else None
+            return Column(unresolved, own)
+        parts = unresolved.parts
+        if len(parts) == 1 and len(found := self._columns_named(parts[0])) == 1:
+            return Column(self._reference(found[0], parts[0]))
+        self._select([unresolved])  # raises if the name is unknown or ambiguous
+        for start in reversed(range(len(parts))):
+            qualifier = list(map(self._folded, parts[:start]))
+            for column in self._columns_named(parts[start]):
+                if list(map(self._folded, column.qualifier[len(column.qualifier) - start :])) == qualifier:
+                    value = self._reference(column, parts[start])
+                    for field in parts[start + 1 :]:
+                        value = UnresolvedExtract(value, value_of(field))
+                    return Column(value if start == len(parts) - 1 else alias(value, parts[-1]))
+        return Column(unresolved)
+
+    def __getattr__(self, name: str) -> Column:
+        if name.startswith("__") or "_plan" not in self.__dict__:
+            raise AttributeError(name)
+        if not any(column.name == name for column in self._columns_named(name)):
+            raise error("ATTRIBUTE_NOT_SUPPORTED", owner="This sparksql DataFrame", kind="column or method", name=name)
+        return self._column(f"`{name.replace('`', '``')}`")
+
+    def __dir__(self) -> list[str]:
+        return sorted({*super().__dir__(), *filter(str.isidentifier, self.columns)})
+
+    def _ipython_key_completions_(self) -> list[str]:
+        return self.columns
+
+    def __repr__(self) -> str:
+        return f"DataFrame[{', '.join(map(': '.join, self.dtypes))}]"

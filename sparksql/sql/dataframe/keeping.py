@@ -1,0 +1,61 @@
+"""Methods that keep a DataFrame: under a name, in memory or in files."""
+
+from __future__ import annotations
+
+from typing import Self
+
+from sparksql.catalog.session_catalog import name_for_new_view
+from sparksql.catalog.views import GLOBAL_TEMP, SESSION
+from sparksql.catalyst.parser import parse_name
+from sparksql.sql.arguments import expect
+from sparksql.sql.dataframe.base import Frame
+from sparksql.sql.readwriter import DataFrameWriter
+from sparksql.storagelevel import StorageLevel
+
+
+class KeepingMethods(Frame):
+    def _create_view(self, name: str, database: str, replace: bool) -> None:
+        expect("name", name, str)
+        view = name_for_new_view(parse_name(name), database, self._session._settings)
+        self._session.catalog._create(view, self._plan, replace)
+
+    def createTempView(self, name: str) -> None:
+        self._create_view(name, SESSION, replace=False)
+
+    def createOrReplaceTempView(self, name: str) -> None:
+        self._create_view(name, SESSION, replace=True)
+
+    registerTempTable = createOrReplaceTempView
+
+    def createGlobalTempView(self, name: str) -> None:
+        """Every session of the process sees it, as `global_temp.name`."""
+        self._create_view(name, GLOBAL_TEMP, replace=False)
+
+    def createOrReplaceGlobalTempView(self, name: str) -> None:
+        self._create_view(name, GLOBAL_TEMP, replace=True)
+
+    def cache(self) -> Self:
+        """Keeps the rows, from the first action that reads them, for every query that holds this plan."""
+        self._session._application.cache.cache(self._plan, self._session._settings)
+        return self
+
+    def persist(self, storageLevel: StorageLevel = StorageLevel.MEMORY_AND_DISK_DESER) -> Self:
+        """As `cache`. At every level but NONE, rows stay in memory while there is room and go to disk after."""
+        expect("storageLevel", storageLevel, StorageLevel)
+        return self if storageLevel == StorageLevel.NONE else self.cache()
+
+    def unpersist(self, blocking: bool = False) -> Self:
+        self._session._application.cache.uncache(self._plan)
+        return self
+
+    @property
+    def is_cached(self) -> bool:
+        return self._session._application.cache.is_cached(self._plan)
+
+    @property
+    def storageLevel(self) -> StorageLevel:
+        return StorageLevel.MEMORY_AND_DISK_DESER if self.is_cached else StorageLevel.NONE
+
+    @property
+    def write(self) -> DataFrameWriter:
+        return DataFrameWriter(self)

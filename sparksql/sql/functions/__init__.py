@@ -1,0 +1,35 @@
+"""PySpark's `functions`: one for each entry of the registry, and the few special ones of `special`."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Callable
+from typing import Any
+
+from sparksql.errors import error
+from sparksql.sql.functions import generated, special
+
+
+def _names() -> list[str]:
+    return sorted({*generated.names(), *special.names()})
+
+
+def __dir__() -> list[str]:
+    return _names()
+
+
+def __getattr__(name: str) -> Callable[..., Any]:
+    if name == "__all__":
+        return _names()  # type: ignore[return-value]
+    if name.startswith("__"):
+        raise AttributeError(name)
+    if name in special.names():
+        function = getattr(special, name)
+    elif name in generated.names():
+        function = generated.function_named(name)
+    else:
+        near = ", ".join(difflib.get_close_matches(name, _names(), n=3))
+        hint = f" (the nearest: {near})" if near else ""
+        raise error("ATTRIBUTE_NOT_SUPPORTED", owner="sparksql", kind=f"function{hint}", name=name)
+    globals()[name] = function
+    return function

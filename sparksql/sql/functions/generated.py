@@ -1,0 +1,121 @@
+"""Makes the Python function of a registry entry.
+
+An argument that is a string names a column, and any other plain value is a literal. `_PARAMETERS` lists the functions
+for which PySpark has it otherwise, or has names for the parameters that callers like to spell out.
+"""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from sparksql.catalyst.expressions import Expression
+from sparksql.catalyst.unresolved import UnresolvedFunction
+from sparksql.functions.entries import ENTRIES
+from sparksql.sql.arguments import unpacked
+from sparksql.sql.column import Column, named, value_of
+
+# A quote marks a parameter that takes a string as its value. The last parameter stands for any further arguments.
+_PARAMETERS = {
+    name: tuple(parameters.split())
+    for names, parameters in {
+        "array_append array_contains array_position array_prepend map_contains_key": "col 'value",
+        "array_insert": "arr pos 'value",
+        "array_join": "col 'delimiter 'null_replacement",
+        "array_remove": "col 'element",
+        "assert_true": "col 'errMsg",
+        "bround ceil ceiling floor round": "col scale",
+        "collate": "col 'collation",
+        "concat_ws": "'sep cols",
+        "date_add date_sub dateadd": "start days",
+        "date_diff datediff": "end start",
+        "date_format trunc": "date 'format",
+        "date_trunc": "'format timestamp",
+        "decode encode": "col 'charset",
+        "element_at": "col 'extraction",
+        "format_string": "'format cols",
+        "from_unixtime unix_timestamp": "timestamp 'format",
+        "from_utc_timestamp to_utc_timestamp": "timestamp 'tz",
+        "get_json_object": "col 'path",
+        "instr": "str 'substr start occurrence",
+        "json_tuple": "col 'fields",
+        "lag lead": "col offset 'default",
+        "listagg string_agg": "col 'delimiter",
+        "locate": "'substr str pos",
+        "lpad rpad": "col len 'pad",
+        "months_between": "date1 date2 roundOff",
+        "next_day": "date 'dayOfWeek",
+        "raise_error": "'errMsg",
+        "regexp_extract": "str 'pattern idx",
+        "regexp_replace": "string 'pattern 'replacement position",
+        "sort_array": "col asc",
+        "split": "str 'pattern limit",
+        "substring": "str pos len",
+        "substring_index": "str 'delim count",
+        "to_date to_timestamp try_to_date": "col 'format",
+        "translate": "srcCol 'matching 'replace",
+    }.items()
+    for name in names.split()
+}
+_SQL_NAMES = {
+    "bitwiseNOT": "~",
+    "bitwise_not": "~",
+    "create_map": "map",
+    "mean": "avg",
+    "negate": "negative",
+    "pow": "power",
+    "shiftLeft": "shiftleft",
+    "shiftRight": "shiftright",
+    "shiftRightUnsigned": "shiftrightunsigned",
+    "toDegrees": "degrees",
+    "toRadians": "radians",
+}
+# PySpark leaves these to SQL, and `import *` must not hide Python's own `int`, `len` or `map` behind them.
+_SQL_ONLY = """
+    and any between bigint binary boolean case date decimal div double float if in int len luhn_check map mod not or
+    range smallint space string time timestamp tinyint
+"""
+
+
+@functools.cache
+def names() -> frozenset[str]:
+    own = {name for name in ENTRIES if name.isidentifier()}.difference(_SQL_ONLY.split())
+    return frozenset(own | {name for name, sql_name in _SQL_NAMES.items() if sql_name in ENTRIES})
+
+
+def argument(given: Any) -> Expression:
+    return named(given) if isinstance(given, str) else value_of(given)
+
+
+def _by_position(name: str, parameters: Sequence[str], args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any]:
+    values = [*args, *(kwargs.pop(parameter.lstrip("'"), None) for parameter in parameters[len(args) :])]
+    for keyword in kwargs:
+        raise TypeError(f"{name}() got an unexpected or repeated argument '{keyword}'")
+    return values
+
+
+def function_named(name: str) -> Callable[..., Column]:
+    entry = ENTRIES[_SQL_NAMES.get(name, name)]
+    declared = entry.signature.parameters
+    parameters = _PARAMETERS.get(name, entry.signature.names)
+    required = sum(parameter.required for parameter in declared)
+    takes_many = bool(declared) and declared[-1].repeats
+
+    def function(*args: Any, **kwargs: Any) -> Column:
+        values = list(unpacked(args) if takes_many else args)
+        if kwargs:
+            values = _by_position(name, parameters, values, kwargs)
+        while len(values) > required and values[-1] is None and (kwargs or not takes_many):
+            values.pop()
+        expressions = []
+        for position, value in enumerate(values):
+            is_value = bool(parameters) and parameters[min(position, len(parameters) - 1)].startswith("'")
+            expressions.append(value_of(value) if is_value else argument(value))
+        return Column(UnresolvedFunction(entry.name, tuple(expressions)))
+
+    function.__name__ = function.__qualname__ = name
+    function.__module__ = "sparksql.sql.functions"
+    function.__doc__ = inspect.cleandoc(entry.doc or "")
+    return function

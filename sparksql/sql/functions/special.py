@@ -1,0 +1,112 @@
+"""The functions that are more than a call of the SQL function of the same name."""
+
+from __future__ import annotations
+
+import builtins
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from sparksql.catalyst.parser import parse_expression
+from sparksql.catalyst.unresolved import UnresolvedFunction
+from sparksql.functions.entries import ENTRIES
+from sparksql.sql.application import active_settings
+from sparksql.sql.arguments import expect
+from sparksql.sql.column import Column, ColumnOrName, call, column_of, columns_of, named, value_of
+from sparksql.sql.functions.generated import argument
+
+if TYPE_CHECKING:
+    from sparksql.sql.dataframe import DataFrame
+
+_ORDERS = "asc asc_nulls_first asc_nulls_last desc desc_nulls_first desc_nulls_last"
+_NEEDING_NO_ENTRY = f"broadcast call_function col column expr lit {_ORDERS}"
+_ENTRY_NEEDED = {
+    **{name: name for name in ("first", "last", "log", "ltrim", "rtrim", "trim", "when")},
+    **dict.fromkeys(("countDistinct", "count_distinct"), "count"),
+    **dict.fromkeys(("sumDistinct", "sum_distinct"), "sum"),
+}
+
+
+@functools.cache
+def names() -> frozenset[str]:
+    return frozenset([*_NEEDING_NO_ENTRY.split(), *(name for name, entry in _ENTRY_NEEDED.items() if entry in ENTRIES)])
+
+
+def col(col: str) -> Column:
+    """The column of this name. Dots lead to qualified columns and to fields; backticks keep a dot in a name."""
+    return Column(named(col))
+
+
+def lit(col: Any) -> Column:
+    """A constant. A list gives an array."""
+    return Column(value_of(col))
+
+
+def expr(str: str) -> Column:
+    """The column that a SQL expression computes."""
+    expect("str", str, builtins.str)
+    return Column(parse_expression(str, active_settings()))
+
+
+def call_function(funcName: str, *cols: ColumnOrName) -> Column:
+    """Calls a SQL function by name."""
+    return Column(UnresolvedFunction(funcName.lower(), tuple(map(column_of, cols))))
+
+
+def when(condition: Column, value: Any) -> Column:
+    """Starts a CASE expression, which `Column.when` and `Column.otherwise` go on with."""
+    expect("condition", condition, Column)
+    return call("when", condition, value)
+
+
+def broadcast(df: DataFrame) -> DataFrame:
+    """The same rows. The planner picks the shared side of a join by size, with or without this hint."""
+    return df.hint("broadcast")
+
+
+def count_distinct(col: ColumnOrName, *cols: ColumnOrName) -> Column:
+    """The number of distinct combinations with no NULL in them."""
+    return Column(UnresolvedFunction("count", columns_of((col, *cols)), distinct=True))
+
+
+def sum_distinct(col: ColumnOrName) -> Column:
+    """The sum of the distinct values."""
+    return Column(UnresolvedFunction("sum", (column_of(col),), distinct=True))
+
+
+def first(col: ColumnOrName, ignorenulls: bool = False) -> Column:
+    """The first value of a group."""
+    return Column(UnresolvedFunction("first", (column_of(col),), ignore_nulls=ignorenulls or None))
+
+
+def last(col: ColumnOrName, ignorenulls: bool = False) -> Column:
+    """The last value of a group."""
+    return Column(UnresolvedFunction("last", (column_of(col),), ignore_nulls=ignorenulls or None))
+
+
+def log(arg1: ColumnOrName | float, arg2: ColumnOrName | None = None) -> Column:
+    """The natural logarithm of one argument, or the logarithm of the second to the base of the first."""
+    if arg2 is None:
+        return Column(UnresolvedFunction("ln", (argument(arg1),)))
+    return Column(UnresolvedFunction("log", (argument(float(arg1) if isinstance(arg1, int) else arg1), argument(arg2))))
+
+
+def _trimmer(name: str) -> Callable[..., Column]:
+    def function(col: ColumnOrName, trim: ColumnOrName | None = None) -> Column:
+        """Removes spaces, or the characters in `trim`, from the text's ends."""
+        return call_function(name, col) if trim is None else call_function(name, trim, col)
+
+    return function
+
+
+def _order(name: str) -> Callable[[ColumnOrName], Column]:
+    def function(col: ColumnOrName) -> Column:
+        """The column as a sort key, in the order that the function's name gives."""
+        return getattr(Column(column_of(col)), name)()
+
+    return function
+
+
+column, countDistinct, sumDistinct = col, count_distinct, sum_distinct
+trim, ltrim, rtrim = map(_trimmer, ("trim", "ltrim", "rtrim"))
+asc, asc_nulls_first, asc_nulls_last, desc, desc_nulls_first, desc_nulls_last = map(_order, _ORDERS.split())

@@ -1,0 +1,78 @@
+"""What `groupBy`, `rollup` and `cube` give."""
+
+from __future__ import annotations
+
+from typing import Generic, TypeVar
+
+from sparksql.catalyst.expressions import Expression, alias, unalias
+from sparksql.catalyst.types import NumericType
+from sparksql.catalyst.unresolved import Select, Star, UnresolvedFunction
+from sparksql.errors import error, unsupported
+from sparksql.sql.arguments import expect
+from sparksql.sql.column import Column, named
+from sparksql.sql.dataframe.base import Frame
+
+F = TypeVar("F", bound=Frame)
+
+_FUNCTION_OF_WORD = {"average": "avg", "mean": "avg", "size": "count", "std": "stddev"}
+
+
+class GroupedData(Generic[F]):
+    """Groups that wait for their aggregates. The result has the keys first."""
+
+    def __init__(
+        self, frame: F, keys: tuple[Expression, ...], grouping_sets: tuple[tuple[int, ...], ...] | None = None
+    ) -> None:
+        self._frame, self._keys, self._grouping_sets = frame, keys, grouping_sets
+
+    def _aggregate(self, aggregates: list[Expression]) -> F:
+        group_by = tuple(map(unalias, self._keys))
+        select = Select((*self._keys, *aggregates), self._frame._leaf, group_by, grouping_sets=self._grouping_sets)
+        return self._frame._derive(select)
+
+    def agg(self, *exprs: Column | dict[str, str]) -> F:
+        """Takes aggregate columns, or one dict from a column's name to a function's name."""
+        if not exprs:
+            raise error("CANNOT_BE_EMPTY", method="agg", item="aggregate")
+        if len(exprs) == 1 and isinstance(exprs[0], dict):
+            functions = {name: _FUNCTION_OF_WORD.get(word.lower(), word.lower()) for name, word in exprs[0].items()}
+            return self._aggregate([UnresolvedFunction(call, (named(name),)) for name, call in functions.items()])
+        for column in exprs:
+            expect("exprs", column, Column)
+        return self._aggregate([column._expression for column in exprs if isinstance(column, Column)])
+
+    def count(self) -> F:
+        return self._aggregate([alias(UnresolvedFunction("count", (Star(),)), "count")])
+
+    def avg(self, *cols: str) -> F:
+        return self._of_numbers("avg", cols)
+
+    mean = avg
+
+    def sum(self, *cols: str) -> F:
+        return self._of_numbers("sum", cols)
+
+    def min(self, *cols: str) -> F:
+        return self._of_numbers("min", cols)
+
+    def max(self, *cols: str) -> F:
+        return self._of_numbers("max", cols)
+
+    def _of_numbers(self, function: str, names: tuple[str, ...]) -> F:
+        """Aggregates the named columns, or every numeric column."""
+        frame = self._frame
+        columns = [
+            frame._reference(column) for column in frame._plan.output if isinstance(column.data_type, NumericType)
+        ]
+        if names:
+            columns = list(map(named, names))
+            for found in frame._select(columns)._plan.output:
+                if not isinstance(found.data_type, NumericType):
+                    raise error("NOT_A_NUMERIC_COLUMN", method=function, name=found.name, type=found.data_type.sql)
+        return self._aggregate([UnresolvedFunction(function, (column,)) for column in columns])
+
+    def pivot(self, pivot_col: str, values: object = None) -> GroupedData[F]:
+        raise unsupported("pivot")
+
+    def __repr__(self) -> str:
+        return f"GroupedData[keys: {[Column(key) for key in self._keys]}, value: {self._frame!r}]"

@@ -1,0 +1,190 @@
+"""The entry point: `SparkSession.builder.getOrCreate()`."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+from sparksql.catalog.session_catalog import SessionCatalog
+from sparksql.catalog.views import SESSION, ViewName
+from sparksql.catalyst.commands import Command
+from sparksql.catalyst.expressions import Attribute, Literal, new_id
+from sparksql.catalyst.parser import parse_name, parse_statement
+from sparksql.catalyst.plans import LogicalPlan, Range, Scan
+from sparksql.catalyst.types import LONG, StructType
+from sparksql.catalyst.unresolved import UnresolvedRelation
+from sparksql.errors import error, unsupported
+from sparksql.settings import Settings, core, language
+from sparksql.sql.application import SESSIONS, Application
+from sparksql.sql.arguments import expect, illegal, option_text, partition_count
+from sparksql.sql.catalog import Catalog
+from sparksql.sql.commands import CommandRunner
+from sparksql.sql.conf import READ_AT_START, RuntimeConfig, machine_time_zone
+from sparksql.sql.conversion.from_python import to_literal
+from sparksql.sql.conversion.sources import SchemaLike, local_source
+from sparksql.sql.dataframe import DataFrame
+from sparksql.sql.parameters import Placeholders, constant
+from sparksql.sql.readwriter import DataFrameReader
+from sparksql.version import SPARK_VERSION
+
+
+class Builder:
+    """Gathers settings for `getOrCreate`."""
+
+    def __init__(self) -> None:
+        self._options: dict[str, str] = {}
+
+    def config(
+        self, key: str | None = None, value: Any = None, conf: Any = None, *, map: Mapping[str, Any] | None = None
+    ) -> Self:
+        """Takes one key and value, a `map` of them, or a `conf` with a `getAll` method."""
+        pairs = conf.getAll() if conf is not None else map.items() if map is not None else [(key, value)]
+        for name, given in pairs:
+            expect("key", name, str)
+            self._options[name] = option_text(given)
+        return self
+
+    def master(self, master: str) -> Self:
+        return self.config(core.MASTER.key, master)
+
+    def appName(self, name: str) -> Self:
+        return self.config(core.APP_NAME.key, name)
+
+    def enableHiveSupport(self) -> Self:
+        raise unsupported("a Hive metastore")
+
+    def getOrCreate(self) -> SparkSession:
+        """The running session with these settings applied, or a new session if none is running."""
+        with SESSIONS.lock:
+            session = SESSIONS.default
+            if session is None:
+                session = SparkSession(
+                    Application(Settings({language.TIME_ZONE.key: machine_time_zone()} | self._options))
+                )
+            else:
+                self._apply_to(session)
+            SESSIONS.activate(session)
+            return session
+
+    def _apply_to(self, session: SparkSession) -> None:
+        for key, value in self._options.items():
+            if key not in READ_AT_START and key != core.MASTER.key:
+                session.conf.set(key, value)
+            elif value != session.conf.get(key):
+                warnings.warn(f"{key} keeps its value, since a session is running already.", stacklevel=3)
+
+
+class _NewBuilder:
+    def __get__(self, session: object, owner: type | None = None) -> Builder:
+        return Builder()
+
+
+class SparkSession:
+    """Runs SQL and makes DataFrames. It has its own settings and temporary views."""
+
+    Builder = Builder
+    builder = _NewBuilder()
+    version = SPARK_VERSION
+
+    def __init__(self, application: Application) -> None:
+        self._application = application
+        self._views = SessionCatalog(application.views)
+        self.conf = RuntimeConfig(application.runtime.settings)
+        self.catalog = Catalog(self)
+
+    @property
+    def _settings(self) -> Settings:
+        return self.conf._settings
+
+    def _analyze(self, plan: LogicalPlan, parameters: Mapping[str | int, Literal] | None = None) -> LogicalPlan:
+        return self._views.analyze(plan, self._settings, parameters)
+
+    @classmethod
+    def getActiveSession(cls) -> SparkSession | None:
+        """The session that this thread started or used last."""
+        return SESSIONS.active
+
+    @classmethod
+    def active(cls) -> SparkSession:
+        """This thread's session, or else the process's."""
+        session = SESSIONS.active or SESSIONS.default
+        if session is None:
+            raise error("NO_ACTIVE_OR_DEFAULT_SESSION")
+        return session
+
+    def newSession(self) -> SparkSession:
+        """A session with its own settings and temporary views, which shares the runtime and the cached data."""
+        return SparkSession(self._application)
+
+    def stop(self) -> None:
+        """Cancels running queries and frees all memory and spilled files, for every session of the runtime."""
+        with SESSIONS.lock:
+            if not self._application.runtime.stopped:
+                self._application.runtime.stop()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self.stop()
+
+    def sql(self, sqlQuery: str, args: Mapping[str, Any] | Sequence[Any] | None = None, **kwargs: Any) -> DataFrame:
+        """Runs a command at once, or gives the DataFrame of a query.
+
+        `args` is a dict for `:name` markers or a list for `?` markers. Keyword arguments fill `{name}` placeholders
+        with DataFrames, columns or values.
+        """
+        expect("sqlQuery", sqlQuery, str)
+        if args is not None:
+            expect("args", args, dict, list, tuple)
+        values: dict[str | int, Any] = dict(args.items() if isinstance(args, Mapping) else enumerate(args or ()))
+        if not kwargs:
+            return self._run(sqlQuery, values)
+        placeholders = Placeholders()
+        text = placeholders.vformat(sqlQuery, (), kwargs)
+        try:
+            for name, plan in placeholders.views.items():
+                self._views.put(ViewName(SESSION, name), plan)
+            return self._run(text, values | placeholders.values)
+        finally:
+            for name in placeholders.views:
+                self._views.drop(ViewName(SESSION, name))
+
+    def _run(self, text: str, values: Mapping[str | int, Any]) -> DataFrame:
+        parameters = {key: constant(key, value, self._analyze) for key, value in values.items()}
+        statement = parse_statement(text, self._settings)
+        if isinstance(statement, Command):
+            return DataFrame(self, CommandRunner(self, parameters).run(statement))
+        return DataFrame(self, self._analyze(statement, parameters), statement)
+
+    def table(self, tableName: str) -> DataFrame:
+        expect("tableName", tableName, str)
+        return DataFrame(self, self._analyze(UnresolvedRelation(parse_name(tableName))))
+
+    def range(self, start: int, end: int | None = None, step: int = 1, numPartitions: int | None = None) -> DataFrame:
+        """The BIGINT column `id`, from `start` up to but not including `end`; with one argument, from 0 up to that."""
+        bounds = (0, start, step) if end is None else (start, end, step)
+        first, stop, step = (to_literal(int(bound)).value for bound in bounds)
+        if step == 0:
+            raise illegal("step", step, "any other number")
+        partitions = None if numPartitions is None else partition_count(numPartitions)
+        return DataFrame(self, Range(Attribute("id", LONG, False, new_id()), first, stop, step, partitions))
+
+    def createDataFrame(
+        self, data: Any, schema: SchemaLike = None, samplingRatio: float | None = None, verifySchema: bool = True
+    ) -> DataFrame:
+        """Takes tuples, lists, dicts or Rows, a pandas DataFrame, a NumPy array or an Arrow table.
+
+        `schema` is a type, its text, or the columns' names. Every value is looked at and checked, whatever
+        `samplingRatio` and `verifySchema` say.
+        """
+        SESSIONS.activate(self)
+        return DataFrame(self, Scan.of(local_source(data, schema, self._settings)))
+
+    def emptyDataFrame(self, schema: StructType | str) -> DataFrame:
+        return self.createDataFrame([], schema)
+
+    @property
+    def read(self) -> DataFrameReader:
+        return DataFrameReader(self)
