@@ -1,0 +1,200 @@
+"""What all formats of files share: paths, partition columns and the pruning of their folders."""
+
+from __future__ import annotations
+
+import contextlib
+from abc import abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, ClassVar
+
+import pyarrow as pa
+
+from sparksql.catalyst import expressions as e
+from sparksql.catalyst import types as t
+from sparksql.catalyst.display import listed
+from sparksql.catalyst.plans import Scan
+from sparksql.catalyst.relation import ColumnStatistics
+from sparksql.catalyst.subqueries import Subquery
+from sparksql.columnar.values import from_internal_values, internal_values, is_true
+from sparksql.errors import PySparkException, error
+from sparksql.functions.evaluator import evaluate
+from sparksql.settings import files as file_settings
+from sparksql.settings import language
+from sparksql.sources.base import Source
+from sparksql.sources.listing import FileIndex, Located, Selection
+from sparksql.sources.options import Options
+from sparksql.sources.partitions import NULL_VALUE, inferred_type, unescaped
+
+_MOST_DEPTH = 50
+
+
+def all_nullable(data_type: t.DataType) -> Any:
+    """Any file may hold a NULL anywhere, whatever the schema promises."""
+    if isinstance(data_type, t.StructType):
+        return t.StructType([t.StructField(f.name, all_nullable(f.dataType), True, f.metadata) for f in data_type])
+    if isinstance(data_type, t.ArrayType):
+        return t.ArrayType(all_nullable(data_type.elementType))
+    if isinstance(data_type, t.MapType):
+        return t.MapType(all_nullable(data_type.keyType), all_nullable(data_type.valueType))
+    return data_type
+
+
+class _PartitionColumn:
+    def __init__(self, name: str, data_type: t.DataType, is_inferred: bool, options: Options) -> None:
+        if isinstance(data_type, t.NESTED_TYPES):
+            raise error("INVALID_PARTITION_COLUMN_DATA_TYPE", column=name, type=data_type.sql)
+        self.field = t.StructField(name, data_type)
+        self._is_inferred, self._options = is_inferred, options
+        self.values: dict[str, Any] = {NULL_VALUE: None}  # by escaped text
+
+    def parse(self, paths: Mapping[str, str]) -> None:
+        """Adds values. Each escaped text comes with a path that holds it."""
+        new = [text for text in paths if text not in self.values]
+        if not new:
+            return
+        data_type, settings = self.field.dataType, self._options.settings
+        for text in new if self._is_inferred else ():
+            if inferred_type([text], settings[file_settings.SPARK_DEFAULTS], data_type) != data_type:
+                advice = f"That type was inferred from other folders; set {file_settings.INFER_FROM_ALL_FOLDERS.key}"
+                raise self._invalid(paths[text], f"{advice} to true, or give a schema.")
+        array = from_internal_values([unescaped(text) for text in new], t.STRING)
+        if data_type != t.STRING:
+            column = e.Attribute("value", t.STRING, True, 0)
+            zone = self._options.text("timeZone") or settings[language.TIME_ZONE]
+            (array,) = evaluate([e.Cast(column, data_type, e.Mode.TRY, zone)], {column.id: array}, len(new))
+        for text, value in zip(new, internal_values(array, data_type)):
+            if value is None:
+                raise self._invalid(paths[text], "Give the column another type in the schema.")
+            self.values[text] = value
+
+    def _invalid(self, path: str, advice: str) -> PySparkException:
+        name, data_type = self.field.name, self.field.dataType
+        return error("INVALID_PARTITION_VALUE", column=name, path=path, type=data_type.sql, advice=advice)
+
+
+class FileSource(Source):
+    """Two are equal if they read the same paths in the same way, and neither knows of a change between them."""
+
+    format: ClassVar[str]
+
+    def __init__(self, paths: Sequence[str], options: Options, schema: t.StructType | None) -> None:
+        self.options = options
+        self.index = FileIndex(paths, options, f".{self.format}")
+        self._partition_columns = self._typed_partition_columns(schema)
+        self._last_selection: tuple[object, Selection] | None = None
+        levels = {options.folded(name): level for level, name in enumerate(self.index.column_names)}
+        if schema is not None:
+            fields = [field for field in schema if options.folded(field.name) not in levels]
+        elif self.index.first_file is not None:
+            fields = self._infer_schema().fields
+        else:
+            raise error("UNABLE_TO_INFER_SCHEMA", format=self.format, paths=listed(list(self.index.patterns)) or "[]")
+        options.check_distinct(field.name for field in fields)
+        options.check_distinct(self.index.column_names)
+
+        # A folder's value wins over a column of the same name in its files.
+        places = {options.folded(field.name): ordinal for ordinal, field in enumerate(fields)}
+        by_ordinal, self._levels = dict(enumerate(fields)), {}
+        for name, level in levels.items():
+            ordinal = places.get(name, len(by_ordinal))
+            by_ordinal[ordinal], self._levels[ordinal] = self._partition_columns[level].field, level
+        self._schema: t.StructType = all_nullable(t.StructType(list(by_ordinal.values())))
+
+    @abstractmethod
+    def _infer_schema(self) -> t.StructType:
+        """The columns in the files, of which there is at least one."""
+
+    def _typed_partition_columns(self, schema: t.StructType | None) -> list[_PartitionColumn]:
+        options, settings, names = self.options, self.options.settings, self.index.column_names
+        given = {options.folded(field.name): field for field in schema or ()}
+        inferred: list[t.DataType] = [t.STRING] * len(names)
+        if settings[file_settings.INFER_PARTITION_TYPES] and any(options.folded(name) not in given for name in names):
+            values = self.index.sampled_values()
+            if settings[file_settings.INFER_FROM_ALL_FOLDERS] or {NULL_VALUE} in values:
+                values = self.index.all_values()
+            inferred = [inferred_type(sorted(texts), settings[file_settings.SPARK_DEFAULTS]) for texts in values]
+        return [
+            _PartitionColumn(field.name, field.dataType, False, options)
+            if (field := given.get(options.folded(name)))
+            else _PartitionColumn(name, data_type, True, options)
+            for name, data_type in zip(names, inferred)
+        ]
+
+    @property
+    def schema(self) -> t.StructType:
+        return self._schema
+
+    def describe(self) -> str:
+        return f"{self.format} {listed(list(self.index.patterns))}"
+
+    def refresh(self) -> None:
+        """From now on it reads the files that its paths hold now. The schema stays."""
+        self.index.refresh()
+        self._last_selection = None
+
+    def _identity(self) -> tuple[object, ...]:
+        index = self.index
+        zone = self.options.settings[language.TIME_ZONE] if index.column_names else None
+        return self.format, index.patterns, index.outdated_by, self.options.texts, zone, self._schema, index.top_level
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, FileSource) and self._identity() == other._identity())
+
+    def __hash__(self) -> int:
+        return hash(self.index.patterns)
+
+    def is_partition_column(self, ordinal: int) -> bool:
+        return ordinal in self._levels
+
+    def partition_value(self, file: Located, ordinal: int) -> Any:
+        level = self._levels[ordinal]
+        return self._partition_columns[level].values[file.values[level]]
+
+    def partition_statistics(self, selected: Sequence[Located], ordinal: int) -> ColumnStatistics:
+        values = [self.partition_value(file, ordinal) for file in selected]
+        known = {value for value in values if value is not None and value == value}
+        null_share = values.count(None) / max(1, len(values))
+        return ColumnStatistics(min(known, default=None), max(known, default=None), len(known), null_share)
+
+    def select_files(self, scan: Scan) -> Selection:
+        """The files in the folders that the scan's filters do not rule out."""
+        levels = {c.id: self._levels[o] for c, o in zip(scan.columns, scan.ordinals) if o in self._levels}
+        filters = [term for term in scan.filters if not term.references.isdisjoint(levels)]
+        key, last = filters and (filters, levels), self._last_selection
+        if last is None or last[0] != key:
+            selection = self.index.select(lambda folders: self._passing(folders, filters, levels))
+            last = self._last_selection = key, selection
+        return last[1]
+
+    def _passing(
+        self, folders: list[Located], filters: Sequence[e.Expression], levels: Mapping[int, int]
+    ) -> list[Located]:
+        depth = len(folders[0].values)
+        for level, column in enumerate(self._partition_columns[:depth]):
+            column.parse({folder.values[level]: folder.entry.path for folder in folders})
+        known = {column_id: level for column_id, level in levels.items() if level < depth}
+        for term in filters:
+            condition = _implied(term, known) if term.height <= _MOST_DEPTH else None
+            if condition is not None and folders:
+                columns = {column_id: self._values(folders, known[column_id]) for column_id in condition.references}
+                # If it fails, it does so again above the scan, but only for rows that get there.
+                with contextlib.suppress(PySparkException):
+                    (result,) = evaluate([condition], columns, len(folders))
+                    folders = [folder for folder, passes in zip(folders, is_true(result)) if passes]
+        return folders
+
+    def _values(self, folders: Sequence[Located], level: int) -> pa.Array:
+        column = self._partition_columns[level]
+        return from_internal_values([column.values[folder.values[level]] for folder in folders], column.field.dataType)
+
+
+def _implied(condition: e.Expression, columns: Collection[int]) -> e.Expression | None:
+    """A condition on these columns alone that holds wherever the given one does."""
+    if all(column in columns for column in condition.references):
+        return condition if condition.deterministic and not condition.contains(Subquery, e.OuterReference) else None
+    if not isinstance(condition, e.And | e.Or):
+        return None
+    terms = [part for term in condition.terms if (part := _implied(term, columns)) is not None]
+    if isinstance(condition, e.And):
+        return e.all_of(terms) if terms else None
+    return e.any_of(terms) if len(terms) == len(condition.terms) else None

@@ -1,0 +1,243 @@
+"""The files under some paths, and the partition folders that they lie in.
+
+A folder is listed when a query first needs it, and the listing is kept: like Spark's, a DataFrame does not see files
+that come later.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import threading
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from sparksql.errors import PySparkException, error
+from sparksql.settings import files as file_settings
+from sparksql.settings.base import BOOLEAN
+from sparksql.sources.options import Options
+from sparksql.sources.partitions import split_folder, unescaped
+from sparksql.storage import files, globs, paths
+from sparksql.storage.files import Entry
+
+_OPEN_INDEXES: weakref.WeakSet[FileIndex] = weakref.WeakSet()
+_OPEN_INDEXES_LOCK = threading.Lock()
+
+
+class Located(NamedTuple):
+    """A file or folder, and the escaped values of the partition folders down to it."""
+
+    entry: Entry
+    values: tuple[str, ...]
+
+
+class Selection(NamedTuple):
+    files: list[Located]
+    folders_read: int
+    folders_skipped: int
+
+
+def read_failure(path: str, failure: Exception) -> PySparkException:
+    if isinstance(failure, FileNotFoundError):
+        return error("FAILED_READ_FILE.FILE_NOT_EXIST", path=path)
+    return error("FAILED_READ_FILE.NO_HINT", path=path, cause=files.reason(failure))
+
+
+def freeze_listings(path: str) -> None:
+    """Comes before a write to `path`, so that no earlier DataFrame sees a part of what it adds."""
+    with _OPEN_INDEXES_LOCK:
+        indexes = list(_OPEN_INDEXES)
+    write = object()
+    for index in indexes:
+        if index.outdated_by is None and index.reads(path):
+            index.freeze(write)
+
+
+class FileIndex:
+    def __init__(self, texts: Sequence[str], options: Options, extension: str) -> None:
+        options.refuse(("modifiedBefore", "modifiedAfter"))
+        self.patterns = tuple(map(globs.absolute_pattern, texts))
+        self._options, self._extension = options, extension
+        self._recursive = options.parsed("recursiveFileLookup", BOOLEAN, False)
+        name_filter, base = options.text("pathGlobFilter"), options.text("basePath")
+        self._name_matches = None if name_filter is None else globs.name_matcher(name_filter)
+        self._given_base = None if base is None else paths.resolve(base)
+        self.refresh()
+
+        self.column_names: tuple[str, ...] = ()
+        self._base = ""  # the folder that holds the outermost partition folders
+        self._first_folders: list[str] = []  # the partition folders down to the first file
+        self.first_file = next(filter(None, map(self._discover, self._roots)), None)
+        with _OPEN_INDEXES_LOCK:
+            _OPEN_INDEXES.add(self)
+
+    def refresh(self) -> None:
+        """Forgets what was listed. The partition columns stay."""
+        roots = []
+        for pattern in self.patterns:
+            try:
+                found = globs.expand(pattern)
+            except OSError as failure:
+                raise read_failure(pattern, failure) from None
+            if not found:
+                raise error("PATH_NOT_FOUND", path=pattern)
+            roots += [entry for entry in found if entry.is_folder or self._is_data(entry)]
+        self._roots = roots
+        self._listings: dict[str, list[Entry]] = {}
+        self.outdated_by: object = None  # the first write since then
+        self.top_level = [self._list(root) if root.is_folder else [root] for root in roots]
+
+    def reads(self, path: str) -> bool:
+        return any(paths.overlap(path, globs.fixed_folder(pattern)) for pattern in self.patterns)
+
+    def freeze(self, write: object) -> None:
+        self.outdated_by = write
+        with contextlib.suppress(PySparkException):  # a query that needs the folder will report it
+            self.select(lambda folders: folders)
+
+    def _is_data(self, file: Entry) -> bool:
+        wanted = self._name_matches is None or self._name_matches(file.name)
+        return bool(wanted) and file.size > 0 and not paths.is_hidden(file.name)
+
+    def _list(self, folder: Entry) -> list[Entry]:
+        if (listing := self._listings.get(folder.path)) is None:
+            try:
+                entries = files.list_folder(folder.path)
+            except OSError as failure:
+                raise read_failure(folder.path, failure) from None
+            listing = [e for e in entries if (not paths.is_hidden(e.name) if e.is_folder else self._is_data(e))]
+            listing = self._listings.setdefault(folder.path, listing)
+        return listing
+
+    def _files_under(self, top: Entry) -> Iterator[Entry]:
+        """Those in partition folders come first, then a folder's own, then those in other folders."""
+        pending = [top]
+        while pending:
+            entry = pending.pop()
+            if entry.is_folder:
+                pending += sorted(self._list(entry), key=lambda e: e.is_folder * (-1 if "=" in e.name else 1))[::-1]
+            else:
+                yield entry
+
+    def _holds_data(self, entry: Entry) -> bool:
+        return any(self._files_under(entry))
+
+    def _partition_folders(self, root: Entry, folder: str) -> list[str]:
+        """Those from the base down to `folder`, which lies in `root`."""
+        base = self._given_base or (root.path if root.is_folder else folder)
+        if not paths.is_within(root.path, base):
+            raise error("INVALID_FILE_OPTION", option="basePath", value=base, expected=f"a folder above {root.path}")
+        found = []
+        while len(folder) > len(base) and not self._recursive:
+            if split_folder(folder):
+                found.append(folder)
+            folder = os.path.dirname(folder)
+        return found[::-1]
+
+    def _discover(self, root: Entry) -> Entry | None:
+        """Takes the partition columns from the way to the root's first file."""
+        file = next(self._files_under(root), None)
+        if file is None:
+            return None
+        folder = os.path.dirname(file.path)
+        self._first_folders = self._partition_folders(root, folder)
+        if self._first_folders:
+            self.column_names = tuple([name for name, _ in _pairs(self._first_folders)])
+            self._base = os.path.dirname(self._first_folders[0])
+        return file if self._first_folders or self._recursive or root.path in (folder, file.path) else None
+
+    def sampled_values(self) -> list[set[str]]:
+        """For each column, the values that are known without listing another folder."""
+        levels = [{value} for _, value in _pairs(self._first_folders)]
+        roots = self._located_roots()
+        for level, (first, seen) in enumerate(zip(self._first_folders, levels)):
+            seen.update(root.values[level] for root in roots if len(root.values) > level)
+            for entry in self._listings.get(os.path.dirname(first), ()):
+                name, _, value = entry.name.partition("=")
+                if entry.is_folder and value and self._is_column(unescaped(name), level):
+                    seen.add(value)
+        return levels
+
+    def all_values(self) -> list[set[str]]:
+        """For each column, all values. The innermost folders stay unlisted."""
+        levels: list[set[str]] = [set() for _ in self.column_names]
+
+        def note(folders: list[Located]) -> list[Located]:
+            for folder in folders:
+                for seen, value in zip(levels, folder.values):
+                    seen.add(value)
+            return [folder for folder in folders if len(folder.values) < len(levels)]
+
+        self.select(note)
+        return levels
+
+    def _is_column(self, name: str, level: int) -> bool:
+        fold = self._options.folded
+        return level < len(self.column_names) and fold(name) == fold(self.column_names[level])
+
+    def _located_roots(self) -> list[Located]:
+        located = []
+        for root in self._roots:
+            folders = self._partition_folders(root, root.path if root.is_folder else os.path.dirname(root.path))
+            pairs = _pairs(folders)
+            if all(self._is_column(name, level) for level, (name, _) in enumerate(pairs)):
+                located.append(Located(root, tuple([value for _, value in pairs])))
+            elif self._holds_data(root):
+                raise self._wrong_columns(root)
+        return located
+
+    def select(self, keep: Callable[[list[Located]], list[Located]]) -> Selection:
+        """Goes down level by level. `keep` chooses among entries with equally many values; the rest stay unlisted."""
+        levels: list[list[Located]] = [[] for _ in range(len(self.column_names) + 1)]
+        for root in self._located_roots():
+            levels[len(root.values)].append(root)
+        found, read, skipped = [], 0, 0
+        for depth, level in enumerate(levels):
+            kept = keep(level) if depth and level else level
+            if depth:
+                read, skipped = read + len(kept), skipped + len(level) - len(kept)
+            for start in kept:
+                for item in self._contents(start):
+                    if item.entry.is_folder:
+                        levels[depth + 1].append(item)
+                    elif depth == len(self.column_names):
+                        found.append(item)
+                    else:
+                        self._check_stray(item)
+        return Selection(found, read, skipped)
+
+    def _contents(self, start: Located) -> Iterator[Located]:
+        """The files and partition folders in it, also those behind folders of other names."""
+        pending, values = [start.entry], start.values
+        while pending:
+            entry = pending.pop()
+            if not entry.is_folder:
+                yield Located(entry, values)
+            elif entry is start.entry or self._recursive:
+                pending += self._list(entry)[::-1]
+            elif (pair := split_folder(entry.path)) is None:
+                pending += self._list(entry)[::-1] if self.column_names else ()
+            elif self._is_column(pair[0], len(values)) and (values or os.path.dirname(entry.path) == self._base):
+                yield Located(entry, (*values, pair[1]))
+            elif self._holds_data(entry):
+                if not values and self._base not in ("", os.path.dirname(entry.path)):
+                    raise error("CONFLICTING_DIRECTORY_STRUCTURES", path=entry.path, base=self._base)
+                raise self._wrong_columns(entry)
+
+    def _check_stray(self, file: Located) -> None:
+        """A file above the innermost partition folders has no value for some column."""
+        if file.values:
+            raise self._wrong_columns(file.entry)
+        # Spark passes over all that lies beside the outermost folders. That is right for a README, but not for data.
+        is_data = file.entry.name.endswith(self._extension) and not self._options.settings[file_settings.SPARK_DEFAULTS]
+        if is_data or os.path.dirname(file.entry.path) != self._base:
+            raise error("CONFLICTING_DIRECTORY_STRUCTURES", path=file.entry.path, base=self._base)
+
+    def _wrong_columns(self, entry: Entry) -> PySparkException:
+        columns = ", ".join(self.column_names) or "none"
+        return error("CONFLICTING_PARTITION_COLUMN_NAMES", path=entry.path, columns=columns)
+
+
+def _pairs(folders: Sequence[str]) -> list[tuple[str, str]]:
+    return [pair for folder in folders if (pair := split_folder(folder))]

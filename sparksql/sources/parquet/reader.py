@@ -1,0 +1,246 @@
+"""Reads one scan's columns from the row groups of Parquet files."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from sparksql.catalyst import types as t
+from sparksql.catalyst.expressions import Attribute, Expression, Literal
+from sparksql.columnar.arrays import BATCH_ROWS, concat_columns, make_batch
+from sparksql.columnar.values import is_valid, numbers, repeat
+from sparksql.core.task import TaskContext
+from sparksql.errors import PySparkException, PySparkValueError, error, unsupported
+from sparksql.sources.listing import read_failure
+from sparksql.sources.parquet import statistics
+from sparksql.sources.parquet.footer import Column, Footer, footer_of, open_reader, remembered
+from sparksql.sources.parquet.schema import Conversion, Mismatch, conversion, keeps_bounds
+from sparksql.sources.pruning import Bounds, chunks_to_read
+from sparksql.storage import files
+
+_MOST_BATCH_BYTES = 64 << 20
+MOST_BATCH_ROWS = BATCH_ROWS * 5 // 4
+_FIRST_GREGORIAN_DAY = -141_427  # 1582-10-15
+_YEAR_1900_MICROSECONDS = -2_208_988_800_000_000
+
+
+class Piece(NamedTuple):
+    """A task's share of one file. Without `groups`, the task looks at the footer and chooses them."""
+
+    path: str
+    constants: Mapping[int, Any]  # the values of partition columns, by column id
+    groups: tuple[int, ...] | None = None
+    footer: bytes = b""  # the one by which the groups were chosen
+
+
+class Binding(NamedTuple):
+    """Where a wanted column is in a file."""
+
+    column: Column
+    stored: t.DataType
+    convert: Conversion
+    has_bounds: bool
+
+
+@remembered
+def _columns_by_name(footer: Footer, case_sensitive: bool) -> dict[str, list[Column]]:
+    found: dict[str, list[Column]] = {}
+    for column in footer.columns:
+        found.setdefault(column.name if case_sensitive else column.name.lower(), []).append(column)
+    return found
+
+
+@remembered
+def bind(footer: Footer, name: str, wanted: t.DataType, case_sensitive: bool) -> Binding | None:
+    """None if the file lacks the column."""
+    fold: Callable[[str], str] = str if case_sensitive else str.lower
+    matches = _columns_by_name(footer, case_sensitive).get(fold(name))
+    if not matches:
+        return None
+    if len(matches) > 1:
+        raise error("FAILED_READ_FILE.NO_HINT", path=footer.path, cause=f"more than one column is named `{name}`")
+    (column,) = matches
+    stored = footer.type_of(column)
+    try:
+        convert = conversion(column.decoded, stored, wanted, fold)
+    except Mismatch:
+        condition = "FAILED_READ_FILE.PARQUET_COLUMN_DATA_TYPE_MISMATCH"
+        raise error(condition, path=footer.path, column=name, actual=stored.sql, expected=wanted.sql) from None
+    if _has_julian_dates(footer) and any(isinstance(part, t.DatetimeType) for part in t.parts_of(stored)):
+        return Binding(column, stored, lambda array: _without_ancient_dates(convert(array), footer.path), False)
+    return Binding(column, stored, convert, keeps_bounds(stored, wanted))
+
+
+def _has_julian_dates(footer: Footer) -> bool:
+    """Old releases of Spark, and new ones when told to, store old dates by another calendar."""
+    known = footer.key_values
+    release = re.match(rb"(\d+)\.(\d+)", known.get(b"org.apache.spark.version", b""))
+    is_old = release is not None and (int(release[1]), int(release[2])) < (3, 1)
+    return is_old or b"org.apache.spark.legacyDateTime" in known or b"org.apache.spark.legacyINT96" in known
+
+
+def _without_ancient_dates(array: pa.Array, path: str) -> pa.Array:
+    if pa.types.is_date(array.type) or pa.types.is_timestamp(array.type):
+        first = _FIRST_GREGORIAN_DAY if pa.types.is_date(array.type) else _YEAR_1900_MICROSECONDS
+        if ((numbers(array) < first) & is_valid(array)).any():
+            raise unsupported(f"dates before 1582 or timestamps before 1900 in the Julian calendar, as in {path}")
+    elif array.type.num_fields:
+        for part in array.flatten() if pa.types.is_struct(array.type) else [array.values]:
+            _without_ancient_dates(part, path)
+    return array
+
+
+class ParquetScan(NamedTuple):
+    """What all tasks of one scan share."""
+
+    id: int
+    columns: tuple[Attribute, ...]
+    names: Mapping[int, str]  # of the columns that come from the files, by id
+    filters: tuple[Expression, ...]
+    batch_rows: int
+    case_sensitive: bool
+    mapped: bool
+    ignored: tuple[str, ...]  # conditions for which the rest of a file is passed over
+
+    @contextlib.contextmanager
+    def tolerating(self, metrics: Counter[Hashable]) -> Iterator[None]:
+        try:
+            yield
+        except PySparkException as failure:
+            if failure.getCondition() not in self.ignored:
+                raise
+            metrics[self.id, "files_ignored"] += 1
+
+    def bindings(self, footer: Footer) -> dict[int, Binding]:
+        """By id, for the columns that the file has."""
+        return {
+            column.id: binding
+            for column in self.columns
+            if column.id in self.names
+            and (binding := bind(footer, self.names[column.id], column.data_type, self.case_sensitive))
+        }
+
+    def choose_groups(self, footer: Footer, metrics: Counter[Hashable]) -> dict[int, int]:
+        """The row groups that may hold a wanted row, with the bytes to read of each. The others count as skipped."""
+        bindings = self.bindings(footer)
+
+        def bounds_of(column_id: int) -> Sequence[Bounds] | None:
+            if binding := bindings.get(column_id):
+                return statistics.bounds(footer, binding.column.position) if binding.has_bounds else None
+            return [Bounds(rows, nulls=rows) for rows in footer.group_rows] if column_id in self.names else None
+
+        sizes = _group_bytes(footer, _positions(bindings)).stored
+        groups = chunks_to_read(self.filters, len(sizes), bounds_of)
+        chosen = {group: sizes[group] for group in groups if footer.group_rows[group]}
+        metrics[self.id, "row_groups_skipped"] += len(sizes) - len(chosen)
+        metrics[self.id, "bytes_skipped"] += sum(sizes) - sum(chosen.values())
+        metrics[self.id, "files_read" if chosen else "files_skipped"] += 1
+        return chosen
+
+    def read(self, pieces: Sequence[Piece], task: TaskContext) -> Iterator[pa.RecordBatch]:
+        for piece in pieces:
+            task.check_killed()
+            with self.tolerating(task.metrics):
+                try:
+                    with files.InputFile(piece.path, self.mapped and bool(self.names)) as file:
+                        yield from self._read_piece(piece, file, task.metrics)
+                except MemoryError:
+                    raise
+                except (OSError, pa.ArrowException) as failure:
+                    raise read_failure(piece.path, failure) from None
+
+    def _read_piece(self, piece: Piece, file: files.InputFile, metrics: Counter[Hashable]) -> Iterator[pa.RecordBatch]:
+        footer = footer_of(file)
+        if piece.groups is not None and piece.footer != footer.stored:
+            raise OSError("it changed while it was being read")
+        groups = list(self.choose_groups(footer, metrics)) if piece.groups is None else piece.groups
+        bindings = self.bindings(footer)
+        positions = _positions(bindings)
+        sizes = _group_bytes(footer, positions)
+        places = {position: place for place, position in enumerate(positions)}
+        decoder = _Decoder(file, footer, positions)
+
+        def column_of(column: Attribute, parts: list[list[pa.Array]], rows: int) -> pa.Array:
+            binding = bindings.get(column.id)
+            if binding is None:
+                return repeat(Literal(piece.constants.get(column.id), column.data_type), rows)
+            try:
+                converted = [binding.convert(part) for part in parts[places[binding.column.position]]]
+            except PySparkValueError as failure:
+                raise OSError(f"in the column `{binding.column.name}`, {failure.args[0]}") from None
+            return concat_columns(converted, column.data_type)
+
+        for run, batch_rows in self._runs(groups, footer.group_rows, sizes.uncompressed):
+            metrics[self.id, "row_groups_read"] += len(run)
+            metrics[self.id, "bytes_read"] += sum([sizes.stored[group] for group in run])
+            for parts, rows in decoder.decode(run, batch_rows):
+                metrics[self.id, "rows_read"] += rows
+                yield make_batch([column_of(column, parts, rows) for column in self.columns], rows)
+
+    def _runs(
+        self, groups: Sequence[int], group_rows: Sequence[int], group_bytes: Sequence[int]
+    ) -> Iterator[tuple[list[int], int]]:
+        """Small row groups together and large ones alone, each run with the rows of its batches."""
+        most_rows = self.batch_rows
+        run: list[int] = []
+        rows = size = 0
+        for group in [*groups, None]:
+            if run and (
+                group is None or rows + group_rows[group] > most_rows or size + group_bytes[group] > _MOST_BATCH_BYTES
+            ):
+                batches = max(-(-rows // most_rows), -(-size // _MOST_BATCH_BYTES))
+                yield run, -(-rows // batches)
+                run, rows, size = [], 0, 0
+            if group is not None:
+                run.append(group)
+                rows, size = rows + group_rows[group], size + group_bytes[group]
+
+
+def _positions(bindings: Mapping[int, Binding]) -> tuple[int, ...]:
+    return tuple(sorted({binding.column.position for binding in bindings.values()}))
+
+
+@remembered
+def _group_bytes(footer: Footer, positions: tuple[int, ...]) -> statistics.Sizes:
+    columns = [statistics.sizes(footer, position) for position in positions]
+    nothing = [0] * len(footer.groups)
+    return statistics.Sizes(
+        list(map(sum, zip(nothing, *[column.stored for column in columns]))),
+        list(map(sum, zip(nothing, *[column.uncompressed for column in columns]))),
+    )
+
+
+class _Decoder:
+    def __init__(self, file: files.InputFile, footer: Footer, positions: Sequence[int]) -> None:
+        self._file, self._footer = file, footer
+        self._leaves = [leaf for position in positions for leaf in footer.columns[position].leaves]
+        coded = [footer.columns[p].leaves[0] for p in positions if statistics.has_few_strings(footer, p)]
+        self._reader = open_reader(file.data, footer.metadata, read_dictionary=coded, page_checksum_verification=True)
+
+    def decode(self, run: list[int], batch_rows: int) -> Iterator[tuple[list[list[pa.Array]], int]]:
+        """Batches, as the chunks of each column and the number of rows."""
+        remaining = sum([self._footer.group_rows[group] for group in run])
+        if not self._leaves:
+            yield from (([], min(batch_rows, remaining - start)) for start in range(0, remaining, batch_rows))
+            return
+        if remaining <= batch_rows:
+            with self._file.reading():
+                table = self._reader.read_row_groups(run, self._leaves, use_threads=False)
+            remaining -= table.num_rows
+            yield [column.chunks for column in table.columns], table.num_rows
+        else:
+            batches = self._reader.iter_batches(batch_rows, run, self._leaves, use_threads=False)
+            while remaining > 0:
+                with self._file.reading():
+                    batch = next(batches, None)
+                if batch is None:
+                    break
+                remaining -= batch.num_rows
+                yield [[column] for column in batch.columns], batch.num_rows
+        if remaining:
+            raise OSError("it does not hold as many rows as its footer says")

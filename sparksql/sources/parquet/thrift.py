@@ -1,0 +1,105 @@
+"""The little of Parquet's Thrift encoding that Arrow does not expose. Numbers are field ids of `parquet.thrift`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+_TRUE, _FALSE, _BYTE, _I16, _I32, _I64, _DOUBLE, _BINARY, _LIST, _SET, _MAP, _STRUCT = range(1, 13)
+_STOP = b"\0"
+
+_FILE_SCHEMA = 2
+_PHYSICAL_TYPE, _REPETITION, _NAME, _CHILD_COUNT, _CONVERTED_TYPE, _SCALE, _PRECISION = 1, 3, 4, 5, 6, 7, 8
+_PHYSICAL_INTEGERS, _REPEATED, _DECIMAL = (1, 2), 2, 5
+_PAGE_BYTES, _DICTIONARY_HEADER, _DICTIONARY_ENTRIES = 2, 7, 1
+# Field 5, the key-value metadata, as an empty list. Of two fields with one id, Thrift keeps the later.
+_NO_KEY_VALUES = bytes([_LIST, 5 << 1, _STRUCT])
+
+
+class _Reader:
+    """Reads the compact protocol. Bytes that are not Thrift raise `IndexError` or `ValueError`."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data, self.position = data, 0
+
+    def _byte(self) -> int:
+        self.position += 1
+        return self._data[self.position - 1]
+
+    def _unsigned(self) -> int:
+        value = shift = 0
+        while (byte := self._byte()) & 0x80:
+            value, shift = value | (byte & 0x7F) << shift, shift + 7
+        return value | byte << shift
+
+    def _signed(self) -> int:
+        value = self._unsigned()
+        return value >> 1 ^ -(value & 1)
+
+    def fields(self) -> Iterator[tuple[int, int]]:
+        """The id and kind of each field of a struct. The caller reads the value."""
+        field = 0
+        while header := self._byte():
+            field = field + (header >> 4) if header >> 4 else self._signed()
+            yield field, header & 15
+
+    def list_header(self) -> tuple[int, int]:
+        header = self._byte()
+        return self._unsigned() if header >> 4 == 15 else header >> 4, header & 15
+
+    def value(self, kind: int) -> Any:
+        if kind in (_I16, _I32, _I64):
+            return self._signed()
+        if kind == _STRUCT:
+            return {field: self.value(inner) for field, inner in self.fields()}
+        if kind in (_BYTE, _DOUBLE, _BINARY):
+            size = self._unsigned() if kind == _BINARY else 1 if kind == _BYTE else 8
+            self.position += size
+            return self._data[self.position - size : self.position]
+        if kind in (_TRUE, _FALSE):
+            return kind == _TRUE
+        raise ValueError(f"unexpected Thrift type {kind}")
+
+
+def simplified_footer(footer: bytes) -> tuple[bytes, dict[int, tuple[int, int]]]:
+    """A footer changed so that Arrow decodes columns into the forms that operators take.
+
+    Without the stored Arrow schema, strings come out plain whatever form their writer held them in. Without its
+    annotation, a top-level decimal that is stored as an integer comes out as one, and is not widened to 128 bits.
+    The precision and scale of such decimals are returned, by the position of their column.
+    """
+    reader, parts, copied = _Reader(footer), [], 0
+    for field, kind in reader.fields():
+        if field == _FILE_SCHEMA:
+            break
+        reader.value(kind)
+    count, _ = reader.list_header()
+    reader.value(_STRUCT)  # the root
+    decimals, position = {}, -1
+    nested = 0  # elements yet to come that lie inside a column
+    for _ in range(count - 1):
+        element, ends = {}, {}
+        for field, kind in reader.fields():
+            element[field], ends[field] = reader.value(kind), reader.position
+        position += not nested
+        is_integer = element.get(_PHYSICAL_TYPE) in _PHYSICAL_INTEGERS and element.get(_REPETITION) != _REPEATED
+        if is_integer and not nested and element.get(_CONVERTED_TYPE) == _DECIMAL and _PRECISION in element:
+            decimals[position] = element[_PRECISION], element.get(_SCALE, 0)
+            parts += [footer[copied : ends[_NAME]], _STOP]
+            copied = reader.position
+        nested = max(0, nested - 1) + element.get(_CHILD_COUNT, 0)
+    return b"".join([*parts, footer[copied:-1], _NO_KEY_VALUES, _STOP]), decimals
+
+
+class DictionaryPage(NamedTuple):
+    entries: int
+    size: int
+
+
+def dictionary_page(header: bytes) -> DictionaryPage | None:
+    """What the page that starts with these bytes holds, if it is a dictionary."""
+    try:
+        page = _Reader(header).value(_STRUCT)
+        return DictionaryPage(int(page[_DICTIONARY_HEADER][_DICTIONARY_ENTRIES]), int(page[_PAGE_BYTES]))
+    except (LookupError, ValueError, TypeError):
+        return None

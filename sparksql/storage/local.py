@@ -1,0 +1,82 @@
+"""What only a local Linux file system offers: atomic swaps, and memory maps that cannot be cut from under us."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import errno
+import fcntl
+import functools
+import mmap
+import os
+import signal
+import sys
+from collections.abc import Iterator
+
+import pyarrow as pa
+
+_AT_CURRENT_FOLDER, _RENAME_EXCHANGE = -100, 2
+_STATFS_WORDS = 32
+# ext4, XFS, Btrfs, tmpfs and overlayfs. On a network or FUSE file system a lease does not bind the other side.
+_LEASE_BINDS = (0xEF53, 0x58465342, 0x9123683E, 0x01021994, 0x794C7630)
+
+
+@functools.cache
+def _libc() -> ctypes.CDLL:
+    return ctypes.CDLL(None, use_errno=True)
+
+
+def exchange(one: str, other: str) -> bool:
+    """Swaps two paths in one step. False means that this system cannot, and nothing has changed."""
+    if not hasattr(_libc(), "renameat2"):
+        return False
+    here = _AT_CURRENT_FOLDER
+    if _libc().renameat2(here, os.fsencode(one), here, os.fsencode(other), _RENAME_EXCHANGE) == 0:
+        return True
+    code = ctypes.get_errno()
+    if code in (errno.EINVAL, errno.ENOSYS, errno.EOPNOTSUPP):
+        return False
+    raise OSError(code, os.strerror(code), other)
+
+
+def flush(path: str) -> None:
+    """Waits until a file is on disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def memory_map(descriptor: int) -> pa.NativeFile:
+    """Touching a page past the end of a file that was cut kills the process, so read it only under a `lease`."""
+    return pa.BufferReader(pa.py_buffer(mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ)))
+
+
+def can_lease(descriptor: int) -> bool:
+    """Linux grants a lease to the file's owner, while nobody has it open for writing."""
+    if sys.platform != "linux":
+        return False
+    status = (ctypes.c_ulong * _STATFS_WORDS)()
+    if _libc().fstatfs(descriptor, status) != 0 or status[0] not in _LEASE_BINDS:
+        return False
+    try:
+        with lease(descriptor):
+            return True
+    except OSError:
+        return False
+
+
+@contextlib.contextmanager
+def lease(descriptor: int) -> Iterator[None]:
+    """Makes whoever would cut the file, or open it for writing, wait until the end of the block."""
+    # The system announces a waiting writer with SIGIO, which would end the process. SIGURG is ignored.
+    fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
+    try:
+        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+    except BlockingIOError:
+        raise OSError("it was opened for writing while it was being read") from None
+    try:
+        yield
+    finally:
+        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_UNLCK)
