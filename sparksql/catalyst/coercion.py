@@ -211,6 +211,8 @@ def cast_can_fail(source: DataType, target: DataType, mode: Mode) -> bool:
 def cast_can_give_null(source: DataType, target: DataType, mode: Mode) -> bool:
     if mode is Mode.LEGACY and isinstance(target, t.IntegralType) and isinstance(source, t.NumericType):
         return False
+    if isinstance(source, t.FLOATING_TYPES) and isinstance(target, DecimalType):
+        return True  # for NaN and the infinities
     return mode is not Mode.ANSI and not cast_always_succeeds(source, target)
 
 

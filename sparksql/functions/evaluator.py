@@ -88,6 +88,7 @@ def _shared_parts(expressions: Sequence[Expression]) -> set[Hashable]:
 def _compute(root: Expression, columns: Mapping[int, pa.Array], batch: _Rows, shared: set[Hashable]) -> Value:
     waiting: list[tuple[_Steps, Expression, _Rows]] = []
     node, rows = root, batch
+    value: Value
     try:
         while True:
             if isinstance(node, Literal):

@@ -13,7 +13,7 @@ from sparksql.catalyst.function import CallSite
 from sparksql.columnar.values import to_scalar
 from sparksql.functions.entries import rewrite, scalar
 from sparksql.functions.families.arithmetic.operators import OPERANDS, infix
-from sparksql.functions.signature import ANY, either, mismatched_operands, repeated, require_order, unify
+from sparksql.functions.signature import ANY, ParameterLike, either, mismatched_operands, repeated, require_order, unify
 
 FLOATING = either(t.DOUBLE, t.FLOAT)
 
@@ -89,7 +89,7 @@ def _booleans(operator: str, terms: tuple[Expression, ...], site: CallSite) -> t
     return tuple(cast_to(term, t.BOOLEAN, site) for term in terms)
 
 
-_TERMS = {"left": ANY, "right": repeated(ANY)}
+_TERMS: dict[str, ParameterLike] = {"left": ANY, "right": repeated(ANY)}
 
 
 @rewrite("and", args=_TERMS, display=infix("AND"), examples={"true AND NULL": None, "false AND NULL": False})

@@ -17,9 +17,9 @@ from sparksql.columnar.values import Numbers, from_numbers, numbers
 from sparksql.errors import error
 from sparksql.functions.entries import Primitive, rewrite, scalar
 from sparksql.functions.families.arithmetic.operators import OPERANDS, infix, operand_type
-from sparksql.functions.signature import INTEGRAL, TypeClass, either
+from sparksql.functions.signature import INTEGRAL, ParameterLike, TypeClass, either
 
-_SHIFT = {"col": either(t.INT, t.LONG), "numBits": t.INT}
+_SHIFT: dict[str, ParameterLike] = {"col": either(t.INT, t.LONG), "numBits": t.INT}
 _BITS = TypeClass("an integer or a boolean", lambda found: isinstance(found, t.IntegralType | t.BooleanType), (), t.INT)
 
 

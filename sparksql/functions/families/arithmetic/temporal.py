@@ -23,7 +23,10 @@ from sparksql.functions.signature import unexpected_type
 DAY_MICROS = 86_400_000_000
 _DAYS = t.DayTimeIntervalType(t.DayTimeIntervalType.DAY)
 _TIMESTAMPS = (t.TIMESTAMP, t.TIMESTAMP_NTZ)
-_ORDINARY_STEP = {t.YearMonthIntervalType: 12 * 10_000, t.DayTimeIntervalType: DAY_MICROS * 365 * 10_000}
+_ORDINARY_STEP: dict[type, int] = {
+    t.YearMonthIntervalType: 12 * 10_000,
+    t.DayTimeIntervalType: DAY_MICROS * 365 * 10_000,
+}
 
 
 def _checked(values: Numbers, overflowed: Mask, form: pa.DataType, mode: Mode, data_type: t.DataType) -> pa.Array:

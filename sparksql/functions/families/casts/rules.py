@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from sparksql.catalyst import types as t
 from sparksql.catalyst.coercion import cast_always_succeeds, new_cast, paired_parts
 from sparksql.catalyst.expressions import Expression, Literal, Mode
@@ -48,9 +50,9 @@ def can_cast(source: t.DataType, target: t.DataType, mode: Mode) -> bool:
         allowed = _ALLOWED_WITH_ANSI_OFF if mode is Mode.LEGACY else _ALLOWED
         return source == target or any(isinstance(source, one) and isinstance(target, other) for one, other in allowed)
     for (part, new_part), has_nulls, takes_nulls in zip(parts, _nullable_parts(source), _nullable_parts(target)):
-        wraps = isinstance(part, t.IntegralType) and isinstance(new_part, t.IntegralType)
+        wraps = mode is Mode.LEGACY and isinstance(part, t.IntegralType) and isinstance(new_part, t.IntegralType)
         keeps = wraps or isinstance(part, t.NESTED_TYPES) or cast_always_succeeds(part, new_part)
-        gives_nulls = has_nulls or (mode is Mode.LEGACY and not keeps)
+        gives_nulls = has_nulls or (mode is not Mode.ANSI and not keeps)
         if not can_cast(part, new_part, mode) or (gives_nulls and not takes_nulls):
             return False
     return True
@@ -63,12 +65,12 @@ def resolve_cast(child: Expression, target: t.DataType, site: CallSite, is_try: 
             return Literal(None, target, origin=site.origin)
         # Even a cast to the same type stays: beside a decimal, a bare literal would count fewer digits.
         return new_cast(child, target, site, mode)
-    names = {"source": source.sql, "target": target.sql}
+    names: dict[str, Any] = {"source": source.sql, "target": target.sql}
     if t.DATE in (source, target) and any(isinstance(side, t.NumericType) for side in (source, target)):
         function = "unix_date" if source == t.DATE else "date_from_unix_date"
         raise error("DATATYPE_MISMATCH.CAST_WITH_FUNC_SUGGESTION", at=site.origin, function=function, **names)
     suggestion = "WITH_CONF" if mode is Mode.ANSI and can_cast(source, target, Mode.LEGACY) else "WITHOUT"
-    raise error(f"DATATYPE_MISMATCH.CAST_{suggestion}_SUGGESTION", at=site.origin, raises=None, **names)
+    raise error(f"DATATYPE_MISMATCH.CAST_{suggestion}_SUGGESTION", at=site.origin, **names)
 
 
 def _declare_shorthand(name: str, target: t.DataType, examples: dict[str, object]) -> None:

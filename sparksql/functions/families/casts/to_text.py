@@ -1,0 +1,131 @@
+"""Casts to strings."""
+
+from __future__ import annotations
+
+import datetime
+import functools
+import math
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sparksql.catalyst import types as t
+from sparksql.catalyst.expressions import Mode
+from sparksql.columnar.arrays import from_numpy
+from sparksql.columnar.values import from_list_parts, is_true, is_valid, list_parts, numbers, only_where, scalar_of
+from sparksql.columnar.zones import to_wall_clock
+from sparksql.functions.families.casts.intervals import interval_text
+from sparksql.functions.families.casts.per_value import convert_each, patched
+from sparksql.functions.families.casts.spellings import DAY_MICROS, DAYS_IN_400_YEARS, EPOCH_ORDINAL
+
+_FIRST_DAY, _LAST_DAY = 1 - EPOCH_ORDINAL, datetime.date.max.toordinal() - EPOCH_ORDINAL
+_NUMBER_PARTS = r"(?P<sign>-?)(?P<whole>\d+)\.?(?P<fraction>\d*)e?\+?(?P<exponent>.*)"
+
+
+def to_text(array: pa.Array, source: t.DataType, mode: Mode, zone: str | None, null: str = "null") -> pa.Array:
+    """`null` is the word for a NULL inside a nested value."""
+    if isinstance(source, t.BYTES_TYPES):
+        return array.view(pa.string())
+    if isinstance(source, t.FLOATING_TYPES):
+        return _floating_text(array, source)
+    if isinstance(source, t.DecimalType) and source.scale > 6 and mode is not Mode.LEGACY:
+        texts = array.cast(pa.string())
+        scientific = is_true(pc.match_substring(texts, "E"))
+        return patched(texts, scientific, array, lambda tiny: convert_each(tiny, source, t.STRING, "{:f}".format))
+    if source == t.DATE:
+        return _date_text(array)
+    if isinstance(source, t.DatetimeType):
+        return _timestamp_text(to_wall_clock(array, zone or "UTC") if source == t.TIMESTAMP else array)
+    if isinstance(source, t.AnsiIntervalType):
+        return convert_each(array, source, t.STRING, functools.partial(interval_text, data_type=source))
+    if isinstance(source, t.NESTED_TYPES):
+        return _nested_text(array, source, mode, zone, null)
+    return array.cast(pa.string())
+
+
+def _joined(*pieces: Any) -> pa.Array:
+    operands = [scalar_of(piece, t.STRING) if isinstance(piece, str) else piece for piece in (*pieces, "")]
+    return pc.binary_join_element_wise(*operands)
+
+
+def _floating_text(array: pa.Array, source: t.DataType) -> pa.Array:
+    """Java's layout of the shortest digits that read back as the value."""
+    values, valid = numbers(array), is_valid(array)
+    sizes, shortest = np.abs(values), array.cast(pa.string())
+    ordinary = ((sizes >= 1e-3) & (sizes < 1e7)) | (sizes == 0)
+    normal = np.isfinite(sizes) & (sizes >= np.finfo(values.dtype).smallest_subnormal * 100)
+    texts = patched(shortest, valid & ordinary & (values == np.trunc(values)), shortest, lambda s: _joined(s, ".0"))
+    texts = patched(texts, valid & ~ordinary & normal, shortest, _scientific)
+    extreme = functools.partial(_extreme_text, dtype=values.dtype)
+    return patched(
+        texts, valid & ~ordinary & ~normal, array, lambda rare: convert_each(rare, source, t.STRING, extreme)
+    )
+
+
+def _scientific(shortest: pa.Array) -> pa.Array:
+    sign, whole, fraction, exponent = pc.extract_regex(shortest, _NUMBER_PARTS).flatten()
+    significant = pc.ascii_ltrim(_joined(whole, fraction), "0")
+    written = pc.ascii_lpad(exponent, 1, "0").cast(pa.int32())
+    power = numbers(written) + numbers(pc.binary_length(significant)) - numbers(pc.binary_length(fraction)) - 1
+    digits = pc.ascii_rpad(pc.ascii_rtrim(significant, "0"), 2, "0")
+    return _joined(sign, pc.binary_replace_slice(digits, 1, 1, "."), "E", from_numpy(power).cast(pa.string()))
+
+
+def _extreme_text(value: float, dtype: np.dtype[Any]) -> str:
+    if not math.isfinite(value):
+        return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
+    # Java writes at least two digits, and for the tiniest values the second is not a zero.
+    return np.format_float_scientific(dtype.type(value), min_digits=1).upper()
+
+
+def date_text(days: int) -> str:
+    cycles, day_of_cycle = divmod(days + EPOCH_ORDINAL - 1, DAYS_IN_400_YEARS)
+    date = datetime.date.fromordinal(day_of_cycle + 1)
+    year = date.year + 400 * cycles
+    return f"{year:{'04' if 0 <= year <= 9999 else '+05'}}-{date.month:02}-{date.day:02}"
+
+
+def _wall_clock_text(micros: int) -> str:
+    days, time = divmod(micros, DAY_MICROS)
+    return f"{date_text(days)} {datetime.datetime.min + datetime.timedelta(microseconds=time):%H:%M:%S.%f}"
+
+
+def _date_text(dates: pa.Array) -> pa.Array:
+    days = numbers(dates)
+    distant = ((days < _FIRST_DAY) | (days > _LAST_DAY)) & is_valid(dates)
+    texts = only_where(dates, ~distant).cast(pa.string())
+    return patched(texts, distant, dates, lambda rare: convert_each(rare, t.DATE, t.STRING, date_text))
+
+
+def _timestamp_text(clocks: pa.Array) -> pa.Array:
+    days = numbers(clocks) // DAY_MICROS
+    distant = ((days < _FIRST_DAY) | (days > _LAST_DAY)) & is_valid(clocks)
+    texts = only_where(clocks, ~distant).cast(pa.string())
+    texts = patched(
+        texts, distant, clocks, lambda rare: convert_each(rare, t.TIMESTAMP_NTZ, t.STRING, _wall_clock_text)
+    )
+    return pc.ascii_rtrim(pc.ascii_rtrim(texts, "0"), ".")
+
+
+def _nested_text(array: pa.Array, source: t.DataType, mode: Mode, zone: str | None, null: str) -> pa.Array:
+    def part_text(part: pa.Array, data_type: t.DataType) -> pa.Array:
+        return pc.coalesce(to_text(part, data_type, mode, zone, null), scalar_of(null, t.STRING))
+
+    comma, valid = scalar_of(", ", t.STRING), is_valid(array)
+    if isinstance(source, t.StructType):
+        fields = [part_text(part, field.dataType) for part, field in zip(array.flatten(), source.fields)]
+        inside = (
+            pc.binary_join_element_wise(*fields, comma) if fields else pa.repeat(scalar_of("", t.STRING), len(array))
+        )
+        return only_where(_joined("{", inside, "}"), valid)
+    offsets, elements = list_parts(array)
+    if isinstance(source, t.MapType):
+        keys, values = map(part_text, elements.flatten(), (source.keyType, source.valueType))
+        items, brackets = _joined(keys, " -> ", values), "{}"
+    else:
+        assert isinstance(source, t.ArrayType)
+        items, brackets = part_text(elements, source.elementType), "[]"
+    lists = from_list_parts(offsets, [items], valid, pa.list_(pa.string()))
+    return _joined(brackets[0], pc.binary_join(lists, comma), brackets[1])
