@@ -69,12 +69,15 @@ class Block:
             self.spill()
 
     def read(self, bucket: int = 0) -> Iterator[Any]:
-        for item in self._buckets.get(bucket, ()):
-            if isinstance(item, _Extent):
-                assert self._file is not None
-                yield self._codec.decode(self._file.read(item))
-            else:
-                yield item
+        for place in range(len(self._buckets.get(bucket, ()))):
+            yield self.item(place, bucket)
+
+    def item(self, place: int, bucket: int = 0) -> Any:
+        item = self._buckets[bucket][place]
+        if isinstance(item, _Extent):
+            assert self._file is not None
+            return self._codec.decode(self._file.read(item))
+        return item
 
     @property
     def memory_bytes(self) -> int:

@@ -12,6 +12,7 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Generic, TypeVar
 
+from sparksql.core.blocks import Block
 from sparksql.core.codecs import Codec
 from sparksql.core.task import TaskContext
 
@@ -139,7 +140,8 @@ class CachedRDD(BaseRDD[T]):
         self._parent, self._codec = parent, codec
         self._removals: list[weakref.finalize[Any, Any]] = []
 
-    def compute(self, partition: int, task: TaskContext) -> Iterator[T]:
+    def block(self, partition: int, task: TaskContext) -> Block:
+        """The partition's items, computed now if they are not stored."""
         key = ("rdd", self.id, partition)
         block = task.blocks.get(key)
         if block is None:
@@ -148,7 +150,10 @@ class CachedRDD(BaseRDD[T]):
                 block.add(item)
             task.blocks.put(key, block)
             self._removals.append(weakref.finalize(self, task.blocks.remove, key))
-        for item in block.read():
+        return block
+
+    def compute(self, partition: int, task: TaskContext) -> Iterator[T]:
+        for item in self.block(partition, task).read():
             task.check_killed()
             yield item
 
