@@ -15,8 +15,7 @@ from sparksql.columnar.types import conform
 from sparksql.core.rdd import BaseRDD, SourceRDD
 from sparksql.core.task import TaskContext
 from sparksql.sources.base import ScanContext, Source
-
-_LEAST_PARTITION_ROWS = 1 << 14
+from sparksql.sources.splits import row_edges
 
 
 class ArrowSource(Source):
@@ -41,8 +40,7 @@ class ArrowSource(Source):
         return ColumnStatistics(null_share=column.null_count / rows, width=column.nbytes / rows)
 
     def read(self, scan: Scan, context: ScanContext) -> BaseRDD[pa.RecordBatch]:
-        count = self._partitions or max(1, min(context.runtime.parallelism, self._rows // _LEAST_PARTITION_ROWS))
-        edges = [self._rows * number // count for number in range(count + 1)]
+        edges = row_edges(self._rows, context.runtime.parallelism, self._partitions)
         whole = make_batch([self._columns[ordinal] for ordinal in scan.ordinals], self._rows)
         splits = [whole.slice(start, stop - start) for start, stop in itertools.pairwise(edges)]
         return SourceRDD(f"Scan {self.describe()}", splits, _in_batches)
