@@ -1,0 +1,60 @@
+"""The rules, in the order in which they run."""
+
+from sparksql.catalyst.optimizer import (
+    casts,
+    distinct,
+    empty,
+    join_order,
+    limits,
+    logic,
+    operators,
+    pruning,
+    pushdown,
+    reduction,
+    sorts,
+    subqueries,
+    values,
+)
+from sparksql.catalyst.optimizer.rules import Batch
+
+BATCHES = (
+    Batch(
+        "Simplify",
+        (
+            operators.remove_table_aliases,
+            operators.remove_idle_projections,
+            values.fold_constants,
+            values.propagate_nulls,
+            values.simplify_conditionals,
+            logic.push_negations,
+            logic.flatten_connectives,
+            logic.simplify_connectives,
+            logic.factor_disjunctions,
+            logic.collect_equalities,
+            logic.simplify_comparisons,
+            logic.simplify_lists,
+            casts.remove_idle_casts,
+            casts.unwrap_compared_casts,
+        ),
+    ),
+    Batch("Subqueries", (subqueries.subqueries_to_joins,)),
+    Batch(
+        "Push down",
+        (operators.flatten_unions, pushdown.push_down_predicates, pruning.prune_columns, sorts.remove_useless_sorts),
+    ),
+    Batch("Joins", (join_order.order_joins, reduction.reduce_aggregate_inputs, pruning.narrow_join_inputs)),
+    Batch("Aggregates", (distinct.rewrite_distinct_aggregates,)),
+    Batch(
+        "Operators",
+        (
+            empty.remove_constant_filters,
+            empty.propagate_empty_relations,
+            operators.merge_filters,
+            operators.merge_projections,
+            operators.remove_idle_projections,
+            operators.remove_idle_grouping,
+            limits.limit_uncorrelated_subqueries,
+            limits.push_down_limits,
+        ),
+    ),
+)

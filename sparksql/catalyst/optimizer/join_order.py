@@ -1,0 +1,37 @@
+"""Orders joins by their estimated cost."""
+
+from __future__ import annotations
+
+from sparksql.catalyst import plans as p
+from sparksql.catalyst.optimizer.estimator import Estimator
+from sparksql.catalyst.optimizer.join_graph import JoinGraph, starts_graph
+from sparksql.catalyst.optimizer.join_search import JoinSearch
+from sparksql.catalyst.optimizer.rules import Context, Descent, Order, descend, rule
+
+
+@rule(p.Join, order=Order.WHOLE_PLAN)
+def order_joins(plan: p.LogicalPlan, context: Context) -> p.LogicalPlan:
+    """Inner joins may run in any order and shape. Semi, anti and left joins move among them, keeping their sides."""
+    return ordered(plan, context.estimator)
+
+
+def ordered(root: p.LogicalPlan, estimator: Estimator) -> p.LogicalPlan:
+    def visit(plan: p.LogicalPlan) -> Descent[p.LogicalPlan]:
+        if not plan.kinds & p.Join.kind:
+            return plan
+        if _has_choices(plan):
+            graph = JoinGraph()
+            yield graph.add(plan, visit)
+            return graph.restored(JoinSearch(graph, estimator).best_plan(), plan.output)
+        children = []
+        for child in plan.children:
+            children.append((yield visit(child)))
+        return plan.with_children(children)
+
+    return descend(visit(root))
+
+
+def _has_choices(plan: p.LogicalPlan) -> bool:
+    """A lone join has none: the executor picks its build side."""
+    top = plan.child if isinstance(plan, p.Filter) and plan.condition.deterministic else plan
+    return isinstance(top, p.Join) and starts_graph(top) and any(map(starts_graph, top.children))

@@ -1,0 +1,103 @@
+"""Rules that merge neighbouring operators, or remove those that do nothing."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from sparksql.catalyst import expressions as e
+from sparksql.catalyst import plans as p
+from sparksql.catalyst.optimizer.building import defining
+from sparksql.catalyst.optimizer.properties import definitions, equal_means_identical, is_trivial, is_unique_on
+from sparksql.catalyst.optimizer.rules import Context, Order, rule
+
+_MOST_MERGED_HEIGHT = 24
+
+
+@rule(p.SubqueryAlias, required=True)
+def remove_table_aliases(plan: p.SubqueryAlias, context: Context) -> p.LogicalPlan:
+    return plan.child
+
+
+@rule(p.Project)
+def remove_idle_projections(plan: p.Project, context: Context) -> p.LogicalPlan:
+    given = plan.child.output
+    is_idle = len(given) == len(plan.columns) and all(
+        isinstance(column, e.Attribute) and column.id == source.id for column, source in zip(plan.columns, given)
+    )
+    return plan.child if is_idle else plan
+
+
+@rule(p.Filter)
+def merge_filters(plan: p.Filter, context: Context) -> p.LogicalPlan:
+    """The upper condition must not fail: AND goes on after a NULL, where the lower filter would drop the row."""
+    lower = plan.child
+    if not isinstance(lower, p.Filter) or plan.condition.can_fail:
+        return plan
+    if not (plan.condition.deterministic and lower.condition.deterministic):
+        return plan
+    return p.Filter(e.And((*e.conjuncts(lower.condition), *e.conjuncts(plan.condition))), lower.child)
+
+
+@rule(p.Project)
+def merge_projections(plan: p.Project, context: Context) -> p.LogicalPlan:
+    """Nothing is computed twice afterwards, so expressions grow only by what the lower projection held."""
+    lower = plan.child
+    if not isinstance(lower, p.Project):
+        return plan
+    defined = definitions(lower.columns)
+    readers = [column for column in plan.columns if not column.references.isdisjoint(defined.keys())]
+    uses = Counter(source.id for column in readers for source in column.find_all(e.Attribute))
+    if any(uses[column] > 1 and not is_trivial(value) for column, value in defined.items()):
+        return plan
+    merged = {}
+    for column in readers:
+        value = e.unalias(column)
+        inlined = e.substitute(value, defined)
+        if not isinstance(value, e.Attribute):
+            # A random value must be drawn for every row, not only for those that take a branch.
+            if not all(defined[source].deterministic for source in value.references if source in defined):
+                return plan
+            if inlined.height > max(_MOST_MERGED_HEIGHT, value.height):
+                return plan
+        merged[column.id] = defining(column, inlined)
+    return p.Project(tuple([merged.get(column.id, column) for column in plan.columns]), lower.child)
+
+
+@rule(p.Aggregate)
+def remove_idle_grouping(plan: p.Aggregate, context: Context) -> p.LogicalPlan:
+    """DISTINCT over rows that are distinct already. Grouping by floats also turns -0.0 into 0.0, so it stays."""
+    if plan.aggregates or not plan.keys or not all(equal_means_identical(key.data_type) for key in plan.keys):
+        return plan
+    ids = {key.id for key in map(e.unalias, plan.keys) if isinstance(key, e.Attribute)}
+    return p.Project(plan.keys, plan.child) if is_unique_on(plan.child, ids) else plan
+
+
+@rule(p.Union, order=Order.WHOLE_PLAN)
+def flatten_unions(plan: p.LogicalPlan, context: Context) -> p.LogicalPlan:
+    """Makes one union of a chain. Below a DISTINCT, the chain's own DISTINCTs go too."""
+
+    def flatten(node: p.LogicalPlan) -> p.LogicalPlan:
+        if union := _union_made_distinct(node):
+            return node.with_children([_flattened(union, is_distinct=True)])
+        return _flattened(node, is_distinct=False) if isinstance(node, p.Union) else node
+
+    return plan.rewrite(down=flatten, needs=p.Union.kind)
+
+
+def _union_made_distinct(plan: p.LogicalPlan) -> p.Union | None:
+    match plan:
+        case p.Aggregate(keys, (), p.Union() as union) if tuple(map(e.unalias, keys)) == union.columns:
+            return union if keys else None
+    return None
+
+
+def _flattened(union: p.Union, is_distinct: bool) -> p.Union:
+    inputs, pending = [], list(union.inputs[::-1])
+    while pending:
+        child = pending.pop()
+        child = (is_distinct and _union_made_distinct(child)) or child
+        if isinstance(child, p.Union):
+            pending += child.inputs[::-1]
+        else:
+            inputs.append(child)
+    return union.with_children(inputs) if len(inputs) == len(union.inputs) else p.Union(tuple(inputs), union.columns)

@@ -1,0 +1,162 @@
+"""Spares a large aggregate the groups that a later join would drop."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sparksql.catalyst import expressions as e
+from sparksql.catalyst import plans as p
+from sparksql.catalyst import types as t
+from sparksql.catalyst.ids import with_new_ids
+from sparksql.catalyst.optimizer import costs, properties
+from sparksql.catalyst.optimizer.estimator import Estimator
+from sparksql.catalyst.optimizer.join_order import ordered
+from sparksql.catalyst.optimizer.pruning import pruned
+from sparksql.catalyst.optimizer.rules import Context, Order, rule
+from sparksql.catalyst.optimizer.selectivity import matching
+from sparksql.catalyst.plans import JoinType
+
+_LEAST_GAIN = 2e6  # nanoseconds; planning and starting one more join takes some of that
+_SAFETY_FACTOR = 2.0  # estimates are rough, and the copy's cost is certain
+_MOST_STEPS = 40
+
+
+class _Target(NamedTuple):
+    """An aggregate, the way down to it, and the value of its input that becomes a join's key."""
+
+    path: list[tuple[p.LogicalPlan, int]]
+    aggregate: p.Aggregate
+    key: e.Expression
+
+
+class _Reduction(NamedTuple):
+    gain: float
+    target: _Target
+    source: p.LogicalPlan
+    term: e.Comparison
+
+
+@rule(p.Aggregate, order=Order.WHOLE_PLAN)
+def reduce_aggregate_inputs(plan: p.LogicalPlan, context: Context) -> p.LogicalPlan:
+    """Semi-joins the aggregate's input with a copy of a small subplan that holds every key of the join's other side.
+
+    Whole groups are kept or dropped, so those that find a partner come out the same.
+    """
+
+    def reduce(node: p.LogicalPlan) -> p.LogicalPlan:
+        if not isinstance(node, p.Join) or not node.kinds & p.Aggregate.kind:
+            return node
+        best = max(_reductions(node, context.estimator), key=lambda found: found.gain, default=None)
+        return _reduced(best, context) if best and best.gain >= _LEAST_GAIN else node
+
+    return plan.rewrite(up=reduce, needs=p.Join.kind)
+
+
+def _reductions(join: p.Join, estimator: Estimator) -> Iterator[_Reduction]:
+    for key in properties.join_keys(join):
+        for side in _dropping_sides(join):
+            own, other = (key.right, key.left) if side else (key.left, key.right)
+            if isinstance(own, e.Attribute) and isinstance(other, e.Attribute):
+                target = _target([(join, side)], own)
+                for source, column in _sources(join.children[1 - side], other) if target else ():
+                    assert target
+                    term = e.Comparison(key.operator, target.key, column)
+                    gain = _gain(target.aggregate, source, term, estimator)
+                    if gain >= _LEAST_GAIN and properties.is_repeatable(source):
+                        yield _Reduction(gain, target, source, term)
+
+
+def _dropping_sides(join: p.Join) -> tuple[int, ...]:
+    """The sides whose rows do not matter unless they have a partner."""
+    if join.how in (JoinType.INNER, JoinType.SEMI):
+        return 0, 1
+    return () if join.how is JoinType.FULL else (0,) if join.how is JoinType.RIGHT else (1,)
+
+
+def _step_down(plan: p.LogicalPlan, column: e.Attribute) -> tuple[int, e.Expression] | None:
+    """The input that a column comes from and its value there, if the node makes up no value for it, not even NULL."""
+    match plan:
+        case p.Project() | p.Aggregate():
+            named = plan.columns if isinstance(plan, p.Project) else plan.keys
+            return next(((0, e.unalias(own)) for own in named if own.id == column.id), None)
+        case p.Filter() | p.Sort():
+            return 0, column
+        case p.Join() if column.id in plan.left.output_ids:
+            return None if plan.how in (JoinType.RIGHT, JoinType.FULL) else (0, column)
+        case p.Join(how=JoinType.INNER | JoinType.RIGHT):
+            return 1, column
+    return None
+
+
+def _target(path: list[tuple[p.LogicalPlan, int]], column: e.Attribute) -> _Target | None:
+    while len(path) < _MOST_STEPS:
+        plan = path[-1][0].children[path[-1][1]]
+        step = _step_down(plan, column) if plan.kinds & p.Aggregate.kind else None
+        if step is None or not properties.all_deterministic(plan.expressions):
+            return None
+        side, value = step
+        if isinstance(plan, p.Aggregate):
+            return _Target(path, plan, value)
+        if not isinstance(value, e.Attribute):
+            return None
+        path, column = [*path, (plan, side)], value
+    return None
+
+
+def _sources(plan: p.LogicalPlan, column: e.Attribute) -> Iterator[tuple[p.LogicalPlan, e.Attribute]]:
+    """Subplans with a column that holds every value of this one."""
+    pending = [(plan, column)]
+    for _ in range(_MOST_STEPS):
+        if not pending:
+            return
+        plan, column = pending.pop()
+        if isinstance(plan, p.Filter | p.Join) or not plan.children:
+            yield plan, column
+        step = _step_down(plan, column)
+        if step and isinstance(step[1], e.Attribute):
+            pending.append((plan.children[step[0]], step[1]))
+        if isinstance(plan, p.Join) and plan.how in (JoinType.INNER, JoinType.SEMI):
+            for left, right, _ in properties.join_keys(plan):
+                if left == column and isinstance(right, e.Attribute):
+                    pending.append((plan.right, right))
+                elif right == column and isinstance(left, e.Attribute):
+                    pending.append((plan.left, left))
+
+
+def _gain(aggregate: p.Aggregate, source: p.LogicalPlan, term: e.Comparison, estimator: Estimator) -> float:
+    below = estimator.estimate(aggregate.child)
+    grouping = below.rows * costs.ACCUMULATE + estimator.rows(aggregate) * (costs.NEW_GROUP + costs.PROBE)
+    if grouping < _LEAST_GAIN:
+        return 0.0
+    kept = matching(below, estimator.estimate(source), [term]).matched
+    saved = (1 - kept) * (grouping + _work(aggregate.child, estimator, with_scans=False))
+    spent = _work(source, estimator) + estimator.rows(source) * costs.BUILD
+    return saved - _SAFETY_FACTOR * (spent + below.rows * (costs.PROBE + kept * costs.MATCH))
+
+
+def _work(plan: p.LogicalPlan, estimator: Estimator, with_scans: bool = True) -> float:
+    work = 0.0
+    for node in plan.walk():
+        if isinstance(node, p.Join):
+            build, probe = sorted(map(estimator.rows, node.children))
+            work += build * costs.BUILD + probe * costs.PROBE + estimator.rows(node) * costs.MATCH
+        elif isinstance(node, p.Aggregate):
+            work += estimator.rows(node.child) * costs.ACCUMULATE + estimator.rows(node) * costs.NEW_GROUP
+        elif with_scans and not node.children:
+            is_text = [isinstance(column.data_type, t.BYTES_TYPES) for column in node.output]
+            work += estimator.rows(node) * sum(costs.READ_TEXT if text else costs.READ for text in is_text)
+    return work
+
+
+def _reduced(reduction: _Reduction, context: Context) -> p.LogicalPlan:
+    _, (path, aggregate, _), source, term = reduction
+    assert isinstance(term.right, e.Attribute)
+    keys = with_new_ids(pruned(p.Project((term.right,), source)))
+    plan: p.LogicalPlan = p.Join(aggregate.child, keys, JoinType.SEMI, term.replace(right=keys.output[0]))
+    if context.allows("order_joins"):
+        plan = ordered(plan, context.estimator)
+    plan = aggregate.with_children([plan])
+    for parent, side in reversed(path):
+        plan = parent.with_children([plan if place == side else child for place, child in enumerate(parent.children)])
+    return plan

@@ -1,0 +1,13 @@
+"""Conditions of the optimizer."""
+
+from sparksql.errors import exceptions as e
+from sparksql.errors.catalog import Condition
+
+CONDITIONS = {
+    "PLAN_VALIDATION_FAILED_RULE_EXECUTOR": Condition(
+        e.SparkException, "XXKD0", "The optimizer was given a broken plan: {problem}."
+    ),
+    "PLAN_VALIDATION_FAILED_RULE_IN_BATCH": Condition(
+        e.SparkException, "XXKD0", "The rule {rule} of the batch '{batch}' is at fault: {problem}."
+    ),
+}
