@@ -100,9 +100,6 @@ class Block:
             self._reservation.release()
             self._store.spilled_bytes += self.disk_bytes - before
 
-    def __del__(self) -> None:
-        self._reservation.release()
-
 
 class BlockStore:
     """The finished blocks of this process, by key. The least recently used go to disk first."""

@@ -37,7 +37,7 @@ class MemoryBudget:
 
 
 class Reservation:
-    """The bytes that one holder may keep. As a context manager it gives them back at the end."""
+    """The bytes that one holder may keep. They go back at the end of a `with` block, or of this object."""
 
     def __init__(self, budget: MemoryBudget) -> None:
         self._budget = budget
@@ -55,6 +55,8 @@ class Reservation:
 
     def release(self) -> None:
         self.resize(0)
+
+    __del__ = release
 
     def __enter__(self) -> Self:
         return self

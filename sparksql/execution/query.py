@@ -41,10 +41,10 @@ class QueryExecution:
     def physical(self) -> PhysicalPlan:
         return plan_physical(self.optimized, self.context, self._estimator)
 
-    @cached_property
+    @property
     def rdd(self) -> BaseRDD[pa.RecordBatch]:
         """Batches whose columns may be encoded."""
-        return self.physical.to_rdd(self.context)
+        return self.physical.rdd
 
     def run(self, action: Callable[[Iterator[pa.RecordBatch], TaskContext], T]) -> list[T]:
         """Applies the action to each partition of `rdd`, inside its task."""

@@ -1,0 +1,58 @@
+"""The casts that have emitters: those among numbers and booleans, where machine arithmetic gives Spark's result."""
+
+from __future__ import annotations
+
+from sparksql.catalyst import types as t
+from sparksql.catalyst.expressions import Mode
+from sparksql.codegen import numbers
+from sparksql.codegen.datum import Datum, Span, exact, null_of, register_of
+from sparksql.codegen.ir import F64, I32, I64, integer
+from sparksql.codegen.numbers import Site, scale_of
+
+_EXACT_DOUBLE_DIGITS = 15
+
+
+def has_cast_emitter(source: t.DataType, target: t.DataType) -> bool:
+    if source == t.NULL:
+        return True
+    if not all(isinstance(side, t.NumericType | t.BooleanType) for side in (source, target)):
+        return False
+    if isinstance(source, t.DecimalType) and isinstance(target, t.FLOATING_TYPES):
+        # One division of two exact doubles is rounded correctly; anything more is not.
+        return target == t.DOUBLE and source.precision <= _EXACT_DOUBLE_DIGITS
+    return not (isinstance(source, t.FLOATING_TYPES) and isinstance(target, t.DecimalType))
+
+
+def emit_cast(site: Site, datum: Datum) -> Datum:
+    source, target = datum.type, site.type
+    if source == t.NULL:
+        return null_of(site.code, target)
+    if target == t.BOOLEAN:
+        return Datum(target, datum.value.ne(0), datum.null)
+    if isinstance(target, t.FLOATING_TYPES):
+        value = datum.value.to(register_of(target))
+        return Datum(target, value / 10.0 ** scale_of(source) if scale_of(source) else value, datum.null)
+    if isinstance(source, t.FLOATING_TYPES):
+        return _truncate_float(site, datum)
+    if source == t.BOOLEAN:
+        datum = exact(t.BYTE, datum.value, datum.null, Span(0, 1))
+    if isinstance(target, t.DecimalType):
+        return numbers.fit_decimal(site, numbers.shift_point(datum, target.scale - scale_of(source)))
+    if scale_of(source):
+        datum, _ = numbers.divide(datum, numbers.constant(site.code, 10 ** scale_of(source)))
+    return numbers.fit(site, datum, "CAST_OVERFLOW", source=source.sql, target=target.sql)
+
+
+def _truncate_float(site: Site, datum: Datum) -> Datum:
+    assert isinstance(site.type, t.IntegralType)
+    allowed, value = Span.of_type(site.type), datum.value.to(F64)
+    # As in Java, the narrow types saturate as an int and then wrap around.
+    whole = value.to(I64 if site.type.bits == 64 else I32).to(integer(site.type.bits))
+    result = exact(site.type, whole, datum.null, allowed)
+    if site.options["mode"] is Mode.LEGACY:
+        return result
+    if site.type.bits == 64:
+        valid = (value >= allowed.low) & (value <= allowed.high)
+    else:
+        valid = (value > allowed.low - 1) & (value < allowed.high + 1)
+    return numbers.reject(site, result, ~valid, "CAST_OVERFLOW", source=datum.type.sql, target=site.type.sql)

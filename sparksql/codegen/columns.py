@@ -1,0 +1,91 @@
+"""How a loop reads Arrow columns. Code is specialised on each column's `Layout`; its addresses come in the frame."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from sparksql.catalyst import types as t
+from sparksql.codegen.datum import Datum, Span, any_flag, exact, null_of, register_of
+from sparksql.codegen.frame import Stage
+from sparksql.codegen.ir import I8, I64, Value, integer
+
+# Stands in for a missing buffer, so that reading row 0 of an empty column is safe.
+_ZEROS = pa.py_buffer(bytes(64))
+_OFFSET_BITS = {pa.string().id: 32, pa.binary().id: 32, pa.large_string().id: 64, pa.large_binary().id: 64}
+_DICTIONARY, _NULL = pa.dictionary(pa.int8(), pa.string()).id, pa.null().id
+
+
+class Layout(NamedTuple):
+    bits: int  # of a value, or of a string's offset; 0 if there are no values
+    code_bits: int  # of a dictionary's index; 0 without a dictionary
+    nullable: bool
+
+
+def describe(array: pa.Array, name: str, slots: dict[str, int]) -> Layout:
+    """Puts the column's addresses in `slots`. They are good for as long as the array lives."""
+    kind, buffers = array.type, array.buffers()
+    if kind.id == _NULL:
+        return Layout(0, 0, True)
+    nullable = array.null_count > 0
+    slots[f"{name}.offset"] = array.offset
+    slots[f"{name}.valid"] = buffers[0].address if nullable else 0
+    code_bits = 0
+    if kind.id == _DICTIONARY:
+        code_bits = kind.index_type.bit_width
+        slots[f"{name}.codes"] = _start(array, buffers[1], code_bits)
+        array = array.dictionary
+        kind, buffers = array.type, array.buffers()
+        slots[f"{name}.entries"] = len(array)
+    bits = _OFFSET_BITS.get(kind.id)
+    if bits is None:
+        bits = kind.bit_width
+    else:
+        slots[f"{name}.bytes"] = (buffers[2] or _ZEROS).address
+    slots[name] = _start(array, buffers[1], bits)
+    return Layout(bits, code_bits, nullable)
+
+
+def _start(array: pa.Array, buffer: pa.Buffer, bits: int) -> int:
+    return buffer.address + array.offset * (bits // 8) if len(array) else _ZEROS.address
+
+
+class ColumnReader:
+    """Reads one row of one column. `absent` marks the rows that an outer join found no match for."""
+
+    def __init__(self, stage: Stage, name: str, layout: Layout, row: Value, absent: Value | None) -> None:
+        self._stage, self.name, self.layout, self._row = stage, name, layout, row
+        self.null = absent
+        if layout.nullable and layout.bits:
+            # A nullable layout also serves arrays with no bitmap: they read one fixed bit instead.
+            bitmap = stage.slot(f"{name}.valid")
+            with stage.at_entry():
+                has_bitmap = bitmap.ne(0)
+                bits, mask = has_bitmap.choose(bitmap, stage.slot("ones")), has_bitmap.choose(-1, 0)
+            self.null = any_flag(absent, ~bits.pointer(I8).bit((row + stage.slot(f"{name}.offset")) & mask))
+
+    def code(self, if_null: Value | int = 0) -> Value:
+        """The index into the dictionary."""
+        code = self._stage.array(f"{self.name}.codes", integer(self.layout.code_bits))[self._row].to(I64)
+        return code if self.null is None else self.null.choose(if_null, code)
+
+    def memo_index(self) -> tuple[Value, Value]:
+        """A number for each entry and one for NULL, and how many numbers there are."""
+        entries = self._stage.slot(f"{self.name}.entries")
+        return self.code(if_null=entries), entries + 1
+
+    def datum(self, data_type: t.DataType) -> Datum:
+        stage, name, bits = self._stage, self.name, self.layout.bits
+        if not bits:
+            return null_of(stage, data_type)
+        if isinstance(data_type, t.BYTES_TYPES):
+            offsets = stage.array(name, integer(bits)) + (self.code() if self.layout.code_bits else self._row)
+            start = offsets[0].to(I64)
+            return Datum(data_type, stage.slot(f"{name}.bytes") + start, self.null, length=offsets[1].to(I64) - start)
+        if data_type == t.BOOLEAN:
+            return Datum(data_type, stage.array(name, I8).bit(self._row + stage.slot(f"{name}.offset")), self.null)
+        if isinstance(data_type, t.FLOATING_TYPES):
+            return Datum(data_type, stage.array(name, register_of(data_type))[self._row], self.null)
+        span = Span.of_type(data_type).clamp(Span.of_bits(bits))
+        return exact(data_type, stage.array(name, integer(bits))[self._row], self.null, span)

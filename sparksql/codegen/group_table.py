@@ -1,0 +1,169 @@
+"""The memory of a `Grouping`: it grows on request, and turns into a batch."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from sparksql.catalyst import expressions as e
+from sparksql.catalyst import types as t
+from sparksql.codegen.buffers import fixed_array, string_array
+from sparksql.codegen.cells import ARENA_USED, BYTES_WANTED, GROUPS, Field
+from sparksql.codegen.frame import VECTOR, Status
+from sparksql.codegen.grouping import GROUP_MEMO, Accumulation, Grouping, field_name, rehash
+from sparksql.codegen.invocation import BuildSide, Invocation
+from sparksql.codegen.ir import Code, Value
+from sparksql.codegen.jit import Helper
+from sparksql.codegen.loop import Loop, LoopBuilder
+from sparksql.codegen.program import Operation
+from sparksql.codegen.rows import column_name
+from sparksql.columnar.arrays import make_batch
+
+MOST_GROUPS = 1 << 30
+_FIRST_CAPACITY = 2 * VECTOR
+_MOST_MEMO_ENTRIES = 1 << 16
+
+
+class Accumulate(NamedTuple):
+    """An aggregate over `inputs`: its arguments or, if it merges, the fields of other states."""
+
+    call: e.AggregateCall
+    inputs: Sequence[e.Expression]
+    filter: e.Expression | None
+    fields: Sequence[Field]
+    merges: bool
+
+
+class GroupLoop:
+    """A loop whose result is the keys of each group, followed by the fields of each accumulator."""
+
+    def __init__(self, builder: LoopBuilder, keys: Sequence[e.Expression], aggregates: Sequence[Accumulate]) -> None:
+        program = builder.program
+        accumulations = []
+        for call, inputs, condition, fields, merges in aggregates:
+            args = tuple([program.bind(arg) for arg in inputs])
+            number = program.add(
+                Operation("Aggregate", fields[0].type, args, (call.function, call.options)), call.origin
+            )
+            filter_ = None if condition is None else program.bind(condition)
+            accumulations.append(Accumulation(number, filter_, tuple(fields), merges))
+        grouping = Grouping(tuple([program.bind(key) for key in keys]), tuple(accumulations))
+        self.loop = Loop(builder, grouping)
+        self.has_keys = bool(keys)
+        self.fields = {f"key{place}": Field(key.data_type) for place, key in enumerate(keys)}
+        for place, each in enumerate(accumulations):
+            self.fields |= {field_name(place, n): field for n, field in enumerate(each.fields)}
+        key_operations = [program.operations[key] for key in grouping.keys]
+        all_columns = all(operation.kind == "Column" for operation in key_operations)
+        self.key_columns = [column_name(operation) for operation in key_operations] if all_columns else []
+
+
+@Helper
+def copy_padded(code: Code, old: Value, old_size: Value, new: Value, new_size: Value) -> None:
+    code.call("memcpy", new, old, old_size)
+    code.call("memset", new + old_size, 0, new_size - old_size)
+
+
+class GroupTable:
+    """One task's use of a `GroupLoop`."""
+
+    def __init__(self, plan: GroupLoop, builds: Sequence[BuildSide], check_killed: Callable[[], None]) -> None:
+        self._plan = plan
+        self.invocation = Invocation(plan.loop, builds, check_killed)
+        self._state = (ctypes.c_int64 * 3)()
+        self.invocation.set({"table": ctypes.addressof(self._state)})
+        self._widths = {name: field.bits // 8 for name, field in plan.fields.items()}
+        self._widths |= {f"{name}.flags": 1 for name, field in plan.fields.items() if field.nullable}
+        self._buffers: dict[str, pa.Buffer] = {}
+        self.capacity = 0
+        self._reset(_FIRST_CAPACITY if plan.has_keys else 1)
+
+    @property
+    def groups(self) -> int:
+        return self._state[GROUPS]
+
+    @property
+    def is_full(self) -> bool:
+        return self._plan.has_keys and self.groups + VECTOR > self.capacity
+
+    def set_owners(self, position: int, address: int) -> None:
+        """Where the collecting accumulator with this field notes each value's group."""
+        self.invocation.set({f"{list(self._plan.fields)[position]}.owners": address})
+
+    def bytes_at(self, capacity: int) -> int:
+        return capacity * (sum(self._widths.values()) + 16) + self._buffers["arena"].size
+
+    def process(self, batch: pa.RecordBatch, on_strings: Callable[[], bool]) -> Iterator[None]:
+        """Yields when the caller must `grow` or `flush`. `on_strings` may ask for that when the arena grows."""
+        if not batch.num_rows:
+            return
+        self.invocation.start(batch, self._has_few_codes)
+        for status in self.invocation.run():
+            if status == Status.FULL:
+                yield
+                self.invocation.set({"capacity": self.capacity})
+            else:
+                self._resize("arena", 2 * self._state[BYTES_WANTED])
+                self.invocation.set({"arena.size": self._buffers["arena"].size})
+                if on_strings():
+                    self.invocation.set({"capacity": -1})
+
+    def _has_few_codes(self) -> bool:
+        columns, layouts = self._plan.key_columns, self.invocation.layouts
+        coded = bool(columns) and all(layouts[column].code_bits for column in columns)
+        return coded and self.invocation.memo_size(columns) <= _MOST_MEMO_ENTRIES
+
+    def _resize(self, name: str, size: int) -> None:
+        old = self._buffers.get(name)
+        if old is None and size <= 1 << 16:
+            new = pa.py_buffer(bytearray(size))  # quicker than a call that gives up the GIL
+        else:
+            new = pa.allocate_buffer(size)
+            copy_padded(*((0, 0) if old is None else (old.address, old.size)), new.address, size)
+        self._buffers[name] = new
+        self.invocation.set({name: new.address})
+
+    def grow(self, capacity: int) -> None:
+        """`capacity` is a power of two."""
+        for name, width in self._widths.items():
+            self._resize(name, capacity * width)
+        old, slots = self._buffers.get("slots"), pa.allocate_buffer(capacity * 16)
+        shift, mask = 32 - capacity.bit_length(), 2 * capacity - 1
+        if self._plan.has_keys:
+            rehash(*((0, 0) if old is None else (old.address, old.size // 8)), slots.address, shift, mask)
+        self._buffers["slots"], self.capacity = slots, capacity
+        self.invocation.set({"slots": slots.address, "shift": shift, "mask": mask, "capacity": capacity})
+
+    def _reset(self, capacity: int) -> None:
+        self._buffers = {}
+        self._state[GROUPS], self._state[ARENA_USED] = not self._plan.has_keys, 0
+        self._resize("arena", 1 << 12)
+        self.invocation.set({"arena.size": 1 << 12})
+        self.grow(capacity)
+
+    def flush(self, last: bool = False) -> pa.RecordBatch:
+        """All groups so far. The table is empty afterwards and, unless this was the `last` time, ready for more."""
+        batch = make_batch([self._column(name, field) for name, field in self._plan.fields.items()], self.groups)
+        if not last:
+            self._reset(self.capacity)
+            self.invocation.clear_memo(GROUP_MEMO)
+        return batch
+
+    def _column(self, name: str, field: Field) -> pa.Array:
+        rows, validity, values = self.groups, None, self._buffers[name]
+        if field.nullable:
+            flags = bytes(self._buffers[f"{name}.flags"][:rows])
+            null_flag = name.startswith("key")
+            if null_flag in flags:
+                validity = pa.py_buffer(np.packbits(np.frombuffer(flags, np.uint8) != null_flag, bitorder="little"))
+        if isinstance(field.type, t.BYTES_TYPES):
+            return string_array(field.type, rows, validity, values.address, self._buffers["arena"].address)
+        if field.type == t.BOOLEAN:
+            values = pa.py_buffer(np.packbits(np.frombuffer(values, np.uint8, rows), bitorder="little"))
+        elif 4 * rows < self.capacity:
+            values = pa.py_buffer(bytes(values[: rows * self._widths[name]]))
+        return fixed_array(field.type, field.bits, rows, validity, values)

@@ -1,0 +1,192 @@
+"""The sink that finds each row's group and updates its accumulators.
+
+The hash table is open-addressed. A slot holds 32 bits of the hash above the group's number plus one, so the table can
+grow without reading a key. The lowest of those bits tells whether the key has a NULL in it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
+
+from sparksql.catalyst import types as t
+from sparksql.codegen.cells import GROUPS, Cell, Field, RegisterCell
+from sparksql.codegen.datum import Datum, any_null, equal, hash_of, normalized, same
+from sparksql.codegen.frame import Stage, Status, Unit
+from sparksql.codegen.ir import I32, I64, Code, Value, Variable
+from sparksql.codegen.jit import Helper
+from sparksql.codegen.numbers import Site
+from sparksql.codegen.rows import Row
+from sparksql.codegen.vectors import Vectors
+
+GROUP_MEMO = "groups.memo"
+_ACCUMULATORS_PER_STAGE = 8
+_LOW_HALF = (1 << 32) - 1
+
+
+class Accumulator(Protocol):
+    """The compiled form of a primitive aggregate. Its first field is its result."""
+
+    def fields(self, result: t.DataType, args: Sequence[t.DataType], options: dict[str, Any]) -> list[Field]: ...
+
+    def update(self, site: Site, cells: Sequence[Cell], args: Sequence[Datum]) -> None:
+        """Takes in one row."""
+
+    def merge(self, site: Site, cells: Sequence[Cell], others: Sequence[Datum]) -> None:
+        """Takes in the fields of another state, which came from later rows."""
+
+
+class Accumulation(NamedTuple):
+    operation: int  # holds the primitive, its options and its arguments
+    filter: int | None
+    fields: tuple[Field, ...]
+    merges: bool
+
+    @property
+    def keeps_strings(self) -> bool:
+        return any(isinstance(field.type, t.BYTES_TYPES) for field in self.fields)
+
+
+def field_name(accumulation: int, field: int) -> str:
+    return f"state{accumulation}.{field}"
+
+
+class Grouping(NamedTuple):
+    keys: tuple[int, ...]
+    accumulations: tuple[Accumulation, ...]
+
+    @property
+    def reads(self) -> Sequence[int]:
+        parts = [number for each in self.accumulations for number in (each.operation, each.filter)]
+        return [*self.keys, *(number for number in parts if number is not None)]
+
+    def stages(self, unit: Unit, vectors: Vectors, hint: bool) -> list[Stage]:
+        """`hint` tells that the keys are dictionary columns with few entries."""
+        room = unit.new_stage()
+        room.give_if(
+            room.array("table", I64)[GROUPS] + room.count * bool(self.keys) > room.slot("capacity"), Status.FULL
+        )
+        room.finish()
+        stages = [room]
+        if self.keys:
+            stages += [self._find_by_codes(unit, vectors)] if hint else self._find_by_hash(unit, vectors)
+        # A stage that stores strings may run twice over a row, which does no harm to min, max, first and last alone.
+        plain = [place for place, each in enumerate(self.accumulations) if not each.keeps_strings]
+        chunks = [
+            plain[first : first + _ACCUMULATORS_PER_STAGE] for first in range(0, len(plain), _ACCUMULATORS_PER_STAGE)
+        ]
+        chunks += [[place] for place, each in enumerate(self.accumulations) if each.keeps_strings]
+        return stages + [self._accumulate(unit, vectors, chunk) for chunk in chunks]
+
+    def _key_values(self, row: Row) -> list[Datum]:
+        return [normalized(row[key]) for key in self.keys]
+
+    def _tag(self, row: Row) -> Value:
+        keys = self._key_values(row)
+        null = any_null(*keys)
+        tag = (hash_of(row.stage, keys) >> 33) << 1
+        return tag if null is None else tag | null.to(I64)
+
+    def _find_by_hash(self, unit: Unit, vectors: Vectors) -> list[Stage]:
+        """Hashing a whole vector first lets the slots arrive from memory side by side."""
+        hashing = unit.new_stage()
+        with vectors.each_row(hashing) as (place, row):
+            tag = self._tag(row)
+            hashing.scratch("groups", I32)[place] = tag
+            (hashing.array("slots", I64) + (tag >> hashing.slot("shift"))).prefetch()
+        hashing.finish()
+        finding = unit.new_stage()
+        with vectors.each_row(finding) as (place, row):
+            groups = finding.scratch("found", I32)
+            groups[place] = self._find_or_add(row, finding.scratch("groups", I32)[place].to(I64, signed=False))
+        finding.finish()
+        return [hashing, finding]
+
+    def _find_by_codes(self, unit: Unit, vectors: Vectors) -> Stage:
+        """Looks each combination of dictionary codes up only once per batch."""
+        stage = unit.new_stage()
+        with vectors.each_row(stage) as (place, row):
+            readers = [row.reader(key) for key in self.keys]
+            unit.memos[GROUP_MEMO] = [reader.name for reader in readers]
+            combined = stage.value(0)
+            for reader in readers:
+                index, count = reader.memo_index()
+                combined = combined * count + index
+            memo = stage.array(GROUP_MEMO, I32) + combined
+            known = Variable(stage, memo[0].to(I64))
+            with stage.when(known.get().eq(0), likely=False):
+                known.set(self._find_or_add(row, self._tag(row)) + 1)
+                memo[0] = known.get()
+            stage.scratch("found", I32)[place] = known.get() - 1
+        stage.finish()
+        return stage
+
+    def _find_or_add(self, row: Row, tag: Value) -> Value:
+        stage, keys = row.stage, self._key_values(row)
+        slots, table = stage.array("slots", I64), stage.array("table", I64)
+        compare = equal if any_null(*keys) is None else same
+        place, group = Variable(stage, tag >> stage.slot("shift")), Variable(stage, 0)
+
+        def cells() -> list[Cell]:
+            return [Cell(stage, f"key{n}", Field(key.type), group.get(), is_key=True) for n, key in enumerate(keys)]
+
+        with stage.loop() as found:
+            slot = slots[place.get()]
+            with stage.when(slot.eq(0)):
+                group.set(table[GROUPS])
+                for cell, key in zip(cells(), keys):
+                    cell.set(key)
+                table[GROUPS] = group.get() + 1
+                slots[place.get()] = (tag << 32) | (group.get() + 1)
+                found.jump()
+            with stage.block() as other_key:
+                other_key.jump_if((slot >> 32).ne(tag))
+                group.set((slot & _LOW_HALF) - 1)
+                for cell, key in zip(cells(), keys):
+                    other_key.jump_if(~compare(cell.get(), key), likely=False)
+                found.jump()
+            place.set((place.get() + 1) & stage.slot("mask"))
+        return group.get()
+
+    def _accumulate(self, unit: Unit, vectors: Vectors, chunk: Sequence[int]) -> Stage:
+        stage = unit.new_stage()
+        in_registers: list[RegisterCell] = []
+        with vectors.each_row(stage) as (place, row):
+            group = stage.scratch("found", I32)[place].to(I64) if self.keys else stage.value(0)
+            for number in chunk:
+                each = self.accumulations[number]
+                named = [(field_name(number, n), field) for n, field in enumerate(each.fields)]
+                cells: Sequence[Cell]
+                if self.keys or each.keeps_strings:
+                    cells = [Cell(stage, name, field, group) for name, field in named]
+                else:
+                    in_registers += (cells := [RegisterCell(stage, name, field) for name, field in named])
+                if each.filter is None:
+                    _apply(row, each, cells)
+                else:
+                    with stage.when(row[each.filter].is_true), row.branch():
+                        _apply(row, each, cells)
+        for cell in in_registers:
+            cell.write_back()
+        stage.finish()
+        return stage
+
+
+def _apply(row: Row, each: Accumulation, cells: Sequence[Cell]) -> None:
+    operation = row.inputs.program.operations[each.operation]
+    function, options = operation.detail
+    take_in = function.emitter.merge if each.merges else function.emitter.update
+    take_in(row.site(each.operation, dict(options)), cells, [row[arg] for arg in operation.args])
+
+
+@Helper
+def rehash(code: Code, old: Value, old_count: Value, new: Value, shift: Value, mask: Value) -> None:
+    code.call("memset", new, 0, (mask + 1) * 8)
+    with code.range(0, old_count) as old_place:
+        slot = old.pointer(I64)[old_place]
+        with code.when(slot.ne(0)):
+            place = Variable(code, (slot >> 32) >> shift)
+            with code.loop() as free:
+                free.jump_if(new.pointer(I64)[place.get()].eq(0))
+                place.set((place.get() + 1) & mask)
+            new.pointer(I64)[place.get()] = slot

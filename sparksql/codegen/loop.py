@@ -1,0 +1,182 @@
+"""A loop: filters, projections and join probes fused in front of a sink.
+
+It is generated as a chain of stages, each a tight loop over a vector of row numbers. Values are read from the columns
+only by the stage that needs them. A driver runs the deepest level that has rows waiting, and keeps its place in the
+frame, so a loop can stop after any vector and resume without counting a row twice.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from sparksql.catalyst import expressions as e
+from sparksql.catalyst import types as t
+from sparksql.codegen import jit
+from sparksql.codegen.columns import Layout
+from sparksql.codegen.frame import VECTOR, Stage, Status, Unit
+from sparksql.codegen.ir import Label, Value, Variable
+from sparksql.codegen.join_index import IndexForm
+from sparksql.codegen.probe import Matching, Probe, ProbeCode
+from sparksql.codegen.program import MOST_DEPTH, MOST_OPERATIONS, Operation, Program
+from sparksql.codegen.rows import Inputs, column_name
+from sparksql.codegen.vectors import Vectors
+
+_VECTORS_BETWEEN_PAUSES = 1024
+_MOST_STEPS = 40
+
+
+class Sink(Protocol):
+    """Takes a loop's rows. Its `repr` must tell everything that its code depends on."""
+
+    @property
+    def reads(self) -> Sequence[int]:
+        """The operations that it needs."""
+
+    def stages(self, unit: Unit, vectors: Vectors, hint: Any) -> list[Stage]:
+        """They run in order for each vector. One that gives a status runs again when the loop resumes."""
+
+
+class Variant(NamedTuple):
+    """What is known only once the data is there."""
+
+    layouts: tuple[Layout, ...]
+    indexes: tuple[IndexForm, ...]
+    hint: Any  # the sink's own
+
+
+class LoopBuilder:
+    """Collects the steps of a loop. All their expressions must be compilable."""
+
+    def __init__(self, columns: Sequence[e.Attribute]) -> None:
+        self.program = Program()
+        self.steps: list[int | Probe] = []  # a number is the operation of a filter
+        self._sources = 0
+        self._add_input(columns)
+
+    def _add_input(self, columns: Sequence[e.Attribute]) -> None:
+        for position, column in enumerate(columns):
+            self.program.columns[column.id] = Operation("Column", column.data_type, detail=(self._sources, position))
+        self._sources += 1
+
+    @property
+    def is_full(self) -> bool:
+        program = self.program
+        too_deep = max(program.depths, default=0) > MOST_DEPTH
+        return too_deep or len(program.operations) > MOST_OPERATIONS or len(self.steps) > _MOST_STEPS
+
+    def row_number(self, source: int) -> e.Attribute:
+        """A column of each row's place in an input, which is NULL where a join found no match."""
+        column = e.Attribute("row", t.INT, True, e.new_id())
+        self.program.columns[column.id] = Operation("RowNumber", t.INT, detail=(source,))
+        return column
+
+    def filter(self, condition: e.Expression) -> None:
+        self.steps.append(self.program.bind(condition))
+
+    def project(self, columns: Sequence[e.NamedExpression]) -> None:
+        for column in columns:
+            if isinstance(column, e.Alias):
+                self.program.columns[column.id] = self.program.bind(column.child)
+
+    def probe(
+        self,
+        build: Sequence[e.Attribute],
+        keys: Sequence[tuple[e.Expression, e.Attribute, bool]],
+        matching: Matching,
+        residual: e.Expression | None = None,
+        mark: e.Attribute | None = None,
+    ) -> None:
+        """Each key is the probing expression, the build side's column, and whether NULL matches NULL."""
+        source, bind = self._sources, self.program.bind
+        self._add_input(build)
+        if mark is not None:
+            self.project([e.Alias(e.is_not_null(self.row_number(source)), mark.name, mark.id)])
+        probing, built = (tuple([bind(key[side]) for key in keys]) for side in (0, 1))  # type: ignore[arg-type]
+        condition = None if residual is None else bind(residual)
+        self.steps.append(Probe(source, matching, probing, built, tuple([key[2] for key in keys]), condition))
+
+
+class Loop:
+    def __init__(self, builder: LoopBuilder, sink: Sink) -> None:
+        self.program, self._steps, self.sink = builder.program, builder.steps, sink
+        operations = self.program.operations
+        self.columns: list[tuple[str, int, int]] = [  # name, input and position of each column that the code may read
+            (column_name(operation), *operation.detail)
+            for operation in operations
+            if operation.kind == "Column" and not isinstance(operation.type, t.NESTED_TYPES)
+        ]
+        self._shape = repr(([operation[:] for operation in operations], self._steps, sink))
+
+    def compile(self, variant: Variant) -> jit.NativeFunction:
+        return jit.load(f"{self._shape} {variant}", lambda module: self._generate(module, variant))
+
+    def _generate(self, module: Any, variant: Variant) -> dict[str, Any]:
+        unit = Unit(module)
+        layouts = {column[0]: layout for column, layout in zip(self.columns, variant.layouts)}
+        vectors = Vectors(Inputs(self.program, layouts, frozenset()))
+        levels: list[list[Stage]] = [[]]
+        for place, step in enumerate(self._steps):
+            if isinstance(step, Probe):
+                code = ProbeCode(unit, step, variant.indexes[step.source - 1], step.source in self._read_after(place))
+                parts = [code.reject_misses, code.match]
+            else:
+                parts = [lambda before, step=step: before.select(unit, lambda row: row[step].is_true)]  # type: ignore[misc]
+            for part in parts:
+                if emitted := part(vectors):
+                    stage, vectors = emitted
+                    if vectors.level == len(levels):
+                        levels.append([])
+                    levels[-1].append(stage)
+        _drive(unit, levels, self.sink.stages(unit, vectors, variant.hint))
+        return unit.facts
+
+    def _read_after(self, place: int) -> set[int]:
+        roots = list(self.sink.reads)
+        for step in self._steps[place + 1 :]:
+            if isinstance(step, Probe):
+                roots += step.keys if step.residual is None else (*step.keys, step.residual)
+            else:
+                roots.append(step)
+        return {self.program.operations[leaf].detail[0] for leaf in self.program.leaves(roots)}
+
+
+def _drive(unit: Unit, levels: Sequence[Sequence[Stage]], sink: Sequence[Stage]) -> None:
+    """Level n has `waiting{n}` rows, and has taken `cursor{n}` of them. The sink counts as the last level."""
+    entry = Stage(unit, jit.ENTRY, 1)
+    cells: Mapping[str, Any] = {
+        f"{name}{level}": entry.cell(f"{name}{level}")
+        for name in ("waiting", "cursor")
+        for level in range(len(levels) + 1)
+    }
+
+    def run_level(level: int, count: Value, again: Label) -> None:
+        for stage in levels[level]:
+            count = entry.run(stage, count)
+            again.jump_if(count.eq(0))
+        cells[f"waiting{level + 1}"][0] = count
+        cells[f"cursor{level + 1}"][0] = 0
+        again.jump()
+
+    fuel = Variable(entry, _VECTORS_BETWEEN_PAUSES)
+    with entry.loop(), entry.block() as again:
+        waiting, progress = cells[f"waiting{len(levels)}"], cells[f"cursor{len(levels)}"]
+        with entry.when(waiting[0] > 0):
+            for number, stage in enumerate(sink):
+                with entry.when(progress[0].eq(number)):
+                    entry.run(stage, waiting[0])
+                    progress[0] = number + 1
+            waiting[0] = 0
+        fuel.add(-1)
+        entry.give_if(fuel.get() < 0, Status.PAUSED)
+        for level in range(len(levels) - 1, 0, -1):
+            waiting = cells[f"waiting{level}"]
+            with entry.when(cells[f"cursor{level}"][0] < waiting[0]):
+                run_level(level, waiting[0], again)
+        start = cells["cursor0"][0]
+        count = (cells["waiting0"][0] - start).min(VECTOR)
+        entry.give_if(count.eq(0), Status.DONE)
+        entry.cell("start")[0] = start
+        cells["cursor0"][0] = start + count
+        run_level(0, count, again)
+    entry.finish()

@@ -1,0 +1,140 @@
+"""The stages that probe a join's index. A join with no keys has all rows in one chain, which makes a nested loop."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+from sparksql.codegen.datum import equal, same
+from sparksql.codegen.frame import VECTOR, Stage, Unit
+from sparksql.codegen.ir import BOOL, I8, I64, Label, Value, Variable
+from sparksql.codegen.join_index import IndexCode, IndexForm
+from sparksql.codegen.rows import Row
+from sparksql.codegen.vectors import Vectors
+
+_MOST_CANDIDATES_PER_CALL = 16 * VECTOR
+
+
+class Matching(NamedTuple):
+    """What becomes of a probing row."""
+
+    matches: Literal["all", "first", "none"]  # which of its matches it comes out with
+    keeps_unmatched: bool = False
+    at_most_one: bool = False  # a second match is an error
+    marks_build: bool = False  # every matched build row is flagged
+
+
+class Probe(NamedTuple):
+    source: int  # the input that the build side is
+    matching: Matching
+    keys: tuple[int, ...]
+    build_keys: tuple[int, ...]
+    null_safe: tuple[bool, ...]
+    residual: int | None
+
+
+class ProbeCode:
+    def __init__(self, unit: Unit, probe: Probe, form: IndexForm, is_read: bool) -> None:
+        """`is_read` tells whether a later stage needs the build side's row numbers."""
+        self._unit, self._probe, self._form, self._is_read = unit, probe, form, is_read
+        self._matching = matching = probe.matching
+        one_row_decides = form.unique or not (matching.matches == "all" or matching.marks_build)
+        self.walks_chains = not (form.direct and one_row_decides and probe.residual is None)
+
+    def _index(self, stage: Stage) -> IndexCode:
+        return IndexCode(stage, f"index{self._probe.source}", self._form.direct, self._probe.null_safe)
+
+    def _position(self, row: Row) -> Value:
+        return self._index(row.stage).position([row[key] for key in self._probe.keys])
+
+    def _output(self, vectors: Vectors) -> Vectors:
+        source, inputs = self._probe.source, vectors.inputs
+        if self._matching.keeps_unmatched:
+            inputs = inputs._replace(optional=inputs.optional | {source})
+        return Vectors(inputs, vectors.level + self.walks_chains, vectors.sources + (source,) * self._is_read, False)
+
+    def reject_misses(self, vectors: Vectors) -> tuple[Stage, Vectors] | None:
+        if self._matching.keeps_unmatched or not self._probe.keys:
+            return None
+        return vectors.select(self._unit, lambda row: self._index(row.stage).contains(self._position(row)))
+
+    def match(self, vectors: Vectors) -> tuple[Stage, Vectors] | None:
+        if self.walks_chains:
+            return self._walk_chains(vectors)
+        if self._is_read or self._matching.marks_build or self._matching.matches == "none":
+            return self._look_up(vectors)
+        return None
+
+    def _look_up(self, vectors: Vectors) -> tuple[Stage, Vectors]:
+        stage, output, matching = self._unit.new_stage(), self._output(vectors), self._matching
+        index, kept = self._index(stage), Variable(stage, 0)
+        with vectors.each_row(stage) as (_, row):
+            position = self._position(row)
+            found = index.contains(position) if matching.keeps_unmatched else stage.value(1, BOOL)
+            match = found.choose(index.first_row(position), -1)
+            if matching.marks_build:
+                with stage.when(found):
+                    stage.array("marks", I8)[match] = 1
+            output.store(stage, kept.get(), {**row.numbers, self._probe.source: match})
+            kept.add((~found).to(I64) if matching.matches == "none" else 1)
+        stage.finish(kept.get())
+        return stage, output
+
+    def _walk_chains(self, vectors: Vectors) -> tuple[Stage, Vectors]:
+        """Stops when its vector is full or it has worked for a while, and goes on from there in the next call."""
+        stage, output, matching = self._unit.new_stage(), self._output(vectors), self._matching
+        index, level = self._index(stage), output.level
+        saved = {name: stage.cell(f"{name}{level}") for name in ("cursor", "resuming", "candidate", "matched")}
+        place, resuming, candidate, matched = variables = [Variable(stage, cell[0]) for cell in saved.values()]
+        written, fuel = Variable(stage, 0), Variable(stage, _MOST_CANDIDATES_PER_CALL)
+
+        def write(row: Row, match: Value) -> None:
+            output.store(stage, written.get(), {**row.numbers, self._probe.source: match})
+            written.add(1)
+
+        with stage.loop() as stop:
+            stop.jump_if(place.get() >= stage.count)
+            row = vectors.row(stage, place.get())
+            position = self._position(row)
+            with stage.when(resuming.get().eq(0), likely=True):
+                candidate.set(index.contains(position).choose(index.first_row(position), -1))
+                matched.set(0)
+            resuming.set(1)
+            with stage.loop() as chain_end:
+                stop.jump_if(written.get().eq(VECTOR) | fuel.get().eq(0), likely=False)
+                match = candidate.get()
+                chain_end.jump_if(match < 0)
+                candidate.set(-1 if self._form.unique else index.next_row(match))
+                fuel.add(-1)
+                with stage.block() as no_match:
+                    self._test(row.joined(self._probe.source, match), no_match, chain_end)
+                    if matching.at_most_one:
+                        stage.give_if(matched.get().ne(0), stage.failure(-1, "SCALAR_SUBQUERY_TOO_MANY_ROWS", {}))
+                    matched.set(1)
+                    if matching.matches != "none":
+                        write(row, match)
+                    if matching.matches != "all" and not matching.marks_build:
+                        chain_end.jump()
+            if matching.keeps_unmatched:
+                with stage.when(matched.get().eq(0)):
+                    write(row, stage.value(-1))
+            place.add(1)
+            resuming.set(0)
+        for cell, variable in zip(saved.values(), variables):
+            cell[0] = variable.get()
+        stage.finish(written.get())
+        return stage, output
+
+    def _test(self, pair: Row, no_match: Label, chain_end: Label) -> None:
+        probe, stage = self._probe, pair.stage
+        if not self._form.direct:
+            for key, build_key, null_safe in zip(probe.keys, probe.build_keys, probe.null_safe):
+                no_match.jump_if(~(same if null_safe else equal)(pair[key], pair[build_key]))
+        if self._matching.marks_build:
+            mark = stage.array("marks", I8) + pair.numbers[probe.source]
+            if self._matching.matches == "none":
+                # With no residual, the row that set this mark set those of the rest of the chain too.
+                (chain_end if probe.residual is None else no_match).jump_if(mark[0].ne(0))
+        if probe.residual is not None:
+            no_match.jump_if(~pair[probe.residual].is_true)
+        if self._matching.marks_build:
+            mark[0] = 1

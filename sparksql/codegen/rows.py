@@ -1,0 +1,232 @@
+"""Emits the operations of a program for one row, each at most once and only where it is needed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from sparksql.catalyst import types as t
+from sparksql.codegen.casts import emit_cast
+from sparksql.codegen.columns import ColumnReader, Layout
+from sparksql.codegen.datum import (
+    Datum,
+    Span,
+    any_flag,
+    any_null,
+    equal,
+    exact,
+    is_exact,
+    less,
+    null_of,
+    register_of,
+    same,
+)
+from sparksql.codegen.frame import Stage
+from sparksql.codegen.ir import BOOL, F64, I8, I64, I128, Label, Value, Variable
+from sparksql.codegen.program import Operation, Program
+
+_MEMO_KNOWN, _MEMO_TRUE, _MEMO_NULL = 4, 1, 2
+
+
+def column_name(operation: Operation) -> str:
+    return "column{}.{}".format(*operation.detail)
+
+
+class OperationSite(NamedTuple):
+    """Implements `numbers.Site`."""
+
+    code: Stage
+    number: int
+    type: t.DataType
+    options: dict[str, Any]
+
+    def fail_if(self, condition: Value, name: str, **values: str) -> None:
+        self.code.give_if(condition, self.code.failure(self.number, name, values))
+
+
+class Inputs(NamedTuple):
+    """What a loop reads. Input 0 is the batch, and each later one the build side of a join."""
+
+    program: Program
+    layouts: Mapping[str, Layout]
+    optional: frozenset[int]  # the inputs whose row number is -1 where there was no match
+
+
+class Row:
+    """A row number in each input."""
+
+    def __init__(self, stage: Stage, inputs: Inputs, numbers: Mapping[int, Value]) -> None:
+        self.stage, self.inputs, self.numbers = stage, inputs, numbers
+        self._operations = inputs.program.operations
+        self._known: dict[int, Datum] = {}
+        self._in_memo = False
+
+    def joined(self, source: int, number: Value) -> Row:
+        """This row beside a row of a build side, in code that only this row's code leads to."""
+        row = Row(
+            self.stage, self.inputs._replace(optional=self.inputs.optional - {source}), {**self.numbers, source: number}
+        )
+        row._known = dict(self._known)
+        return row
+
+    @contextmanager
+    def branch(self) -> Iterator[None]:
+        """What is computed in code that may be skipped is forgotten after it."""
+        known = dict(self._known)
+        yield
+        self._known = known
+
+    def reader(self, number: int) -> ColumnReader:
+        operation = self._operations[number]
+        source, name = operation.detail[0], column_name(operation)
+        row, absent = self.numbers[source], None
+        if source in self.inputs.optional:
+            row, absent = row.max(0), row < 0
+        return ColumnReader(self.stage, name, self.inputs.layouts[name], row, absent)
+
+    def is_coded(self, number: int) -> bool:
+        operation = self._operations[number]
+        return operation.kind == "Column" and self.inputs.layouts[column_name(operation)].code_bits > 0
+
+    def site(self, number: int, options: Mapping[str, Any]) -> OperationSite:
+        return OperationSite(self.stage, number, self._operations[number].type, dict(options))
+
+    def __getitem__(self, number: int) -> Datum:
+        if number not in self._known:
+            operation = self._operations[number]
+            worth_a_memo = operation.lazy and operation.type == t.BOOLEAN and not self._in_memo
+            leaves = list(self.inputs.program.leaves([number])) if worth_a_memo else []
+            if len(leaves) == 1 and self.is_coded(leaves[0]):
+                self._known[number] = self._once_per_entry(number, self.reader(leaves[0]))
+            else:
+                self._known[number] = self._compute(number)
+        return self._known[number]
+
+    def _once_per_entry(self, number: int, column: ColumnReader) -> Datum:
+        """A test of one dictionary column runs when an entry first turns up, so unused entries cannot fail it."""
+        stage = self.stage
+        stage.unit.memos[f"memo{number}"] = [column.name]
+        memo = stage.array(f"memo{number}", I8) + column.memo_index()[0]
+        flags = Variable(stage, memo[0].to(I64))
+        with stage.when(flags.get().eq(0), likely=False), self.branch():
+            self._in_memo = True
+            result = self._compute(number)
+            self._in_memo = False
+            flags.set(result.is_null.choose(_MEMO_NULL, result.value.choose(_MEMO_TRUE, 0)) | _MEMO_KNOWN)
+            memo[0] = flags.get()
+        null = None if result.null is None else (flags.get() & _MEMO_NULL).ne(0)
+        return Datum(t.BOOLEAN, flags.get().to(BOOL), null)
+
+    def _compute(self, number: int) -> Datum:
+        kind, data_type, args, detail, _ = self._operations[number]
+        match kind:
+            case "Column":
+                return self.reader(number).datum(data_type)
+            case "RowNumber":
+                found = self.numbers[detail[0]]
+                return Datum(
+                    data_type, found, found < 0 if detail[0] in self.inputs.optional else None, Span.of_bits(32)
+                )
+            case "Null":
+                return null_of(self.stage, data_type)
+            case "Literal":
+                with self.stage.at_entry():
+                    return self._parameter(f"parameter{number}", data_type, detail)
+            case "Not":
+                return self[args[0]]._replace(value=~self[args[0]].value)
+            case "IsNull":
+                return Datum(data_type, self[args[0]].is_null)
+            case "Comparison":
+                return _compare(detail, self[args[0]], self[args[1]])
+            case "And" | "Or":
+                terms = [(self._operations[arg].lazy, lambda arg=arg: self[arg]) for arg in args]
+                return self._connect(terms, deciding=kind == "Or")
+            case "In":
+                value = self[args[0]]
+                lazy = [self._operations[arg].lazy for arg in args[1:]]
+                tests = [lambda arg=arg: _compare("=", value, self[arg]) for arg in args[1:]]
+                return self._connect(list(zip(lazy, tests)), deciding=True)
+            case "CaseWhen":
+                count = len(args) // 2
+                return self._first(data_type, list(zip(args[:count], args[count:])), args[-1])
+            case "Coalesce":
+                return self._first(data_type, [(None, arg) for arg in args[:-1]], args[-1])
+            case "Cast":
+                return emit_cast(self.site(number, {"mode": detail}), self[args[0]])
+        function, options = detail
+        return function.emitter.emit(self.site(number, dict(options)), *[self[arg] for arg in args])
+
+    def _parameter(self, name: str, data_type: t.DataType, span: Span) -> Datum:
+        word = self.stage.slot(name)
+        if isinstance(data_type, t.BYTES_TYPES):
+            return Datum(data_type, word, length=self.stage.slot(f"{name}.length"))
+        if isinstance(data_type, t.FLOATING_TYPES):
+            return Datum(data_type, word.reinterpret(F64).to(register_of(data_type)))
+        if data_type == t.BOOLEAN:
+            return Datum(data_type, word.ne(0))
+        if span.storage_bits > 64:
+            word = word.to(I128, signed=False) | (self.stage.slot(f"{name}.high").to(I128) << 64)
+        return exact(data_type, word, None, span.clamp(Span.of_type(data_type)))
+
+    def _connect(self, terms: Sequence[tuple[bool, Callable[..., Datum]]], deciding: bool) -> Datum:
+        """Three-valued OR, which `deciding` true settles, or AND. Only lazy terms cost a branch."""
+        stage, nullable = self.stage, False
+        decided, unknown = Variable(stage, 0, BOOL), Variable(stage, 0, BOOL)
+        with self.branch(), stage.block() as end:
+            for place, (lazy, emit) in enumerate(terms):
+                if lazy and place:
+                    end.jump_if(decided.get())
+                term = emit()
+                decided.set(decided.get() | (term.is_true if deciding else term.is_false))
+                if term.null is not None:
+                    nullable = True
+                    unknown.set(unknown.get() | term.null)
+        value = decided.get() if deciding else ~decided.get()
+        return Datum(t.BOOLEAN, value, unknown.get() & ~decided.get() if nullable else None)
+
+    def _first(self, data_type: t.DataType, branches: Sequence[tuple[int | None, int]], otherwise: int) -> Datum:
+        """The result of the first branch whose condition holds or, with no condition, whose result is not NULL."""
+        stage = self.stage
+        result = _Choice(stage, data_type)
+        with self.branch(), stage.block() as end:
+            for condition, outcome in branches:
+                taken = ~self[outcome].is_null if condition is None else self[condition].is_true
+                with stage.when(taken), self.branch():
+                    result.take(self[outcome] if condition is not None else self[outcome]._replace(null=None), end)
+            result.take(self[otherwise], end)
+        return result.datum()
+
+
+class _Choice:
+    """A value that one of several branches supplies."""
+
+    def __init__(self, stage: Stage, data_type: t.DataType) -> None:
+        self._type, self._register = data_type, register_of(data_type)
+        self._value, self._length = Variable(stage, 0, self._register), Variable(stage, 0)
+        self._null = Variable(stage, 0, BOOL)
+        self._span, self._nullable = Span(0, 0), False
+
+    def take(self, datum: Datum, end: Label) -> None:
+        self._value.set(datum.value.to(self._register))
+        self._null.set(datum.is_null)
+        if datum.length is not None:
+            self._length.set(datum.length)
+        self._span, self._nullable = self._span.union(datum.span), self._nullable or datum.null is not None
+        end.jump()
+
+    def datum(self) -> Datum:
+        null = self._null.get() if self._nullable else None
+        if is_exact(self._type):
+            return exact(self._type, self._value.get(), null, self._span)
+        length = self._length.get() if isinstance(self._type, t.BYTES_TYPES) else None
+        return Datum(self._type, self._value.get(), null, length=length)
+
+
+def _compare(operator: str, left: Datum, right: Datum) -> Datum:
+    if operator == "<=>":
+        return Datum(t.BOOLEAN, same(left, right))
+    if operator == "=":
+        return Datum(t.BOOLEAN, equal(left, right), any_null(left, right))
+    ordered = less(left, right) if operator in ("<", ">=") else less(right, left)
+    return Datum(t.BOOLEAN, ordered if operator in ("<", ">") else ~ordered, any_flag(left.null, right.null))

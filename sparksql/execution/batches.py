@@ -1,0 +1,47 @@
+"""Small operations on streams of batches."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+import pyarrow as pa
+
+from sparksql.catalyst.expressions import Attribute
+from sparksql.catalyst.types import DataType
+from sparksql.columnar.arrays import BATCH_ROWS, concat_batches
+from sparksql.execution.physical import Batches
+
+_SMALL_BATCH_ROWS = BATCH_ROWS // 16
+_MOST_MERGED_BYTES = 1 << 20
+
+
+def by_id(columns: Sequence[Attribute], batch: pa.RecordBatch) -> dict[int, pa.Array]:
+    return dict(zip([column.id for column in columns], batch.columns))
+
+
+def merge_small(batches: Iterable[pa.RecordBatch], data_types: Sequence[DataType]) -> Batches:
+    """Joins neighbouring small batches, each of which would cost as much Python as a large one."""
+    waiting: list[pa.RecordBatch] = []
+    rows = size = 0
+    for batch in batches:
+        is_large = batch.num_rows >= _SMALL_BATCH_ROWS
+        if waiting and (is_large or rows >= _SMALL_BATCH_ROWS or size >= _MOST_MERGED_BYTES):
+            yield concat_batches(waiting, data_types)
+            waiting, rows, size = [], 0, 0
+        if is_large:
+            yield batch
+        elif batch.num_rows:
+            waiting.append(batch)
+            rows, size = rows + batch.num_rows, size + batch.nbytes
+    if waiting:
+        yield concat_batches(waiting, data_types)
+
+
+def split_large(batch: pa.RecordBatch) -> Batches:
+    for start in range(0, batch.num_rows, BATCH_ROWS):
+        yield slice_rows(batch, start, BATCH_ROWS)
+
+
+def slice_rows(batch: pa.RecordBatch, start: int, count: int) -> pa.RecordBatch:
+    # Arrow does not clip the count of a batch with no columns.
+    return batch.slice(start, min(count, batch.num_rows - start))

@@ -1,0 +1,126 @@
+"""Operators that move batches between partitions."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeAlias
+
+import pyarrow as pa
+
+from sparksql.catalyst.expressions import Attribute
+from sparksql.codegen.buckets import KeyHasher, sort_by_bucket
+from sparksql.columnar.arrays import from_numpy
+from sparksql.core.blocks import Block
+from sparksql.core.codecs import ARROW
+from sparksql.core.rdd import BaseRDD, CoalescedRDD
+from sparksql.core.shuffle import BroadcastDependency, Partitioner, ShuffleDependency, ShuffledRDD, SinglePartitioner
+from sparksql.core.task import TaskContext
+from sparksql.execution.batches import merge_small, slice_rows
+from sparksql.execution.physical import Batches, PhysicalPlan
+
+Pieces: TypeAlias = Iterable[tuple[int, pa.RecordBatch]]
+
+SPILL_BUCKETS = 16
+MOST_SPILL_ROUNDS = 4  # rows that stay together that long share one key, and no hash will part them
+
+
+class HashPartitioner:
+    """`seed` tells the rounds of a recursive spill apart."""
+
+    def __init__(self, columns: Sequence[Attribute], keys: Sequence[Attribute], count: int, seed: int = 0) -> None:
+        self.num_partitions, self._seed = count, seed
+        self._hasher = KeyHasher(columns, keys)
+        self._data_types = [column.data_type for column in columns]
+
+    def split(self, items: Iterator[pa.RecordBatch], task: TaskContext) -> Pieces:
+        for batch in merge_small(items, self._data_types):
+            task.check_killed()
+            buckets = self._hasher.buckets(batch, self.num_partitions, self._seed)
+            order, starts = sort_by_bucket(buckets, self.num_partitions)
+            yield from cut(batch.take(from_numpy(order)), starts.tolist())
+
+
+class RoundRobinPartitioner:
+    def __init__(self, count: int) -> None:
+        self.num_partitions = count
+
+    def split(self, items: Iterator[pa.RecordBatch], task: TaskContext) -> Pieces:
+        count, turn = self.num_partitions, task.partition
+        for batch in items:
+            pieces = min(count, batch.num_rows)
+            for number, piece in cut(batch, [batch.num_rows * n // max(pieces, 1) for n in range(pieces + 1)]):
+                yield (turn + number) % count, piece
+            turn += batch.num_rows % count
+
+
+def cut(batch: pa.RecordBatch, starts: Sequence[int]) -> Pieces:
+    for bucket, (start, stop) in enumerate(itertools.pairwise(starts)):
+        if stop > start:
+            yield bucket, slice_rows(batch, start, stop - start)
+
+
+def spill(pieces: Pieces, task: TaskContext, block: Block | None = None) -> Block:
+    """Sets pieces aside by bucket. They go to disk when the budget runs out."""
+    block = block or task.blocks.new_block(ARROW)
+    for bucket, piece in pieces:
+        block.add(piece, bucket)
+    return block
+
+
+def exchange(child: PhysicalPlan, partitioner: Partitioner, *details: object) -> PhysicalPlan:
+    shuffled = ShuffledRDD("Exchange", ShuffleDependency(child.rdd, partitioner, ARROW))
+    data_types = child.data_types
+    merged = shuffled.map_partitions("MergeSmallBatches", lambda batches, *_: merge_small(batches, data_types))
+    return PhysicalPlan("Exchange", details, [child], child.output, merged, depth=1)
+
+
+def gather(child: PhysicalPlan) -> PhysicalPlan:
+    """One partition, in the order of the child's."""
+    return child if child.partitions == 1 else exchange(child, SinglePartitioner(), "single partition")
+
+
+def hash_exchange(child: PhysicalPlan, keys: Sequence[Attribute], count: int) -> PhysicalPlan:
+    if count == 1:
+        return exchange(child, SinglePartitioner(), "single partition")
+    return exchange(child, HashPartitioner(child.output, keys, count), "hash", tuple(keys), f"{count} partitions")
+
+
+def coalesce(child: PhysicalPlan, count: int) -> PhysicalPlan:
+    if child.partitions <= count:
+        return child
+    return PhysicalPlan("Coalesce", [count], [child], child.output, CoalescedRDD(child.rdd, count))
+
+
+class Summary:
+    """A batch that a task sends to all tasks after a `Barrier`. Other batches stay in their partition."""
+
+    def __init__(self, batch: pa.RecordBatch) -> None:
+        self.batch = batch
+
+
+class _StayOrShare:
+    def __init__(self, count: int) -> None:
+        self.num_partitions = count
+
+    def split(self, items: Iterator[Any], task: TaskContext) -> Pieces:
+        for item in items:
+            yield (self.num_partitions, item.batch) if isinstance(item, Summary) else (task.partition, item)
+
+
+class Barrier(BaseRDD[pa.RecordBatch]):
+    """Holds each partition's batches until all partitions are done, then runs `finish(batches, summaries, ...)`."""
+
+    def __init__(
+        self,
+        name: str,
+        parent: BaseRDD[Any],
+        finish: Callable[[Batches, Batches, int, TaskContext], Batches] = lambda batches, *_: batches,
+        others: Sequence[BroadcastDependency] = (),
+    ) -> None:
+        self.held = ShuffleDependency(parent, _StayOrShare(parent.num_partitions), ARROW)
+        super().__init__(name, parent.num_partitions, [self.held, *others])
+        self._finish = finish
+
+    def compute(self, partition: int, task: TaskContext) -> Batches:
+        return self._finish(self.held.read(partition, task), self.held.read(self.num_partitions, task), partition, task)

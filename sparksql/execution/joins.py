@@ -1,0 +1,166 @@
+"""Plans a join: its keys, which side is built, and whether that side is broadcast or both are shuffled."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from sparksql.catalyst import expressions as e
+from sparksql.catalyst.optimizer import Estimator
+from sparksql.catalyst.plans import Join, JoinType, LogicalPlan
+from sparksql.codegen.probe import Matching
+from sparksql.columnar.arrays import arrow_type, from_numpy, make_batch
+from sparksql.columnar.values import is_true
+from sparksql.core.shuffle import BroadcastDependency
+from sparksql.core.task import TaskContext
+from sparksql.execution.batches import by_id
+from sparksql.execution.build_side import BuildInput
+from sparksql.execution.exchange import Barrier, Summary, hash_exchange
+from sparksql.execution.physical import Batches, ExecutionContext, Explained, PhysicalPlan
+from sparksql.execution.pipeline import OpenPipeline
+from sparksql.execution.steps import Probe, filter_steps, hashable
+from sparksql.settings import execution
+
+_OUTER_PROBE = Matching("all", keeps_unmatched=True)
+_OUTER_BUILD = Matching("all", marks_build=True)
+_OUTER_BOTH = Matching("all", keeps_unmatched=True, marks_build=True)
+_MARKS_ONLY = Matching("none", marks_build=True)
+# What becomes of a probing row if the right side is built, and if the left side is.
+_MATCHING = {
+    JoinType.INNER: (Matching("all"), Matching("all")),
+    JoinType.LEFT: (_OUTER_PROBE, _OUTER_BUILD),
+    JoinType.RIGHT: (_OUTER_BUILD, _OUTER_PROBE),
+    JoinType.FULL: (_OUTER_BOTH, _OUTER_BOTH),
+    JoinType.SEMI: (Matching("first"), _MARKS_ONLY),
+    JoinType.ANTI: (Matching("none", keeps_unmatched=True), _MARKS_ONLY),
+    JoinType.EXISTENCE: (Matching("first", keeps_unmatched=True), _MARKS_ONLY),
+    JoinType.SINGLE: (Matching("all", keeps_unmatched=True, at_most_one=True),),
+}
+_SMALL_ROWS = 1000  # a right side this small is built in any case, which keeps the left side's order
+
+
+class _Keys(NamedTuple):
+    left: list[e.Expression]
+    right: list[e.Expression]
+    null_safe: list[bool]
+    rest: list[e.Expression]
+
+
+def _split_condition(plan: Join) -> _Keys:
+    keys = _Keys([], [], [], [])
+    for term in e.conjuncts(plan.condition):
+        if isinstance(term, e.Comparison) and term.operator in ("=", "<=>") and term.deterministic:
+            for left, right in ((term.left, term.right), (term.right, term.left)):
+                if _reads_only(left, plan.left) and _reads_only(right, plan.right):
+                    keys.left.append(hashable(left))
+                    keys.right.append(hashable(right))
+                    keys.null_safe.append(term.operator == "<=>")
+                    break
+            else:
+                keys.rest.append(term)
+        else:
+            keys.rest.append(term)
+    return keys
+
+
+def _reads_only(key: e.Expression, side: LogicalPlan) -> bool:
+    return bool(key.references) and key.references <= side.output_ids
+
+
+def _broadcast_limit(context: ExecutionContext) -> int:
+    if context.settings.is_set(execution.BROADCAST_THRESHOLD):
+        return context.settings[execution.BROADCAST_THRESHOLD]
+    return context.runtime.memory.limit // 4
+
+
+def plan_join(
+    plan: Join, left: OpenPipeline, right: OpenPipeline, context: ExecutionContext, estimator: Estimator
+) -> OpenPipeline:
+    keys = _split_condition(plan)
+    left_rows, right_rows = estimator.rows(plan.left), estimator.rows(plan.right)
+    builds_left = plan.how is not JoinType.SINGLE and left_rows < right_rows and right_rows > _SMALL_ROWS
+    if builds_left:
+        probing, probe_keys, building, build_keys = right, keys.right, left, keys.left
+    else:
+        probing, probe_keys, building, build_keys = left, keys.left, right, keys.right
+    broadcast = not keys.left or estimator.bytes(plan.left if builds_left else plan.right) <= _broadcast_limit(context)
+
+    building, key_columns = building.with_columns(build_keys)
+    built: PhysicalPlan = building.close(context)
+    if not broadcast:
+        count = context.shuffle_partitions(max(left_rows, right_rows))
+        built = hash_exchange(built, key_columns, count)
+        probing, probe_columns = probing.with_columns(probe_keys)
+        probing = OpenPipeline.over(hash_exchange(probing.close(context), probe_columns, count), probing.rows)
+        probe_keys = list(probe_columns)
+    build = BuildInput(built, key_columns, keys.null_safe, broadcast)
+
+    matching = _MATCHING[plan.how][builds_left]
+    method = f"{'Broadcast' if broadcast else 'Shuffled'}{'Hash' if keys.left else 'NestedLoop'}Join"
+    title = f"{method} {plan.how.value} Build{'Left' if builds_left else 'Right'}"
+    after = filter_steps(e.all_of(keys.rest)) if plan.how is JoinType.INNER and keys.left and keys.rest else []
+    residual = e.all_of(keys.rest) if keys.rest and not after else None
+    step = Probe(title, build, tuple(probe_keys), matching, residual, None if builds_left else plan.mark)
+    pairs = estimator.rows(plan) if keys.left else left_rows * right_rows
+    shown = Explained("BroadcastExchange", [], [built]) if broadcast else built
+    probing = probing._replace(rows=max(probing.rows, pairs), builds={**probing.builds, build: shown})
+    joined = probing.then([step, *after], () if matching == _MARKS_ONLY else plan.output)
+    if not matching.marks_build:
+        return joined
+    return OpenPipeline.over(_add_build_rows(plan, joined.close(context), build), estimator.rows(plan))
+
+
+def _add_build_rows(plan: Join, probed: PhysicalPlan, build: BuildInput) -> PhysicalPlan:
+    """After the probing, gives the build rows that the marks call for."""
+    rows_for = functools.partial(_build_rows, plan.how, plan.output, plan.mark, build.columns)
+    count = probed.partitions
+
+    def finish_own(items: Iterator[Any], partition: int, task: TaskContext) -> Batches:
+        for item in items:
+            if isinstance(item, Summary):
+                yield from rows_for(build.batches(partition, task), [item.batch], 0, 1)
+            else:
+                yield item
+
+    def finish_shared(batches: Batches, marks: Batches, partition: int, task: TaskContext) -> Batches:
+        yield from batches
+        yield from rows_for(build.batches(partition, task), marks, partition, count)
+
+    if count > 1 and isinstance(build.dependency, BroadcastDependency):
+        rdd = Barrier("MarkedBuildRows", probed.rdd, finish_shared, [build.dependency])
+        return PhysicalPlan("MarkedBuildRows", [], [probed], plan.output, rdd, depth=1)
+    return PhysicalPlan(
+        "MarkedBuildRows", [], [probed], plan.output, probed.rdd.map_partitions("MarkedBuildRows", finish_own)
+    )
+
+
+def _build_rows(
+    how: JoinType,
+    output: Sequence[e.Attribute],
+    mark: e.Attribute | None,
+    columns: Sequence[e.Attribute],
+    batches: Batches,
+    marks: Any,
+    share: int,
+    shares: int,
+) -> Batches:
+    """One of several even shares of the rows that the join gives for its build side alone."""
+    matched = functools.reduce(np.logical_or, (is_true(each.column(0)) for each in marks))
+    first, last, start = len(matched) * share // shares, len(matched) * (share + 1) // shares, 0
+    for batch in batches:
+        rows = np.arange(max(first, start), min(last, start + batch.num_rows))
+        if how is not JoinType.EXISTENCE:
+            rows = rows[matched[rows] == (how is JoinType.SEMI)]
+        if len(rows):
+            found = by_id(columns, batch.take(from_numpy(rows - start))) if columns else {}
+            if mark is not None:
+                found[mark.id] = from_numpy(matched[rows])
+            yield make_batch(
+                [found[c.id] if c.id in found else pa.nulls(len(rows), arrow_type(c.data_type)) for c in output],
+                len(rows),
+            )
+        start += batch.num_rows

@@ -1,0 +1,49 @@
+"""Operators with no input."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from sparksql.catalyst import plans
+from sparksql.catalyst.expressions import Expression
+from sparksql.columnar.arrays import BATCH_ROWS, from_numpy, make_batch
+from sparksql.columnar.values import from_internal_values
+from sparksql.core.rdd import SourceRDD
+from sparksql.core.task import TaskContext
+from sparksql.execution.physical import Batches, ExecutionContext, PhysicalPlan
+from sparksql.functions.evaluator import evaluate_constant
+from sparksql.sources.base import ScanContext, Source
+
+
+def scan(plan: plans.Scan, context: ExecutionContext) -> PhysicalPlan:
+    assert isinstance(plan.relation, Source)
+    rdd = plan.relation.read(plan, ScanContext(context.runtime, context.settings, context.scan_count, context.metrics))
+    context.scan_count += 1
+    filters = ["skipping by", plan.filters] if plan.filters else []
+    return PhysicalPlan(f"Scan {plan.relation.describe()}", [plan.columns, *filters], [], plan.output, rdd)
+
+
+def values(plan: plans.Values) -> PhysicalPlan:
+    def read(rows: tuple[tuple[Expression, ...], ...], task: TaskContext) -> Batches:
+        columns = [
+            from_internal_values([evaluate_constant(row[place]).value for row in rows], column.data_type)
+            for place, column in enumerate(plan.columns)
+        ]
+        yield make_batch(columns, len(rows))
+
+    rdd = SourceRDD("Values", [plan.rows], read)
+    return PhysicalPlan("Values", [plan.columns, f"{len(plan.rows)} rows"], [], plan.output, rdd)
+
+
+def number_range(plan: plans.Range, context: ExecutionContext) -> PhysicalPlan:
+    rows = plan.row_count
+    count = plan.partitions or min(context.partitions_for(rows), context.runtime.parallelism)
+    start, step = plan.start, plan.step
+
+    def read(split: tuple[int, int], task: TaskContext) -> Batches:
+        for first in range(*split, BATCH_ROWS):
+            numbers = np.arange(min(BATCH_ROWS, split[1] - first), dtype=np.int64) * step + (start + first * step)
+            yield make_batch([from_numpy(numbers)], len(numbers))
+
+    rdd = SourceRDD("Range", [(rows * n // count, rows * (n + 1) // count) for n in range(count)], read)
+    return PhysicalPlan("Range", [start, plan.stop, f"step {step}", f"{count} partitions"], [], plan.output, rdd)

@@ -1,0 +1,44 @@
+"""Operators that handle each batch as it comes: limit, union and expand."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sparksql.catalyst import plans
+from sparksql.catalyst.expressions import Attribute
+from sparksql.columnar.arrays import make_batch
+from sparksql.core.rdd import UnionRDD
+from sparksql.execution.batches import by_id, slice_rows
+from sparksql.execution.physical import Batches, PhysicalPlan
+from sparksql.functions.evaluator import evaluate
+
+
+def limit(child: PhysicalPlan, count: int | None, offset: int = 0) -> PhysicalPlan:
+    """Limits each partition, and stops reading it once it has enough."""
+
+    def run(batches: Batches, *_: object) -> Batches:
+        to_skip, wanted = offset, count
+        while wanted != 0 and (batch := next(batches, None)) is not None:
+            skipped = min(to_skip, batch.num_rows)
+            batch = slice_rows(batch, skipped, batch.num_rows if wanted is None else wanted)
+            to_skip, wanted = to_skip - skipped, None if wanted is None else wanted - batch.num_rows
+            yield batch
+
+    details = [count, f"offset {offset}" if offset else None]
+    return PhysicalPlan("Limit", details, [child], child.output, child.rdd.map_partitions("Limit", run))
+
+
+def union(children: Sequence[PhysicalPlan], columns: Sequence[Attribute]) -> PhysicalPlan:
+    return PhysicalPlan("Union", [], children, columns, UnionRDD([child.rdd for child in children]))
+
+
+def expand(child: PhysicalPlan, plan: plans.Expand) -> PhysicalPlan:
+    inputs, projections = child.output, plan.projections
+
+    def run(batches: Batches, *_: object) -> Batches:
+        for batch in batches:
+            columns = by_id(inputs, batch)
+            for projection in projections:
+                yield make_batch(evaluate(projection, columns, batch.num_rows), batch.num_rows)
+
+    return PhysicalPlan("Expand", [projections], [child], plan.output, child.rdd.map_partitions("Expand", run))

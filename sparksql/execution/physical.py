@@ -1,0 +1,88 @@
+"""Physical plans: operators, each with the RDD that runs it."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from typing import TypeAlias
+
+import pyarrow as pa
+
+from sparksql.catalyst.display import tree_text, value_text
+from sparksql.catalyst.expressions import Attribute
+from sparksql.catalyst.types import DataType
+from sparksql.core.rdd import BaseRDD
+from sparksql.core.runtime import Runtime
+from sparksql.settings import Settings, execution
+
+Batches: TypeAlias = Iterator[pa.RecordBatch]
+
+# What an operator may hold whatever the budget says. With less it would spill and make no progress.
+WORKING_BYTES = 1 << 19
+_ROWS_WORTH_A_TASK = 50_000
+_ROWS_PER_PARTITION = 1 << 18
+_MOST_PARTITIONS = 200
+
+
+class ExecutionContext:
+    """What the operators of one query share."""
+
+    def __init__(self, runtime: Runtime, settings: Settings) -> None:
+        self.runtime, self.settings = runtime, settings
+        self.metrics: Counter[Hashable] = Counter()
+        self.scan_count = 0
+
+    @property
+    def chooses_partitions(self) -> bool:
+        return not self.settings.is_set(execution.SHUFFLE_PARTITIONS)
+
+    def partitions_for(self, rows: float) -> int:
+        """One for a few rows; otherwise enough for every core, and for hash tables that stay in its cache."""
+        if rows < _ROWS_WORTH_A_TASK:
+            return 1
+        cores = self.runtime.parallelism
+        return cores * math.ceil(min(rows / _ROWS_PER_PARTITION, _MOST_PARTITIONS) / cores)
+
+    def shuffle_partitions(self, rows: float) -> int:
+        return self.partitions_for(rows) if self.chooses_partitions else self.settings[execution.SHUFFLE_PARTITIONS]
+
+
+class Explained:
+    """A line of EXPLAIN and the lines below it. Its details become text only on request."""
+
+    def __init__(self, name: str, details: Sequence[object], inputs: Sequence[Explained]) -> None:
+        self.name, self.details, self.inputs = name, details, inputs
+
+
+class PhysicalPlan(Explained):
+    """The batches of `rdd` have the columns `output`. `depth` counts the operators that run nested in one task."""
+
+    def __init__(
+        self,
+        name: str,
+        details: Sequence[object],
+        inputs: Sequence[Explained],
+        output: Sequence[Attribute],
+        rdd: BaseRDD[pa.RecordBatch],
+        depth: int | None = None,
+    ) -> None:
+        super().__init__(name, details, inputs)
+        self.output, self.rdd = tuple(output), rdd
+        below = [plan.depth for plan in inputs if isinstance(plan, PhysicalPlan)]
+        self.depth: int = 1 + max(below, default=0) if depth is None else depth
+
+    @property
+    def partitions(self) -> int:
+        return self.rdd.num_partitions
+
+    @property
+    def data_types(self) -> list[DataType]:
+        return [column.data_type for column in self.output]
+
+
+def physical_text(plan: PhysicalPlan) -> str:
+    def line(node: Explained) -> str:
+        return f"{node.name} {', '.join(value_text(detail) for detail in node.details if detail is not None)}".rstrip()
+
+    return tree_text(plan, line, lambda node: node.inputs)

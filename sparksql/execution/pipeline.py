@@ -1,0 +1,125 @@
+"""Pipelines: the filters, projections and join probes that rows pass through between two places where they wait."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sparksql.catalyst import expressions as e
+from sparksql.columnar.arrays import from_numpy, make_batch
+from sparksql.core.rdd import MapPartitionsRDD
+from sparksql.core.task import TaskContext
+from sparksql.execution.aggregation import Aggregation
+from sparksql.execution.build_side import BuildInput
+from sparksql.execution.exchange import Summary
+from sparksql.execution.physical import Batches, ExecutionContext, Explained, PhysicalPlan
+from sparksql.execution.segments import PipelineTask, Segment, plan_segments
+from sparksql.execution.steps import Define, Keep, Probe, Step, as_column
+from sparksql.settings import execution
+
+# Below this, kernels finish before the compiler would.
+_ROWS_WORTH_COMPILING = 20_000
+
+
+class OpenPipeline(NamedTuple):
+    """A pipeline that may still take more steps."""
+
+    source: PhysicalPlan
+    output: tuple[e.Attribute, ...]
+    rows: float  # the most that any step is expected to see
+    steps: tuple[Step, ...] = ()
+    builds: Mapping[BuildInput, Explained] = {}
+
+    @staticmethod
+    def over(source: PhysicalPlan, rows: float) -> OpenPipeline:
+        return OpenPipeline(source, source.output, rows)
+
+    def then(self, steps: Sequence[Step], output: Sequence[e.Attribute]) -> OpenPipeline:
+        return self._replace(steps=(*self.steps, *steps), output=tuple(output))
+
+    def with_columns(self, expressions: Sequence[e.Expression]) -> tuple[OpenPipeline, list[e.Attribute]]:
+        """This pipeline with the expressions among its columns, and those columns."""
+        definitions: list[e.Alias] = []
+        columns = [as_column(expression, definitions) for expression in expressions]
+        added = [definition.attribute for definition in definitions]
+        return self.then([Define(tuple(definitions))], [*self.output, *added]) if added else self, columns
+
+    def close(self, context: ExecutionContext, aggregation: Aggregation | None = None) -> PhysicalPlan:
+        source = self.source
+        if aggregation is None and not self.steps and self.output == source.output:
+            return source
+        mode = context.settings[execution.CODEGEN_MODE]
+        compiled = mode == "always" or (mode == "auto" and self.rows >= _ROWS_WORTH_COMPILING)
+        runner = _Runner(source.output, self.steps, aggregation or self.output, compiled)
+        top = _explain(runner.segments, source, self.builds, aggregation)
+        if top is source:
+            top = Explained("Project", [self.output], [source])
+        name = " > ".join(dict.fromkeys(_title(step) for step in self.steps)) or top.name.removeprefix("* ")
+        rdd = MapPartitionsRDD(f"Pipeline: {name}", source.rdd, runner, [build.dependency for build in self.builds])
+        output = self.output if aggregation is None else aggregation.state
+        return PhysicalPlan(top.name, top.details, top.inputs, output, rdd, source.depth + len(runner.segments))
+
+
+class _Runner:
+    """Runs one partition. If the last step is a join that keeps its build rows, the last item is their marks."""
+
+    def __init__(
+        self,
+        source: Sequence[e.Attribute],
+        steps: Sequence[Step],
+        sink: Sequence[e.Attribute] | Aggregation,
+        compiled: bool,
+    ) -> None:
+        self._plan = source, steps, sink, compiled
+        self._joins = [step for step in steps if isinstance(step, Probe)]
+        self.segments = plan_segments(*self._plan, fuse_joins=True)
+
+    @cached_property
+    def _spilling_segments(self) -> list[Segment]:
+        return plan_segments(*self._plan, fuse_joins=False)
+
+    def __call__(self, batches: Batches, partition: int, task: TaskContext) -> Iterator[Any]:
+        # Tasks start at different joins, so that they build different shared tables at the same time.
+        turn = partition % max(len(self._joins), 1)
+        tables = {join.build: join.build.table(partition, task) for join in self._joins[turn:] + self._joins[:turn]}
+        for join in self._joins:
+            table = tables[join.build]
+            if table is not None and not table.side.batch.num_rows and not join.matching.keeps_unmatched:
+                batches = iter(())
+        marking = self._joins[-1] if self._joins and self._joins[-1].matching.marks_build else None
+        marked_rows = sum(batch.num_rows for batch in marking.build.batches(partition, task)) if marking else 0
+        shared = PipelineTask(task, partition, tables, np.zeros(marked_rows, np.bool_))
+        for segment in self._spilling_segments if None in tables.values() else self.segments:
+            batches = segment.run(batches, shared)
+        yield from batches
+        if marking:
+            yield Summary(make_batch([from_numpy(shared.marks)], marked_rows))
+
+
+def _title(step: Step) -> str:
+    return "Filter" if isinstance(step, Keep) else "Project" if isinstance(step, Define) else step.title
+
+
+def _explain(
+    segments: Sequence[Segment],
+    source: Explained,
+    builds: Mapping[BuildInput, Explained],
+    aggregation: Aggregation | None,
+) -> Explained:
+    """A star marks the operators that are compiled."""
+    node = source
+    for segment in segments:
+        star = "* " * segment.compiled
+        for step in segment.steps:
+            if isinstance(step, Probe):
+                details = [step.keys, step.build.keys, step.residual]
+                node = Explained(star + step.title, details if step.keys else details[2:], [node, builds[step.build]])
+            else:
+                node = Explained(star + _title(step), step, [node])
+        if segment.aggregates and aggregation is not None:
+            phase = "final" if aggregation.merges else "complete" if aggregation.finishes else "partial"
+            node = Explained(f"{star}HashAggregate", [phase, tuple(aggregation.keys), aggregation.calls], [node])
+    return node

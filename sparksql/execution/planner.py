@@ -1,0 +1,130 @@
+"""Turns an optimized logical plan into a physical one, from the leaves up."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sparksql.catalyst import expressions as e
+from sparksql.catalyst import plans
+from sparksql.catalyst.optimizer import Estimator
+from sparksql.errors import internal_error
+from sparksql.execution import exchange, leaves, passing, sorting
+from sparksql.execution.aggregation import Aggregation
+from sparksql.execution.joins import plan_join
+from sparksql.execution.physical import ExecutionContext, PhysicalPlan
+from sparksql.execution.pipeline import OpenPipeline
+from sparksql.execution.steps import Define, filter_steps, hashable
+
+_MOST_TOP_K_ROWS = 100_000
+_MOST_NESTED_OPERATORS = 40  # each is a Python generator inside the next
+
+
+class _Unsorted(NamedTuple):
+    """A sort that is planned only once it is known whether a limit follows."""
+
+    node: plans.Sort
+    pipeline: OpenPipeline
+
+
+def plan_physical(plan: plans.LogicalPlan, context: ExecutionContext, estimator: Estimator) -> PhysicalPlan:
+    planner = _Planner(context, estimator)
+    return planner.close(plan.fold(planner.plan))
+
+
+class _Planner:
+    def __init__(self, context: ExecutionContext, estimator: Estimator) -> None:
+        self._context, self._estimator = context, estimator
+
+    def close(self, pipeline: OpenPipeline | _Unsorted) -> PhysicalPlan:
+        return self._open(pipeline).close(self._context)
+
+    def _open(self, planned: OpenPipeline | _Unsorted) -> OpenPipeline:
+        pipeline = self._sort(planned) if isinstance(planned, _Unsorted) else planned
+        if pipeline.source.depth + 2 * len(pipeline.builds) + len(pipeline.steps) // 8 <= _MOST_NESTED_OPERATORS:
+            return pipeline
+        closed = pipeline.close(self._context)
+        held = PhysicalPlan("Hold", [], [closed], closed.output, exchange.Barrier("Hold", closed.rdd), depth=1)
+        return OpenPipeline.over(held, pipeline.rows)
+
+    def plan(self, node: plans.LogicalPlan, planned: list[OpenPipeline | _Unsorted]) -> OpenPipeline | _Unsorted:
+        if isinstance(node, plans.Limit):
+            return self._limit(node, planned[0])
+        inputs = [self._open(each) for each in planned]
+        match node:
+            case plans.Project(columns):
+                aliases = tuple([column for column in columns if isinstance(column, e.Alias)])
+                return inputs[0].then([Define(aliases)] if aliases else [], node.output)
+            case plans.Filter(condition):
+                return inputs[0].then(filter_steps(condition), node.output)
+            case plans.Join():
+                return plan_join(node, inputs[0], inputs[1], self._context, self._estimator)
+            case plans.Sort():
+                return _Unsorted(node, inputs[0])
+        operator = self._operator(node, inputs)
+        return OpenPipeline(operator, node.output, self._estimator.rows(node))
+
+    def _operator(self, node: plans.LogicalPlan, inputs: Sequence[OpenPipeline]) -> PhysicalPlan:
+        match node:
+            case plans.Scan():
+                return leaves.scan(node, self._context)
+            case plans.Values():
+                return leaves.values(node)
+            case plans.Range():
+                return leaves.number_range(node, self._context)
+            case plans.Aggregate():
+                return self._aggregate(node, inputs[0])
+            case plans.Expand():
+                return passing.expand(self.close(inputs[0]), node)
+            case plans.Union():
+                return passing.union([self.close(each) for each in inputs], node.columns)
+            case plans.Repartition():
+                return self._repartition(node, inputs[0])
+        raise internal_error(f"no operator runs {type(node).__name__}")
+
+    def _aggregate(self, node: plans.Aggregate, pipeline: OpenPipeline) -> PhysicalPlan:
+        aggregation = Aggregation.of(node, finishes=pipeline.source.partitions == 1)
+        states = pipeline.close(self._context, aggregation)
+        if aggregation.finishes:
+            return states
+        rows = min(self._estimator.rows(node.child), self._estimator.rows(node) * states.partitions)
+        count = self._context.shuffle_partitions(rows) if node.keys else 1
+        shuffled = exchange.hash_exchange(states, aggregation.state_keys, count)
+        return OpenPipeline.over(shuffled, rows).close(self._context, aggregation.merger)
+
+    def _repartition(self, node: plans.Repartition, pipeline: OpenPipeline) -> PhysicalPlan:
+        count = node.count or self._context.shuffle_partitions(self._estimator.rows(node))
+        if not node.shuffle:
+            return exchange.coalesce(self.close(pipeline), count)
+        if not node.keys:
+            evenly = exchange.RoundRobinPartitioner(count)
+            return exchange.exchange(self.close(pipeline), evenly, "round robin", f"{count} partitions")
+        pipeline, keys = pipeline.with_columns([hashable(key) for key in node.keys])
+        return exchange.hash_exchange(self.close(pipeline), keys, count)
+
+    def _sort(self, unsorted: _Unsorted, most: int | None = None) -> OpenPipeline:
+        node = unsorted.node
+        pipeline, keys = unsorted.pipeline.with_columns([order.child for order in node.orders])
+        orders = [order.replace(child=key) for order, key in zip(node.orders, keys)]
+        child, rows = pipeline.close(self._context), self._estimator.rows(node)
+        if most is not None:
+            if child.partitions > 1:
+                child = exchange.gather(sorting.top_k(child, orders, most))
+            return OpenPipeline(sorting.top_k(child, orders, most), node.output, min(rows, most))
+        if node.is_global and child.partitions > 1:
+            child = sorting.range_exchange(child, orders, self._context.shuffle_partitions(rows))
+        return OpenPipeline(sorting.sort(child, orders), node.output, rows)
+
+    def _limit(self, node: plans.Limit, planned: OpenPipeline | _Unsorted) -> OpenPipeline:
+        most = None if node.count is None else node.count + node.offset
+        if isinstance(planned, _Unsorted) and planned.node.is_global and most and most <= _MOST_TOP_K_ROWS:
+            planned = self._sort(planned, most)
+            if not node.offset:
+                return planned
+        pipeline = self._open(planned)
+        child = pipeline.close(self._context)
+        if most is None or all(isinstance(step, Define) for step in pipeline.steps):
+            child = exchange.coalesce(child, 1)  # the first partitions have enough rows, so the rest are never read
+        elif child.partitions > 1:
+            child = exchange.gather(passing.limit(child, most))
+        return OpenPipeline.over(passing.limit(child, node.count, node.offset), self._estimator.rows(node))

@@ -1,0 +1,204 @@
+"""Cuts the steps of a pipeline into segments, between which rows travel as batches.
+
+Neighbouring steps that have emitters become one compiled loop. The others run as kernels.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, TypeAlias
+
+from sparksql.catalyst import expressions as e
+from sparksql.codegen.invocation import BuildSide
+from sparksql.codegen.loop import LoopBuilder
+from sparksql.codegen.output import OutputLoop, OutputRun
+from sparksql.columnar.arrays import make_batch
+from sparksql.core.task import TaskContext
+from sparksql.execution.aggregation import Aggregation, BoundAggregation
+from sparksql.execution.batches import by_id
+from sparksql.execution.build_side import BuildInput, JoinTable
+from sparksql.execution.pairwise_join import Marks, PairwiseJoin
+from sparksql.execution.physical import Batches
+from sparksql.execution.steps import Define, Keep, Probe, Step, added_by, as_column, expressions_of, runs_in_a_loop
+from sparksql.functions.evaluator import evaluate
+
+_MOST_COLUMNS_PER_STEP = 16
+
+
+class PipelineTask(NamedTuple):
+    """What the segments of one task share. A table is None if it must spill."""
+
+    task: TaskContext
+    partition: int
+    tables: dict[BuildInput, JoinTable | None]
+    marks: Marks  # for the last step's build side, if that join keeps its rows
+
+    def sides(self, steps: Sequence[Step]) -> list[BuildSide]:
+        tables = [self.tables[step.build] for step in steps if isinstance(step, Probe)]
+        return [table.side for table in tables if table is not None]
+
+
+_Run: TypeAlias = Callable[[Batches, PipelineTask], Batches]
+
+
+class Segment(NamedTuple):
+    steps: Sequence[Step]
+    compiled: bool
+    run: _Run
+    aggregates: bool = False
+
+
+def plan_segments(
+    source: Sequence[e.Attribute],
+    steps: Sequence[Step],
+    sink: Sequence[e.Attribute] | Aggregation,
+    compiled: bool,
+    fuse_joins: bool,
+) -> list[Segment]:
+    aggregation = sink.bind(compiled) if isinstance(sink, Aggregation) else None
+    if aggregation is not None and aggregation.definitions:
+        steps = [*steps, Define(tuple(aggregation.definitions))]
+    wanted = aggregation.reads if aggregation is not None else {column.id for column in sink}  # type: ignore[union-attr]
+    placed = _with_live_columns([part for step in steps for part in _place(step, compiled, fuse_joins)], wanted)
+
+    segments: list[Segment] = []
+    columns, start = source, 0
+    while start < len(placed):
+        builder, stop = LoopBuilder(columns), start
+        in_loop = placed[start].in_loop
+        while stop < len(placed) and _continues(placed, start, stop, builder):
+            if in_loop:
+                _add_step(builder, placed[stop].step)
+            stop += 1
+        taken = [each.step for each in placed[start:stop]]
+        if stop == len(placed) and aggregation is not None and in_loop and not aggregation.payloads:
+            return [*segments, _aggregating(aggregation, builder, taken, columns)]
+        if stop == len(placed) and not isinstance(sink, Aggregation):
+            outputs = sink
+        else:
+            available = dict.fromkeys([*columns, *(column for step in taken for column in added_by(step))])
+            outputs = [column for column in available if column.id in placed[stop - 1].live]
+        if in_loop:
+            run = _loop(OutputLoop(builder, outputs), taken)
+        elif isinstance(taken[0], Probe):
+            run = _pairwise(taken[0], columns, outputs)
+        else:
+            run = _kernels(placed[start:stop], columns, outputs)
+        segments.append(Segment(taken, in_loop, run))
+        columns, start = outputs, stop
+    if aggregation is not None:
+        builder = LoopBuilder([*columns, *(payload.numbers for payload in aggregation.payloads)])
+        segments.append(_aggregating(aggregation, builder, [], columns))
+    elif not placed and not isinstance(sink, Aggregation) and tuple(sink) != tuple(source):
+        segments.append(Segment([], False, _kernels([], source, sink)))
+    return segments
+
+
+class _Placed(NamedTuple):
+    step: Step
+    in_loop: bool
+    live: frozenset[int] = frozenset()  # the columns that are read after it
+
+
+def _place(step: Step, compiled: bool, fuse_joins: bool) -> Iterator[_Placed]:
+    def fits(expression: e.Expression) -> bool:
+        return compiled and runs_in_a_loop(expression)
+
+    if isinstance(step, Keep):
+        yield _Placed(step, fits(step.condition))
+    elif isinstance(step, Define):
+        by_kernel = [column for column in step.columns if not fits(column)]
+        in_loop = [column for column in step.columns if column not in by_kernel] if by_kernel else step.columns
+        if by_kernel:
+            yield _Placed(Define(tuple(by_kernel)), False)
+        for first in range(0, len(in_loop), _MOST_COLUMNS_PER_STEP):
+            yield _Placed(Define(tuple(in_loop[first : first + _MOST_COLUMNS_PER_STEP])), True)
+    else:
+        fused = compiled and fuse_joins and (step.residual is None or fits(step.residual))
+        definitions: list[e.Alias] = []
+        keys = tuple([key if fused and fits(key) else as_column(key, definitions) for key in step.keys])
+        if definitions:
+            yield from _place(Define(tuple(definitions)), compiled, fuse_joins)
+        yield _Placed(step._replace(keys=keys), fused)
+
+
+def _with_live_columns(placed: Sequence[_Placed], wanted: frozenset[int] | set[int]) -> list[_Placed]:
+    """Also drops the definitions that nothing reads."""
+    result, live = [], frozenset(wanted)
+    for step, in_loop, _ in reversed(placed):
+        if isinstance(step, Define):
+            step = Define(tuple([column for column in step.columns if column.id in live]))
+            if not step.columns:
+                continue
+        result.append(_Placed(step, in_loop, live))
+        live = (live | e.references_of(expressions_of(step))).difference([column.id for column in added_by(step)])
+    return result[::-1]
+
+
+def _continues(placed: Sequence[_Placed], start: int, place: int, builder: LoopBuilder) -> bool:
+    first, each = placed[start], placed[place]
+    if place == start:
+        return True
+    if first.in_loop:
+        return each.in_loop and not builder.is_full
+    return not (each.in_loop or isinstance(first.step, Probe) or isinstance(each.step, Probe))
+
+
+def _add_step(builder: LoopBuilder, step: Step) -> None:
+    if isinstance(step, Keep):
+        builder.filter(step.condition)
+    elif isinstance(step, Define):
+        builder.project(step.columns)
+    else:
+        keys = list(zip(step.keys, step.build.keys, step.build.null_safe))
+        builder.probe(step.build.columns, keys, step.matching, step.residual, step.mark)
+
+
+def _loop(loop: OutputLoop, steps: Sequence[Step]) -> _Run:
+    def run(batches: Batches, shared: PipelineTask) -> Batches:
+        sides = shared.sides(steps)
+        output = OutputRun(loop, sides, shared.task.check_killed)
+        output.invocation.set({"marks": shared.marks.ctypes.data})
+        for batch in batches:
+            yield from output.process(batch)
+
+    return run
+
+
+def _aggregating(
+    aggregation: BoundAggregation, builder: LoopBuilder, steps: Sequence[Step], columns: Sequence[e.Attribute]
+) -> Segment:
+    aggregation.finish_loop(builder, columns)
+    return Segment(
+        steps, True, lambda batches, shared: aggregation.run(batches, shared.sides(steps), shared.task), True
+    )
+
+
+def _pairwise(step: Probe, inputs: Sequence[e.Attribute], outputs: Sequence[e.Attribute]) -> _Run:
+    join = PairwiseJoin(step, inputs, outputs)
+
+    def run(batches: Batches, shared: PipelineTask) -> Batches:
+        table, task = shared.tables[step.build], shared.task
+        if table is None:
+            return join.join_in_parts(batches, step.build.batches(shared.partition, task), shared.marks, task)
+        return join.join(batches, table.side, shared.marks, task)
+
+    return run
+
+
+def _kernels(placed: Sequence[_Placed], inputs: Sequence[e.Attribute], outputs: Sequence[e.Attribute]) -> _Run:
+    def run(batches: Batches, shared: PipelineTask) -> Batches:
+        for batch in batches:
+            columns, rows = by_id(inputs, batch), batch.num_rows
+            for step, _, live in placed:
+                shared.task.check_killed()
+                results = evaluate(expressions_of(step), columns, rows)
+                columns = {id_: array for id_, array in columns.items() if id_ in live}
+                if isinstance(step, Define):
+                    columns |= zip([column.id for column in step.columns], results)
+                elif (kept := results[0].true_count) < rows:
+                    columns, rows = {id_: array.filter(results[0]) for id_, array in columns.items()}, kept
+            if rows:
+                yield make_batch([columns[column.id] for column in outputs], rows)
+
+    return run

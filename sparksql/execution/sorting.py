@@ -1,0 +1,193 @@
+"""Sort and top-k.
+
+A sort that outgrows its memory deals its rows into ranges by a sample, and sorts each range. A sort across partitions
+does the same through a shuffle. Rows that tie keep their order.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sparksql.catalyst.expressions import Attribute, SortOrder
+from sparksql.columnar.arrays import concat_batches, from_numpy, numpy_view
+from sparksql.columnar.ordering import comparable
+from sparksql.core.task import TaskContext
+from sparksql.execution.batches import merge_small, slice_rows, split_large
+from sparksql.execution.exchange import SPILL_BUCKETS, Barrier, Pieces, Summary, cut, exchange, gather, spill
+from sparksql.execution.physical import WORKING_BYTES, Batches, PhysicalPlan
+
+_SAMPLE_ROWS = 2000
+_MOST_ROWS_AT_ONCE = 1 << 20  # Arrow's sort cannot be interrupted, and is slow outside the cache
+_FIRST_TOP_K_ROWS = 1024
+
+
+class RowOrder:
+    """An order of the rows of batches with the given columns. Its keys are columns."""
+
+    def __init__(self, columns: Sequence[Attribute], orders: Sequence[SortOrder]) -> None:
+        self.data_types = [column.data_type for column in columns]
+        self._orders = orders
+        self._positions = [columns.index(order.child) for order in orders]
+        self._arrow_keys = [
+            (
+                str(place),
+                "ascending" if order.ascending else "descending",
+                "at_start" if order.nulls_first else "at_end",
+            )
+            for place, order in enumerate(orders)
+        ]
+
+    def _key(self, batch: pa.RecordBatch, place: int) -> pa.Array:
+        return comparable(batch.column(self._positions[place]), self._orders[place].data_type)
+
+    def indices(self, batch: pa.RecordBatch) -> pa.Array:
+        keys = [self._key(batch, place) for place in range(len(self._orders))]
+        return pc.sort_indices(pa.RecordBatch.from_arrays(keys, [key[0] for key in self._arrow_keys]), self._arrow_keys)
+
+    def sort(self, batches: Sequence[pa.RecordBatch], most: int | None = None) -> pa.RecordBatch:
+        batch = concat_batches(batches, self.data_types)
+        return batch.take(self.indices(batch)[:most])
+
+    def bounds(self, sample: Sequence[pa.RecordBatch], count: int) -> pa.RecordBatch:
+        """Rows that part the sample into `count` even ranges."""
+        ordered = self.sort(sample)
+        return ordered.take(from_numpy(np.arange(1, count if ordered.num_rows else 0) * ordered.num_rows // count))
+
+    def deal(self, batch: pa.RecordBatch, bounds: pa.RecordBatch) -> Pieces:
+        """Bucket 2n holds the rows just before bound n, and bucket 2n + 1 those that tie with it."""
+        count = bounds.num_rows
+        order = numpy_view(self.indices(concat_batches([bounds, batch, bounds], self.data_types)), np.int64) - count
+        is_bound = (order < 0) | (order >= batch.num_rows)
+        places = np.flatnonzero(is_bound)
+        starts, before_ties = places - np.arange(2 * count), order[places] < 0
+        edges = np.column_stack([starts[before_ties], starts[~before_ties]]).ravel()
+        # Equal bounds give the same edges again; the first of them takes the ties.
+        yield from cut(batch.take(from_numpy(order[~is_bound])), [0, *np.maximum.accumulate(edges), batch.num_rows])
+
+    def up_to(self, batch: pa.RecordBatch, last: pa.RecordBatch) -> pa.RecordBatch:
+        """Leaves out rows whose first key alone puts them after the row `last`."""
+        order, position = self._orders[0], self._positions[0]
+        both = concat_batches([last.select([position]), batch.select([position])], [order.data_type])
+        keys = comparable(both.column(0), order.data_type)
+        if not keys[0].is_valid:
+            return batch.filter(keys[1:].is_null()) if order.nulls_first else batch
+        near = (pc.less_equal if order.ascending else pc.greater_equal)(keys[1:], keys[0])
+        return batch.filter(pc.or_kleene(near, near.is_null()) if order.nulls_first and near.null_count else near)
+
+
+class _Sample:
+    """Evenly spaced rows of a stream, however long it is."""
+
+    def __init__(self, data_types: Sequence[Any]) -> None:
+        self._data_types, self.batches = data_types, list[pa.RecordBatch]()
+        self._rows, self._stride, self._next = 0, 1, 0
+
+    def watch(self, batches: Batches) -> Batches:
+        for batch in batches:
+            while self._rows + batch.num_rows // self._stride > 2 * _SAMPLE_ROWS:
+                kept = concat_batches(self.batches, self._data_types)
+                self.batches = [kept.take(from_numpy(np.arange(0, kept.num_rows, 2)))]
+                self._rows, self._stride = self.batches[0].num_rows, 2 * self._stride
+            chosen = np.arange(self._next, batch.num_rows, self._stride)
+            self._next += len(chosen) * self._stride - batch.num_rows
+            self.batches.append(batch.take(from_numpy(chosen)))
+            self._rows += len(chosen)
+            yield batch
+
+
+def _sort_stream(order: RowOrder, batches: Batches, task: TaskContext) -> Batches:
+    held: list[pa.RecordBatch] = []
+    rows = size = 0
+    with task.memory.reservation() as memory:
+        for batch in batches:
+            held.append(batch)
+            rows, size = rows + batch.num_rows, size + 3 * batch.nbytes  # as it came, joined, and sorted
+            if rows > 1 and (rows > _MOST_ROWS_AT_ONCE or not memory.resize(size, force=size <= WORKING_BYTES)):
+                break
+        else:
+            if rows:
+                yield from split_large(order.sort(held))
+            return
+    yield from _sort_by_ranges(order, _drain(held, batches), task)
+
+
+def _drain(held: list[pa.RecordBatch], rest: Batches) -> Batches:
+    held.reverse()
+    while held:
+        yield held.pop()
+    yield from rest
+
+
+def _sort_by_ranges(order: RowOrder, batches: Batches, task: TaskContext) -> Batches:
+    sample = _Sample(order.data_types)
+    unsorted = spill(((0, batch) for batch in sample.watch(batches)), task)
+    bounds, ranges = order.bounds(sample.batches, SPILL_BUCKETS), spill((), task)
+    for batch in merge_small(unsorted.read(), order.data_types):
+        task.check_killed()
+        spill(order.deal(batch, bounds), task, ranges)
+    del unsorted
+    for bucket in sorted(ranges.bucket_bytes):
+        task.check_killed()
+        # Setting the ties apart makes every other range smaller than the input, so the recursion ends.
+        yield from ranges.read(bucket) if bucket % 2 else _sort_stream(order, ranges.read(bucket), task)
+
+
+class _RangePartitioner:
+    def __init__(self, order: RowOrder, count: int, read_sample: Callable[[TaskContext], Batches]) -> None:
+        self._order, self.num_partitions, self._read_sample = order, count, read_sample
+
+    def split(self, items: Iterator[pa.RecordBatch], task: TaskContext) -> Pieces:
+        bounds = self._order.bounds(list(self._read_sample(task)), self.num_partitions)
+        for batch in merge_small(items, self._order.data_types):
+            for bucket, piece in self._order.deal(batch, bounds):
+                yield bucket // 2, piece
+
+
+def range_exchange(child: PhysicalPlan, orders: Sequence[SortOrder], count: int) -> PhysicalPlan:
+    if count == 1:
+        return gather(child)
+    order = RowOrder(child.output, orders)
+
+    def with_sample(batches: Batches, *_: object) -> Iterator[Any]:
+        sample = _Sample(order.data_types)
+        yield from sample.watch(batches)
+        yield Summary(concat_batches(sample.batches, order.data_types))
+
+    held = Barrier("HoldForSample", child.rdd.map_partitions("Sample", with_sample))
+    samples = held.held
+    partitioner = _RangePartitioner(order, count, lambda task: samples.read(samples.partitioner.num_partitions, task))
+    sampled = PhysicalPlan("Sample", [], [child], child.output, held, depth=1)
+    return exchange(sampled, partitioner, "range", tuple(orders), f"{count} partitions")
+
+
+def sort(child: PhysicalPlan, orders: Sequence[SortOrder]) -> PhysicalPlan:
+    """Sorts each partition."""
+    order = RowOrder(child.output, orders)
+    rdd = child.rdd.map_partitions("Sort", lambda batches, _, task: _sort_stream(order, batches, task))
+    return PhysicalPlan("Sort", [tuple(orders)], [child], child.output, rdd)
+
+
+def top_k(child: PhysicalPlan, orders: Sequence[SortOrder], count: int) -> PhysicalPlan:
+    """The first `count` rows of each partition, in order. It holds no more than those and one batch."""
+    order = RowOrder(child.output, orders)
+
+    def run(batches: Batches, *_: object) -> Batches:
+        best, seen = list[pa.RecordBatch](), 0
+        for batch in batches:
+            start = 0
+            while start < batch.num_rows:
+                # Pieces grow with the rows seen, so the bound is tight before most rows meet it.
+                piece = slice_rows(batch, start, max(_FIRST_TOP_K_ROWS, 2 * count, 8 * seen))
+                start, seen = start + piece.num_rows, seen + piece.num_rows
+                if best and best[0].num_rows == count:
+                    piece = order.up_to(piece, best[0].slice(count - 1))
+                if piece.num_rows:
+                    best = [order.sort([*best, piece], count)]
+        yield from best
+
+    return PhysicalPlan("TopK", [count, tuple(orders)], [child], child.output, child.rdd.map_partitions("TopK", run))
