@@ -3,14 +3,10 @@
 from __future__ import annotations
 
 import enum
-import re
 from collections.abc import Sequence
 from typing import Any
 
 from sparksql.errors import IllegalArgumentException, PySparkException, error
-
-_NAME_PART = r"`(?:[^`]|``)*`|[^.`]+"
-_DOTTED_NAME = re.compile(rf"(?:{_NAME_PART})(?:\.(?:{_NAME_PART}))*")
 
 
 class Missing(enum.Enum):
@@ -52,15 +48,6 @@ def names_in(name: str, value: str | Sequence[str]) -> tuple[str, ...]:
     for item in names:
         expect(name, item, str)
     return names
-
-
-def name_parts(name: str) -> tuple[str, ...]:
-    """Splits a column's name at the dots outside backticks. Unlike in SQL, any other character may stand bare."""
-    if "." not in name and "`" not in name:
-        return (name,)
-    if not _DOTTED_NAME.fullmatch(name):
-        raise error("INVALID_ATTRIBUTE_NAME_SYNTAX", name=name)
-    return tuple(part[1:-1].replace("``", "`") if part[0] == "`" else part for part in re.findall(_NAME_PART, name))
 
 
 def option_text(value: object) -> str:

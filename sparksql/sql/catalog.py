@@ -132,7 +132,7 @@ class Catalog:
     def _existing(self, parts: tuple[str, ...]) -> ViewName:
         name = self._session._views.find(parts, self._session._settings)
         if name is None:
-            raise error("TABLE_OR_VIEW_NOT_FOUND", name=".".join(parts))
+            raise error("TABLE_OR_VIEW_NOT_FOUND", name=".".join(parts), suggestion="")
         return name
 
     def _check_free(self, name: ViewName) -> None:

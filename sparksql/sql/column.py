@@ -7,6 +7,7 @@ from typing import Any, NoReturn, TypeAlias
 
 from sparksql.catalyst.display import expression_text
 from sparksql.catalyst.expressions import Alias, Expression, SortOrder, alias
+from sparksql.catalyst.parser import parse_name
 from sparksql.catalyst.types import DataType
 from sparksql.catalyst.unresolved import (
     Star,
@@ -16,7 +17,7 @@ from sparksql.catalyst.unresolved import (
     UnresolvedFunction,
 )
 from sparksql.errors import error, unsupported
-from sparksql.sql.arguments import expect, name_parts, unpacked, wrong_type
+from sparksql.sql.arguments import expect, unpacked, wrong_type
 from sparksql.sql.conversion.from_python import to_literal
 from sparksql.sql.conversion.sources import engine_type
 
@@ -27,8 +28,8 @@ def named(name: str) -> Expression:
     """The column, or the columns, that a name stands for."""
     expect("col", name, str)
     if name == "*" or name.endswith(".*"):
-        return Star(name_parts(name[:-2]) if name != "*" else ())
-    return UnresolvedAttribute(name_parts(name))
+        return Star(parse_name(name[:-2]) if name != "*" else ())
+    return UnresolvedAttribute(parse_name(name))
 
 
 def column_of(item: ColumnOrName) -> Expression:

@@ -16,8 +16,8 @@ from sparksql.catalyst.types import BOOLEAN, STRING, DataType
 from sparksql.errors import internal_error
 from sparksql.functions.entries import ENTRIES
 from sparksql.functions.registry import BUILT_IN
-from sparksql.settings import DECLARED
 from sparksql.sql.catalog import matching
+from sparksql.sql.conf import default_of
 from sparksql.sql.dataframe import DataFrame
 
 if TYPE_CHECKING:
@@ -114,7 +114,7 @@ class CommandRunner:
             return sorted(conf.getAll.items())
         if value is not None:
             conf.set(key, value)
-        return [(key, conf.get(key) if key in conf.getAll or key in DECLARED else "<undefined>")]
+        return [(key, conf.get(key, "<undefined>" if (default := default_of(key)) is None else default))]
 
     def _description(self, name: str, extended: bool) -> list[str]:
         entry = BUILT_IN.entry(name.lower(), CallSite(self._session._settings))

@@ -7,25 +7,58 @@ import threading
 import time
 from typing import Any
 
-from sparksql.errors import error
+from sparksql.columnar.zones import find_zone
+from sparksql.errors import error, unsupported
 from sparksql.settings import DECLARED, Settings, core, language
 from sparksql.sql.arguments import Missing, expect, illegal, option_text
 
 READ_AT_START = frozenset(setting.key for setting in (core.LOCAL_DIR, core.MEMORY_LIMIT, core.TASK_MAX_FAILURES))
 
 
+# Spark's settings that change results. Unless one is declared in `sparksql.settings`, only this value is followed.
+_FIXED = {
+    f"spark.sql.{key}": value
+    for value, keys in {
+        "false": """ansi.doubleQuotedIdentifiers files.ignoreCorruptFiles files.ignoreMissingFiles
+            function.concatBinaryAsString function.eltOutputAsString legacy.interval.enabled parquet.binaryAsString
+            parquet.mergeSchema parser.escapedStringLiterals parser.quotedRegexColumnNames
+            pyspark.inferNestedDictAsStruct.enabled""",
+        "true": """decimalOperations.allowPrecisionLoss execution.pyspark.binaryAsBytes groupByAliases groupByOrdinal
+            legacy.sizeOfNull orderByOrdinal parquet.inferTimestampNTZ.enabled retainGroupColumns
+            sources.partitionColumnTypeInference.enabled""",
+        "CORRECTED": """legacy.ctePrecedencePolicy legacy.timeParserPolicy parquet.datetimeRebaseModeInRead
+            parquet.datetimeRebaseModeInWrite parquet.int96RebaseModeInRead parquet.int96RebaseModeInWrite""",
+        "EXCEPTION": "mapKeyDedupPolicy",
+        "STATIC": "sources.partitionOverwriteMode",
+        "TIMESTAMP_LTZ": "timestampType",
+        "parquet": "sources.default",
+    }.items()
+    for key in keys.split()
+    if f"spark.sql.{key}" not in DECLARED
+}
+
+
+def check_setting(key: str, text: str) -> None:
+    if key in _FIXED and text.strip().lower() != _FIXED[key].lower():
+        raise unsupported(f"{key}={text}; it always acts as with {_FIXED[key]}")
+    if key == language.TIME_ZONE.key and find_zone(text) is None:
+        raise error("INVALID_CONF_VALUE.TIME_ZONE", key=key, value=text)
+
+
+def default_of(key: str) -> str | None:
+    return DECLARED[key].default_text if key in DECLARED else _FIXED.get(key)
+
+
 def machine_time_zone() -> str:
     """The name of this machine's zone, or its present offset if it has no name."""
-    import zoneinfo
-
     name = os.environ.get("TZ", "/etc/localtime").removeprefix(":")
     if name.startswith("/"):
         name = (os.readlink(name) if os.path.islink(name) else name).partition("zoneinfo/")[2]
-    try:
-        return zoneinfo.ZoneInfo(name).key
-    except (ValueError, KeyError, OSError):
-        offset = time.strftime("%z")
-        return "UTC" if offset == "+0000" else f"{offset[:3]}:{offset[3:5]}"
+    # Only a region is safe to take: in TZ, "UTC+3" lies west of Greenwich, and to Spark it lies east.
+    if "/" in name and find_zone(name) is not None:
+        return name
+    offset = time.strftime("%z")
+    return "UTC" if offset == "+0000" else f"{offset[:3]}:{offset[3:5]}"
 
 
 class RuntimeConfig:
@@ -41,6 +74,7 @@ class RuntimeConfig:
             raise illegal(key, value, "a value; `unset` removes one")
         if key in READ_AT_START:
             raise error("CANNOT_MODIFY_CONFIG", key=key)
+        check_setting(key, option_text(value))
         with self._lock:
             self._settings = self._settings.updated({key: option_text(value)})
 
@@ -51,9 +85,9 @@ class RuntimeConfig:
             return self._settings.texts[key]
         if default is not Missing.NO_VALUE:
             return default
-        if key not in DECLARED:
+        if (text := default_of(key)) is None:
             raise error("SQL_CONF_NOT_FOUND", key=key)
-        return DECLARED[key].default_text
+        return text
 
     @property
     def getAll(self) -> dict[str, str]:

@@ -20,7 +20,7 @@ from sparksql.sql.application import SESSIONS, Application
 from sparksql.sql.arguments import expect, illegal, option_text, partition_count
 from sparksql.sql.catalog import Catalog
 from sparksql.sql.commands import CommandRunner
-from sparksql.sql.conf import READ_AT_START, RuntimeConfig, machine_time_zone
+from sparksql.sql.conf import READ_AT_START, RuntimeConfig, check_setting, machine_time_zone
 from sparksql.sql.conversion.from_python import to_literal
 from sparksql.sql.conversion.sources import SchemaLike, local_source
 from sparksql.sql.dataframe import DataFrame
@@ -56,6 +56,8 @@ class Builder:
 
     def getOrCreate(self) -> SparkSession:
         """The running session with these settings applied, or a new session if none is running."""
+        for key, text in self._options.items():
+            check_setting(key, text)
         with SESSIONS.lock:
             session = SESSIONS.default
             if session is None:

@@ -21,6 +21,9 @@ _CALLS = {
         e.PySparkRuntimeError, "08003", "No session is running. Start one with SparkSession.builder.getOrCreate()."
     ),
     "SQL_CONF_NOT_FOUND": Condition(e.SparkNoSuchElementException, "42K0I", "The setting {key} has no value."),
+    "INVALID_CONF_VALUE.TIME_ZONE": Condition(
+        e.IllegalArgumentException, "22022", "{key} takes a zone such as Europe/Oslo or +05:30, not '{value}'."
+    ),
     "CANNOT_MODIFY_CONFIG": Condition(
         e.AnalysisException, "46110", "The setting {key} is read at start. Give it to SparkSession.builder.config."
     ),
@@ -40,9 +43,6 @@ _COLUMNS = {
     "NOT_ITERABLE": Condition(e.PySparkTypeError, "42K09", "A Column cannot be iterated over."),
     "MISPLACED_WHEN_CLAUSE": Condition(
         e.IllegalArgumentException, None, "`{method}` can only follow `when`, and nothing can follow `otherwise`."
-    ),
-    "INVALID_ATTRIBUTE_NAME_SYNTAX": Condition(
-        e.AnalysisException, "42601", "'{name}' is not a column name. Put backticks around a part with a dot in it."
     ),
     "UNSUPPORTED_JOIN_TYPE": Condition(e.AnalysisException, "0A000", "There is no join type '{how}'. Use {known}."),
     "NOT_A_NUMERIC_COLUMN": Condition(e.AnalysisException, None, "`{method}` needs numbers, but `{name}` is {type}."),
@@ -90,9 +90,6 @@ _VIEWS = {
         e.AnalysisException, "42P07", "The view `{name}` exists. Drop it, or use OR REPLACE or IF NOT EXISTS."
     ),
     "SCHEMA_NOT_FOUND": Condition(e.AnalysisException, "42704", "There is no database named `{name}`."),
-    "INVALID_TEMP_OBJ_QUALIFIER": Condition(
-        e.ParseException, "42602", "A temporary view belongs to no database, so it cannot be named `{name}`."
-    ),
     "INVALID_TEMP_OBJ_REFERENCE": Condition(
         e.AnalysisException, "42K0F", "The view `{name}` reads the temporary view `{other}`, so make it temporary too."
     ),

@@ -13,7 +13,7 @@ from sparksql.catalyst import types as t
 from sparksql.catalyst.coercion import cast_to
 from sparksql.catalyst.expressions import Attribute
 from sparksql.catalyst.function import CallSite
-from sparksql.columnar.arrays import plain
+from sparksql.columnar.arrays import make_batch, plain
 from sparksql.columnar.types import conform, spark_type
 from sparksql.errors import error
 from sparksql.functions.evaluator import evaluate
@@ -46,15 +46,9 @@ def from_columnar(data: Any, schema: t.StructType | None, settings: Settings) ->
         field = field or t.StructField(name, _with_leaves(own_type, t.TIMESTAMP_NTZ, t.TIMESTAMP), nullable)
         if source.null_count and not field.nullable:
             raise error("FIELD_NOT_NULLABLE_WITH_NAME", field=field.name)
-        chunks = source.chunks or [pa.nulls(0, source.type)]
-        columns.append([_converted(chunk, own_type, field.dataType, settings) for chunk in chunks])
+        columns.append(_converted(source, own_type, field.dataType, settings))
         found.append(field)
-    result = t.StructType(found)
-    alike = [
-        chunks if len({chunk.type for chunk in chunks}) == 1 else [plain(chunk, field.dataType) for chunk in chunks]
-        for chunks, field in zip(columns, found)
-    ]
-    return pa.Table.from_arrays(list(map(pa.chunked_array, alike)), names=result.names), result
+    return pa.Table.from_batches([make_batch(columns, len(data))]), t.StructType(found)
 
 
 def _columns_of(data: Any) -> tuple[list[tuple[str, bool]], Sequence[Any]]:
@@ -103,7 +97,7 @@ def _cast(array: pa.Array, source: t.DataType, target: t.DataType, settings: Set
     return plain(result, target)
 
 
-def _converted(array: pa.Array, source: t.DataType, target: t.DataType, settings: Settings) -> pa.Array:
+def _converted(array: pa.ChunkedArray, source: t.DataType, target: t.DataType, settings: Settings) -> pa.Array:
     """A time with no zone is on the session's clock. Arrow would take it for UTC."""
     if t.TIMESTAMP in t.parts_of(target) and any(part in (t.TIMESTAMP_NTZ, t.DATE) for part in t.parts_of(source)):
         return _cast(conform(array, source), source, target, settings)
@@ -120,8 +114,7 @@ def to_pandas(table: pa.Table, schema: t.StructType, settings: Settings) -> pd.D
     for column, field in zip(table.columns, schema):
         local = _with_leaves(field.dataType, t.TIMESTAMP, t.TIMESTAMP_NTZ)
         if local != field.dataType:
-            chunks = column.chunks or [pa.nulls(0, column.type)]
-            column = pa.chunked_array([_cast(chunk, field.dataType, local, settings) for chunk in chunks])
+            column = _cast(conform(column, field.dataType), field.dataType, local, settings)
         columns.append(column)
     if not columns:
         return pd.DataFrame(index=range(table.num_rows))

@@ -17,8 +17,8 @@ import pyarrow as pa
 
 from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Literal
-from sparksql.columnar.arrays import arrow_type, from_numpy
-from sparksql.columnar.values import from_internal_values
+from sparksql.columnar.arrays import arrow_type, make_batch
+from sparksql.columnar.values import from_fields, from_internal_values, from_list_parts, spread
 from sparksql.errors import PySparkException, error
 from sparksql.sql.arguments import option_text
 from sparksql.sql.conversion.inference import ATOMIC_TYPES, by_position
@@ -68,10 +68,7 @@ _TO_INTERNAL: dict[type[t.DataType], Callable[[Any], Any]] = {
 
 
 def rows_to_table(rows: Sequence[Any], schema: t.StructType) -> pa.Table:
-    columns = _fields(rows, schema, "")
-    if not columns:
-        return pa.Table.from_arrays([pa.nulls(len(rows))], names=["rows"]).select([])
-    return pa.Table.from_arrays(columns, names=schema.names)
+    return pa.Table.from_batches([make_batch(_fields(rows, schema, ""), len(rows))])
 
 
 def to_column(values: Sequence[Any], data_type: t.DataType, nullable: bool, field: str) -> pa.Array:
@@ -156,26 +153,23 @@ def _fields(records: Sequence[Any], struct: t.StructType, field: str) -> list[pa
 
 def _structs(values: Sequence[Any], has_nulls: bool, struct: t.StructType, field: str) -> pa.Array:
     present = [value for value in values if value is not None] if has_nulls else values
-    structs = pa.Array.from_buffers(arrow_type(struct), len(present), [None], children=_fields(present, struct, field))
-    if not has_nulls:
-        return structs
-    valid = _presence(values)
-    return structs.take(from_numpy(np.cumsum(valid) - 1, valid))
+    structs = from_fields(_fields(present, struct, field), np.ones(len(present), np.bool_), arrow_type(struct))
+    return spread(structs, _presence(values)) if has_nulls else structs
 
 
 def _collections(values: Sequence[Any], has_nulls: bool, data_type: t.ArrayType | t.MapType, field: str) -> pa.Array:
     filled = [{} if value is None else value for value in values] if has_nulls else values
-    elements, target = list(chain.from_iterable(filled)), arrow_type(data_type)
+    elements = list(chain.from_iterable(filled))
     if isinstance(data_type, t.ArrayType):
-        child = to_column(elements, data_type.elementType, data_type.containsNull, f"{field}.element")
+        parts = [to_column(elements, data_type.elementType, data_type.containsNull, f"{field}.element")]
     else:
-        keys = to_column(elements, data_type.keyType, False, f"{field}.key")
         items = list(chain.from_iterable(map(dict.values, filled)))
-        pair = [keys, to_column(items, data_type.valueType, data_type.valueContainsNull, f"{field}.value")]
-        child = pa.StructArray.from_arrays(pair, fields=list(target.field(0).type))
-    offsets = np.cumsum(np.fromiter(chain([0], map(len, filled)), np.int32, len(filled) + 1), dtype=np.int32)
-    validity = from_numpy(_presence(values)).buffers()[1] if has_nulls else None
-    return pa.Array.from_buffers(target, len(values), [validity, pa.py_buffer(offsets)], children=[child])
+        parts = [
+            to_column(elements, data_type.keyType, False, f"{field}.key"),
+            to_column(items, data_type.valueType, data_type.valueContainsNull, f"{field}.value"),
+        ]
+    offsets = np.cumsum(np.fromiter(chain([0], map(len, filled)), np.int64, len(filled) + 1))
+    return from_list_parts(offsets, parts, _presence(values), arrow_type(data_type))
 
 
 def to_literal(value: Any) -> Literal:

@@ -14,7 +14,7 @@ import numpy.typing as npt
 import pyarrow as pa
 
 from sparksql.catalyst import types as t
-from sparksql.columnar.arrays import numpy_view
+from sparksql.columnar.values import is_valid, list_parts, numbers
 from sparksql.errors import error
 from sparksql.sql.row import Row, named_rows
 
@@ -46,7 +46,7 @@ class ColumnReader:
         else:
             values = self.leaves(array, data_type)
         if array.null_count and (self.null is not None or not self.reads_nulls(data_type)):
-            for position in np.flatnonzero(~_validity(array)).tolist():
+            for position in np.flatnonzero(~is_valid(array)).tolist():
                 values[position] = self.null
         return values
 
@@ -71,16 +71,21 @@ class ColumnReader:
             raise error("NOT_IMPLEMENTED", problem="Python has no year-month interval. Cast it to STRING or INT.")
         if isinstance(data_type, t.DayTimeIntervalType):
             # NumPy keeps the smallest integer for "not a time".
-            micros = _integers(array, np.int64)
+            micros = _integers(array)
             is_extreme = micros.min() == np.iinfo(np.int64).min
             return array.to_pylist() if is_extreme else micros.view("timedelta64[us]").tolist()
         if data_type == t.DATE:
-            days = _integers(array, np.int32)
+            days = _integers(array)
             _check_years(days, 1)
             return days.astype("datetime64[D]").tolist()
         if isinstance(data_type, t.DatetimeType):
-            return _datetimes(_integers(array, np.int64), is_instant=data_type == t.TIMESTAMP)
-        return array.to_pylist()
+            return _datetimes(_integers(array), is_instant=data_type == t.TIMESTAMP)
+        try:
+            return array.to_pylist()
+        except UnicodeDecodeError:  # a cast from BINARY can leave any bytes in a string
+            return [
+                None if raw is None else raw.decode(errors="replace") for raw in array.view(pa.binary()).to_pylist()
+            ]
 
 
 def table_rows(table: pa.Table | pa.RecordBatch, schema: t.StructType) -> list[Row]:
@@ -90,19 +95,13 @@ def table_rows(table: pa.Table | pa.RecordBatch, schema: t.StructType) -> list[R
 
 
 def _elements(array: pa.Array) -> tuple[pa.Array, Iterable[slice]]:
-    offsets = numpy_view(array.offsets, np.int32)
-    bounds = (offsets - offsets[0]).tolist()
-    return array.values.slice(int(offsets[0]), bounds[-1]), map(slice, bounds, bounds[1:])
+    offsets, elements = list_parts(array)
+    bounds = offsets.tolist()
+    return elements, map(slice, bounds, bounds[1:])
 
 
-def _validity(array: pa.Array) -> npt.NDArray[np.bool_]:
-    bits = np.unpackbits(np.frombuffer(array.buffers()[0], np.uint8), bitorder="little")
-    return bits[array.offset : array.offset + len(array)].view(np.bool_)
-
-
-def _integers(array: pa.Array, dtype: npt.DTypeLike) -> npt.NDArray[Any]:
-    values = numpy_view(array, dtype)
-    return values * _validity(array) if array.null_count else values
+def _integers(array: pa.Array) -> npt.NDArray[Any]:
+    return numbers(array) * is_valid(array) if array.null_count else numbers(array)
 
 
 def _check_years(values: npt.NDArray[Any], per_day: int) -> None:
@@ -111,14 +110,14 @@ def _check_years(values: npt.NDArray[Any], per_day: int) -> None:
         raise error("VALUE_NOT_ALLOWED", name="a collected date", value="so early or late", allowed=allowed)
 
 
-def machine_is_on_utc() -> bool:
+def _machine_is_on_utc() -> bool:
     return time.tzname == ("UTC", "UTC") and time.timezone == 0
 
 
 def _datetimes(micros: npt.NDArray[np.int64], is_instant: bool) -> list[Any]:
     """An instant becomes the wall-clock time of this machine, whatever the session's zone."""
     _check_years(micros, _MICROS_A_DAY)
-    if not is_instant or machine_is_on_utc():
+    if not is_instant or _machine_is_on_utc():
         return micros.view("datetime64[us]").tolist()
     seconds, fractions = np.divmod(micros, 1_000_000)
     moments = list(map(datetime.datetime.fromtimestamp, seconds.tolist()))

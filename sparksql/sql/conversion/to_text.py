@@ -46,9 +46,7 @@ class _TextReader(ColumnReader):
             return [f"[{(value or b'').hex(' ').upper()}]" for value in array.to_pylist()]
         column = Attribute("value", data_type, True, 0)
         [texts] = evaluate([cast_to(column, t.STRING, self._site, Mode.ANSI)], {column.id: array}, len(array))
-        # A cast from BINARY can leave bytes that are not UTF-8 in a string.
-        encoded = plain(texts, t.STRING).view(pa.binary()).to_pylist()
-        return [(text or b"").decode(errors="replace") for text in encoded]
+        return super().leaves(plain(texts, t.STRING), t.STRING)
 
 
 def _width(text: str) -> int:

@@ -11,7 +11,7 @@ from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Attribute, alias
 from sparksql.catalyst.plans import Filter
 from sparksql.catalyst.unresolved import FrameColumn
-from sparksql.errors import error
+from sparksql.errors import error, unsupported
 from sparksql.sql.arguments import Missing, expect, names_in
 from sparksql.sql.column import Column, call, value_of
 from sparksql.sql.dataframe.base import Frame
@@ -68,6 +68,8 @@ class MissingValueMethods(Frame):
         changes = {}
         for name, filler in value.items():
             _family(filler)
+            if not isinstance(self._column(name)._expression, FrameColumn):
+                raise unsupported(f"filling `{name}`, which is not a whole column")
             changes |= dict.fromkeys(self._chosen(name, t.DataType), functools.partial(_filled, filler))
         return self._changed(changes)
 

@@ -1,0 +1,67 @@
+import pytest
+
+from sparksql.errors import AnalysisException, UnsupportedOperationException
+
+
+@pytest.fixture
+def folder(spark, tmp_path):
+    path = str(tmp_path / "it's here")
+    spark.range(6).selectExpr("id", "CAST(id % 3 AS INT) AS part").write.partitionBy("part").parquet(path)
+    return path
+
+
+def test_every_way_to_read_a_path(spark, folder):
+    spark.sql(f'CREATE TEMP VIEW files USING parquet OPTIONS (path "{folder}")')
+    for frame in (
+        spark.read.parquet(folder),
+        spark.read.load([folder]),
+        spark.read.format("PARQUET").option("Path", folder).load(),
+        spark.sql(f"SELECT * FROM parquet.`{folder}`"),
+        spark.table("files"),
+    ):
+        assert sorted(frame.collect()) == [(number, number % 3) for number in range(6)]
+
+
+def test_a_given_schema(spark, folder):
+    frame = spark.read.schema("absent string, part string").parquet(folder)
+    assert sorted(frame.distinct().collect()) == [(None, "0"), (None, "1"), (None, "2")]
+
+
+def test_save_modes(spark, tmp_path):
+    path, counts = str(tmp_path / "out"), []
+    for mode in ("errorifexists", "append", "ignore", "Overwrite"):
+        spark.range(2).write.mode(mode).save(path)
+        counts.append(spark.read.parquet(path).count())
+    assert counts == [2, 4, 4, 2]
+    with pytest.raises(AnalysisException, match="PATH_ALREADY_EXISTS"):
+        spark.range(2).write.parquet(path)
+
+
+def test_a_write_renews_what_is_cached_from_its_path(spark, tmp_path):
+    path = str(tmp_path / "out")
+    spark.range(2).write.parquet(path)
+    assert spark.read.parquet(path).cache().count() == 2
+    spark.range(5).write.parquet(path, mode="overwrite")
+    assert spark.read.parquet(path).count() == 5
+
+
+def test_scan_metrics_tell_of_the_last_action(spark, folder):
+    frame = spark.read.parquet(folder).where("part = 1")
+    assert frame.scanMetrics() == []
+    assert sorted(frame.collect()) == [(1, 1), (4, 1)]
+    [scan] = frame.scanMetrics()
+    assert 0 < scan["files_read"] <= 2
+
+
+@pytest.mark.parametrize(
+    "attempt",
+    [
+        lambda spark, path: spark.read.csv(path, header=True),
+        lambda spark, path: spark.read.format("csv").load(path),
+        lambda spark, path: spark.sql(f"SELECT * FROM csv.`{path}`"),
+        lambda spark, path: spark.range(1).write.format("csv").save(f"{path}/new"),
+    ],
+)
+def test_other_formats_are_refused_by_name(spark, tmp_path, attempt):
+    with pytest.raises(UnsupportedOperationException, match="csv"):
+        attempt(spark, str(tmp_path))
