@@ -1,6 +1,6 @@
 """Settings that change what a query means, or how it is optimized."""
 
-from sparksql.settings.base import BOOLEAN, TEXT, Setting
+from sparksql.settings.base import BOOLEAN, TEXT, Setting, one_of
 
 ANSI = Setting(
     "spark.sql.ansi.enabled", BOOLEAN, "true", "Overflow, division by zero and invalid casts raise an error."
@@ -13,6 +13,20 @@ DECIMAL_PRECISION_LOSS = Setting(
 )
 CASE_SENSITIVE = Setting("spark.sql.caseSensitive", BOOLEAN, "false", "Names of columns and views are case-sensitive.")
 TIME_ZONE = Setting("spark.sql.session.timeZone", TEXT, "UTC", "The zone in which timestamps are read and shown.")
+TIMESTAMP_TYPE = Setting(
+    "spark.sql.timestampType", one_of("TIMESTAMP_LTZ", "TIMESTAMP_NTZ"), "TIMESTAMP_LTZ", "What TIMESTAMP stands for."
+)
+GROUP_BY_ORDINAL = Setting("spark.sql.groupByOrdinal", BOOLEAN, "true", "An integer in GROUP BY is a position.")
+ORDER_BY_ORDINAL = Setting("spark.sql.orderByOrdinal", BOOLEAN, "true", "An integer in ORDER BY is a position.")
+DOUBLE_QUOTED_NAMES = Setting(
+    "spark.sql.ansi.doubleQuotedIdentifiers", BOOLEAN, "false", "In ANSI mode, double quotes enclose names, not strings."
+)
+LITERAL_BACKSLASHES = Setting(
+    "spark.sql.parser.escapedStringLiterals", BOOLEAN, "false", "A backslash in a string literal stands for itself."
+)
+SUBSTITUTE_VARIABLES = Setting(
+    "spark.sql.variable.substitute", BOOLEAN, "true", "In SQL text, `${key}` stands for a value given with SET."
+)
 EXCLUDED_RULES = Setting(
     "spark.sql.optimizer.excludedRules",
     TEXT,

@@ -1,0 +1,63 @@
+"""From SQL text to unresolved plans, expressions, commands and types.
+
+`lexer` cuts the text into tokens. Commands, types and literals have small grammars of their own. For a query or an
+expression, `outline` prepares the tokens for sqlglot, and `structure` runs its parser and converts the tree. sqlglot is
+imported only then, and its classes never leave this package.
+"""
+
+from __future__ import annotations
+
+import re
+
+from sparksql.catalyst.commands import Command
+from sparksql.catalyst.expressions import Expression
+from sparksql.catalyst.parser.configuration import substitute_variables
+from sparksql.catalyst.parser.cursor import Cursor
+from sparksql.catalyst.parser.data_types import read_schema, read_type
+from sparksql.catalyst.parser.lexer import split_statements
+from sparksql.catalyst.parser.statements import read_statement
+from sparksql.catalyst.plans import LogicalPlan
+from sparksql.catalyst.types import DataType, StructType
+from sparksql.errors import error
+from sparksql.settings import Settings
+
+__all__ = ["parse_data_type", "parse_expression", "parse_name", "parse_schema", "parse_statement", "split_statements"]
+
+_DEFAULTS = Settings()
+_NAME_PART = r"`(?:[^`]|``)*+`|[^.`]++"
+_DOTTED_NAME = re.compile(rf"(?:{_NAME_PART})(?:\.(?:{_NAME_PART}))*+")
+
+
+def parse_statement(text: str, settings: Settings) -> LogicalPlan | Command:
+    return read_statement(Cursor(substitute_variables(text, settings), settings))
+
+
+def parse_expression(text: str, settings: Settings) -> Expression:
+    """One item of a select list, so it may be an `Alias` or a `Star`."""
+    from sparksql.catalyst.parser.structure import read_expression
+
+    return read_expression(Cursor(substitute_variables(text, settings), settings))
+
+
+def parse_data_type(text: str, settings: Settings = _DEFAULTS) -> DataType:
+    cursor = Cursor(text, settings)
+    data_type = read_type(cursor)
+    cursor.expect_end()
+    return data_type
+
+
+def parse_schema(text: str, settings: Settings = _DEFAULTS) -> StructType:
+    """`a INT, b STRING` or `struct<a: int, b: string>`."""
+    cursor = Cursor(text, settings)
+    schema = read_schema(cursor)
+    cursor.expect_end()
+    return schema
+
+
+def parse_name(text: str) -> tuple[str, ...]:
+    """Splits a name as the DataFrame API takes it, where only dots and backticks have a meaning."""
+    if "." not in text and "`" not in text:
+        return (text,)
+    if not _DOTTED_NAME.fullmatch(text):
+        raise error("INVALID_ATTRIBUTE_NAME_SYNTAX", name=text)
+    return tuple([part[1:-1].replace("``", "`") if part[0] == "`" else part for part in re.findall(_NAME_PART, text)])

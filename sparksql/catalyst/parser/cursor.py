@@ -1,0 +1,152 @@
+"""A position among the tokens of a text, with the smallest pieces of the grammar: keywords, names and strings."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable
+from typing import TypeVar
+
+from sparksql.catalyst.parser.lexer import END, QUOTED, STRING, UNCLOSED, WORD, string_value, tokenize
+from sparksql.errors import Origin, PySparkException, error
+from sparksql.settings import Settings, language
+
+T = TypeVar("T")
+
+MAX_TOKENS = 2_000_000
+_LOOKAHEAD = 5
+_SHOWN_CHARACTERS = 40
+
+
+def too_complex(limit: int, things: str, at: Origin | None) -> PySparkException:
+    return error("FAILED_TO_PARSE_TOO_COMPLEX", at=at, limit=f"{limit:,}", things=things)
+
+
+class Cursor:
+    """Stands before `tokens[index]`. Several END tokens follow the last, so looking ahead is safe."""
+
+    def __init__(self, text: str, settings: Settings) -> None:
+        self.text, self.settings, self.index = text, settings, 0
+        tokens = list(itertools.islice(tokenize(text), MAX_TOKENS + 1))
+        if tokens[-1].kind != END:
+            raise too_complex(MAX_TOKENS, "tokens", Origin(text, tokens[-1].start, tokens[-1].stop))
+        if settings[language.DOUBLE_QUOTED_NAMES] and settings[language.ANSI]:
+            tokens = [
+                token._replace(kind=QUOTED, key=QUOTED) if token.kind == STRING and text[token.start] == '"' else token
+                for token in tokens
+            ]
+        self.tokens = tokens + tokens[-1:] * _LOOKAHEAD
+        self.keys = [token.key for token in self.tokens]
+
+    @property
+    def key(self) -> str:
+        return self.keys[self.index]
+
+    def peek(self, ahead: int = 1) -> str:
+        return self.keys[self.index + ahead]
+
+    def at(self, *keys: str) -> bool:
+        """Whether these tokens come next, in this order."""
+        index = self.index
+        return self.keys[index] == keys[0] and tuple(self.keys[index : index + len(keys)]) == keys
+
+    def at_name(self, ahead: int = 0) -> bool:
+        return self.tokens[self.index + ahead].kind in (WORD, QUOTED)
+
+    def accept(self, *keys: str) -> bool:
+        """Passes these tokens if they all come next."""
+        if self.keys[self.index] != keys[0] or (len(keys) > 1 and not self.at(*keys)):
+            return False
+        self.index += len(keys)
+        return True
+
+    def accept_any(self, *choices: str) -> str | None:
+        key = self.keys[self.index]
+        if key not in choices:
+            return None
+        self.index += 1
+        return key
+
+    def expect(self, *keys: str) -> None:
+        for key in keys:
+            if self.keys[self.index] != key:
+                raise self.syntax_error()
+            self.index += 1
+
+    def expect_any(self, *choices: str) -> str:
+        if (key := self.accept_any(*choices)) is None:
+            raise self.syntax_error()
+        return key
+
+    def expect_end(self) -> None:
+        if self.key != END:
+            raise self.syntax_error()
+
+    def take(self) -> str:
+        """Passes one token and gives its text."""
+        token = self.tokens[self.index]
+        self.index += 1
+        return self.text[token.start : token.stop]
+
+    def name(self) -> str:
+        """One identifier. Spark reserves no word."""
+        if not self.at_name():
+            raise self.syntax_error()
+        quoted = self.key == QUOTED
+        text = self.take()
+        if quoted:
+            return text[1:-1].replace(text[0] * 2, text[0])
+        if not text.isascii():
+            raise error("INVALID_IDENTIFIER", at=self.origin(self.index - 1), name=text)
+        return text
+
+    def dotted_name(self) -> tuple[str, ...]:
+        parts = [self.name()]
+        while self.key == "." and self.at_name(1):
+            self.index += 1
+            parts.append(self.name())
+        return tuple(parts)
+
+    def single_string(self) -> str:
+        if self.key != STRING:
+            raise self.syntax_error()
+        return string_value(self.take(), self.settings[language.LITERAL_BACKSLASHES])
+
+    def string(self) -> str:
+        """Adjacent string literals make one."""
+        pieces = [self.single_string()]
+        while self.key == STRING:
+            pieces.append(self.single_string())
+        return "".join(pieces)
+
+    def separated(self, read: Callable[[], T]) -> tuple[T, ...]:
+        """One or more items with commas between them."""
+        items = [read()]
+        while self.accept(","):
+            items.append(read())
+        return tuple(items)
+
+    def parenthesized(self, read: Callable[[], T]) -> tuple[T, ...]:
+        self.expect("(")
+        items = self.separated(read)
+        self.expect(")")
+        return items
+
+    def origin(self, first: int) -> Origin:
+        """From the token at index `first` through the last one passed."""
+        return Origin(self.text, self.tokens[first].start, self.tokens[self.index - 1].stop)
+
+    def here(self) -> Origin:
+        token = self.tokens[self.index]
+        return Origin(self.text, token.start, token.stop)
+
+    def syntax_error(self) -> PySparkException:
+        """The error for a next token that has no place in the grammar."""
+        here = self.here()
+        if self.key == UNCLOSED and here.fragment.startswith("/*"):
+            return error("UNCLOSED_BRACKETED_COMMENT", at=here)
+        before, _, after = (self.tokens[self.index + step] for step in (-1, 0, 1))
+        if self.key == "-" and before.kind == after.kind == WORD and after.start - before.stop == 1:
+            hyphenated = Origin(self.text, before.start, after.stop)
+            return error("INVALID_IDENTIFIER", at=hyphenated, name=hyphenated.fragment)
+        near = "the end of the input" if self.key == END else f"'{here.fragment[:_SHOWN_CHARACTERS]}'"
+        return error("PARSE_SYNTAX_ERROR", at=here, near=near)

@@ -1,0 +1,151 @@
+"""Interval literals: `INTERVAL 1 DAY 2 HOURS`, `INTERVAL '1 day 2 hours'` and `INTERVAL '1 02' DAY TO HOUR`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sparksql.catalyst import types as t
+from sparksql.catalyst.expressions import Literal
+from sparksql.catalyst.parser.cursor import Cursor
+from sparksql.catalyst.parser.lexer import NUMBER, STRING
+from sparksql.errors import Origin, ParseException, PySparkException, error
+
+
+class _Unit(NamedTuple):
+    kind: type[t.AnsiIntervalType]
+    field: int
+    size: int  # in months or microseconds
+
+
+_MONTHS, _MICROS = t.YearMonthIntervalType, t.DayTimeIntervalType
+_UNITS = {
+    "YEAR": _Unit(_MONTHS, _MONTHS.YEAR, 12),
+    "MONTH": _Unit(_MONTHS, _MONTHS.MONTH, 1),
+    "WEEK": _Unit(_MICROS, _MICROS.DAY, 604_800_000_000),
+    "DAY": _Unit(_MICROS, _MICROS.DAY, 86_400_000_000),
+    "HOUR": _Unit(_MICROS, _MICROS.HOUR, 3_600_000_000),
+    "MINUTE": _Unit(_MICROS, _MICROS.MINUTE, 60_000_000),
+    "SECOND": _Unit(_MICROS, _MICROS.SECOND, 1_000_000),
+    "MILLISECOND": _Unit(_MICROS, _MICROS.SECOND, 1_000),
+    "MICROSECOND": _Unit(_MICROS, _MICROS.SECOND, 1),
+}
+_UNIT_WORDS = frozenset(name + plural for name in (*_UNITS, "NANOSECOND") for plural in ("", "S"))
+_RANGE_WORDS = ("YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND")
+_AMOUNT = re.compile(r"\s*+([+-]?)\s*+(?=[0-9.])0*+([0-9]{0,30})(?:\.([0-9]*))?\s*")
+_AMOUNT_AND_UNIT = re.compile(r"\s*+((?:[+-]\s*+)?[0-9.]++)\s++(\S++)\s*+")
+# How a field follows the one before it in a range of units.
+_LATER_FIELDS = {
+    "MONTH": "-([0-9]{1,9})",
+    "HOUR": " ([0-9]{1,2})",
+    "MINUTE": ":([0-9]{1,2})",
+    "SECOND": ":([0-9]{1,2})",
+}
+
+
+def at_interval(cursor: Cursor) -> bool:
+    """Whether the word INTERVAL that comes next starts a literal. Otherwise it names a column."""
+    return cursor.peek() in (NUMBER, STRING) or _at_amount(cursor, 1)
+
+
+def _at_amount(cursor: Cursor, ahead: int = 0) -> bool:
+    ahead += cursor.peek(ahead) in ("+", "-")
+    return cursor.peek(ahead) in (NUMBER, STRING) and cursor.peek(ahead + 1) in _UNIT_WORDS
+
+
+def read_interval(cursor: Cursor) -> Literal:
+    start = cursor.index
+    cursor.expect("INTERVAL")
+    if not _at_amount(cursor):
+        return _spelled_out(cursor.single_string(), cursor.origin(start))
+    amounts: list[tuple[str, str]] = []
+    while _at_amount(cursor):
+        negated = cursor.accept_any("+", "-") == "-"
+        is_string = cursor.key == STRING
+        if not is_string and any(character.isalpha() for character in cursor.here().fragment):
+            raise cursor.syntax_error()
+        amount = cursor.single_string() if is_string else cursor.take()
+        if negated:
+            amount = amount[1:] if amount.startswith("-") else f"-{amount}"
+        unit = cursor.take().upper()
+        if unit in _RANGE_WORDS and cursor.key == "TO" and cursor.peek() in _RANGE_WORDS:
+            cursor.expect("TO")
+            last = cursor.take().upper()
+            if amounts or _at_amount(cursor) or not is_string:
+                raise error("INVALID_INTERVAL_FORMAT.RANGE_OF_UNITS", at=cursor.origin(start))
+            return _range_of_units(amount, unit, last, cursor.origin(start))
+        if any(character.isalpha() for character in amount):
+            raise error(
+                "INVALID_INTERVAL_FORMAT.INVALID_VALUE", at=cursor.origin(start), raises=ParseException, amount=amount
+            )
+        amounts.append((amount, unit))
+    return _sum_of_units(amounts, cursor.origin(start))
+
+
+def _spelled_out(text: str, origin: Origin) -> Literal:
+    rest = text.strip().upper().removeprefix("INTERVAL ")
+    amounts, position = [], 0
+    while match := _AMOUNT_AND_UNIT.match(rest, position):
+        amounts.append((match[1], match[2]))
+        position = match.end()
+    invalid = error("INVALID_TYPED_LITERAL", at=origin, type="INTERVAL", value=text)
+    if not amounts or position < len(rest):
+        raise invalid
+    try:
+        return _sum_of_units(amounts, origin)
+    except ParseException:
+        raise
+    except PySparkException as cause:
+        raise invalid from cause
+
+
+def _sum_of_units(amounts: Sequence[tuple[str, str]], origin: Origin) -> Literal:
+    total, units = 0, []
+    for amount, word in amounts:
+        if (unit := _UNITS.get(word.removesuffix("S"))) is None:
+            raise error("INVALID_INTERVAL_FORMAT.INVALID_UNIT", at=origin, unit=word)
+        if (match := _AMOUNT.fullmatch(amount)) is None:
+            raise error("INVALID_INTERVAL_FORMAT.INVALID_VALUE", at=origin, amount=amount)
+        sign, whole, fraction = match.groups()
+        if fraction is not None and unit is not _UNITS["SECOND"]:
+            raise error("INVALID_INTERVAL_FORMAT.INVALID_FRACTION", at=origin, unit=word)
+        if fraction and len(fraction) > 9:
+            raise error("INVALID_INTERVAL_FORMAT.INVALID_PRECISION", at=origin)
+        size = int(whole or 0) * unit.size + _microseconds(fraction)
+        total += -size if sign == "-" else size
+        units.append(unit)
+    kind, fields = units[0].kind, [unit.field for unit in units]
+    if any(unit.kind is not kind for unit in units):
+        raise error("INVALID_INTERVAL_FORMAT.MIXED_UNITS", at=origin)
+    if not _fits(total, kind):
+        raise error("INVALID_INTERVAL_FORMAT.ARITHMETIC_EXCEPTION", at=origin)
+    return Literal(total, kind(min(fields), max(fields)), origin=origin)
+
+
+def _range_of_units(text: str, first: str, last: str, origin: Origin) -> Literal:
+    kind, first_field, last_field = _UNITS[first].kind, _UNITS[first].field, _UNITS[last].field
+    if _UNITS[last].kind is not kind or last_field <= first_field:
+        raise error("INVALID_INTERVAL_FORMAT.UNSUPPORTED_FROM_TO_EXPRESSION", at=origin, first=first, last=last)
+    data_type = kind(first_field, last_field)
+    names = [name.upper() for name in kind.units[first_field : last_field + 1]]
+    fraction = r"(?:\.([0-9]{1,9}))?" if last == "SECOND" else "()"
+    pattern = "([+-]?)([0-9]{1,20})" + "".join(_LATER_FIELDS[name] for name in names[1:]) + fraction
+    if (match := re.fullmatch(pattern, text.strip())) is None:
+        condition = "INVALID_INTERVAL_FORMAT.UNMATCHED_FORMAT_STRING"
+        raise error(condition, at=origin, raises=ParseException, text=text, type=data_type.sql)
+    sign, *digits, after_point = match.groups()
+    sizes = [int(count) * _UNITS[name].size for count, name in zip(digits, names)]
+    total = (sum(sizes) + _microseconds(after_point)) * (-1 if sign == "-" else 1)
+    if not _fits(total, kind) or any(size >= _UNITS[larger].size for size, larger in zip(sizes[1:], names)):
+        raise error("INVALID_INTERVAL_FORMAT.INTERVAL_PARSING", at=origin, text=text, type=data_type.sql)
+    return Literal(total, data_type, origin=origin)
+
+
+def _microseconds(fraction: str | None) -> int:
+    return int(fraction[:6].ljust(6, "0")) if fraction else 0
+
+
+def _fits(total: int, kind: type[t.AnsiIntervalType]) -> bool:
+    bound = 1 << (31 if kind is _MONTHS else 63)
+    return -bound <= total < bound

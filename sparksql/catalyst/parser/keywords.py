@@ -1,0 +1,133 @@
+"""Spark's keywords and operators, how sqlglot is shown each, and the syntax that is refused by name."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from sqlglot.tokens import TokenType
+
+from sparksql.catalyst.parser.cursor import Cursor
+from sparksql.catalyst.parser.lexer import NUMBER, QUOTED, STRING
+from sparksql.errors import unsupported
+
+
+class Operator(NamedTuple):
+    """A binary operator. One of higher precedence binds tighter."""
+
+    function: str
+    precedence: int
+    shown: TokenType
+
+
+COMPARISONS = {
+    **{symbol: symbol for symbol in ("=", "<=>", "!=", "<", "<=", ">", ">=")},
+    "==": "=",
+    "<>": "!=",
+    "!<": ">=",
+    "!>": "<=",
+}
+# sqlglot ranks the operators below + and - otherwise than Spark does, so it sees them as one and they are ranked later.
+OPERATORS = {
+    **{symbol: Operator(symbol.lower(), 7, TokenType.STAR) for symbol in ("*", "/", "%", "DIV")},
+    "+": Operator("+", 6, TokenType.PLUS),
+    "-": Operator("-", 6, TokenType.PLUS),
+    "||": Operator("concat", 6, TokenType.PLUS),
+    **{symbol: Operator(symbol, 5, TokenType.PIPE) for symbol in ("<<", ">>", ">>>")},
+    "&": Operator("&", 4, TokenType.PIPE),
+    "^": Operator("^", 3, TokenType.PIPE),
+    "|": Operator("|", 2, TokenType.PIPE),
+    **{symbol: Operator(function, 1, TokenType.PIPE) for symbol, function in COMPARISONS.items()},
+}
+PREDICATES = {
+    "BETWEEN": TokenType.BETWEEN,
+    "IN": TokenType.IN,
+    **dict.fromkeys(("LIKE", "ILIKE", "RLIKE", "REGEXP"), TokenType.LIKE),
+}
+BY_CLAUSES = {
+    "GROUP": TokenType.GROUP_BY,
+    "ORDER": TokenType.ORDER_BY,
+    "SORT": TokenType.SORT_BY,
+    "DISTRIBUTE": TokenType.DISTRIBUTE_BY,
+    "CLUSTER": TokenType.DISTRIBUTE_BY,  # sqlglot's CLUSTER BY takes only columns
+}
+SET_OPERATORS = ("UNION", "INTERSECT", "EXCEPT", "MINUS")
+JOIN_WORDS = ("JOIN", "NATURAL", "INNER", "CROSS", "LEFT", "RIGHT", "FULL", "OUTER", "SEMI", "ANTI")
+WRITING_STATEMENTS = ("INSERT", "UPDATE", "DELETE", "MERGE")
+TRIM_SIDES = {"BOTH": "trim", "LEADING": "ltrim", "TRAILING": "rtrim"}
+# The words that take the place of commas in these calls, in their order.
+ARGUMENT_SEPARATORS = {
+    "EXTRACT": ("FROM",),
+    "OVERLAY": ("PLACING", "FROM", "FOR"),
+    "POSITION": ("IN",),
+    "SUBSTR": ("FROM", "FOR"),
+    "SUBSTRING": ("FROM", "FOR"),
+    "TRIM": ("FROM",),
+}
+# sqlglot matches these tokens by their text.
+SPELLINGS = {TokenType[word]: word for word in ("CASE", "CROSS", "DISTINCT", "FROM", "VALUES")}
+
+PREFIX_WORDS = frozenset(
+    {"SELECT", "WITH", "VALUES", "TABLE", "FROM", "DISTINCT", "ALL", "NOT", "CASE", "WHEN"}
+    | {"ROLLUP", "CUBE", "GROUPING", *TRIM_SIDES}
+)
+OPERAND_STARTS = frozenset({NUMBER, STRING, QUOTED, "(", "+", "-", "~", "!", "?", ":", "*"})
+# NOT binds too loosely to follow these.
+BEFORE_VALUES = frozenset({*OPERATORS, *PREDICATES, "IS", "~"})
+# Before one of these, VALUES, TABLE, WITH and FROM are names.
+AFTER_NAMES = frozenset({*PREDICATES, "IS", "NOT", "AND", "OR", "AS", "FROM", "WHERE", "JOIN", "ON", "*"})
+NEVER_TABLE_ALIASES = frozenset({*SET_OPERATORS, *JOIN_WORDS, "LATERAL", "ON", "USING"}) - {"OUTER"}
+
+# Phrases that follow an operand. NAME stands for any identifier.
+_MISSING_SYNTAX = {
+    "OVER (": "window functions",
+    "OVER NAME": "window functions",
+    "WINDOW NAME AS": "the WINDOW clause",
+    "QUALIFY NAME": "the QUALIFY clause",
+    "QUALIFY (": "the QUALIFY clause",
+    "WITHIN GROUP (": "WITHIN GROUP",
+    "->": "lambda functions",
+    "=>": "named arguments",
+    "|>": "pipe syntax",
+    ": NAME": "paths into semi-structured values",
+    ": [": "paths into semi-structured values",
+    "COLLATE NAME": "collations",
+    "LATERAL VIEW": "LATERAL VIEW",
+    "PIVOT (": "PIVOT",
+    "UNPIVOT (": "UNPIVOT",
+    "UNPIVOT NAME NULLS": "UNPIVOT",
+    "TABLESAMPLE (": "TABLESAMPLE",
+    "TABLESAMPLE NAME (": "TABLESAMPLE",
+    "WITH (": "table options in a query",
+    "INSERT INTO": "INSERT statements",
+    "INSERT OVERWRITE": "INSERT statements",
+    "USING string": "TRANSFORM with a script",
+    "ROW FORMAT": "TRANSFORM with a script",
+    "FOR NAME AS OF": "time travel",
+    "VERSION AS OF": "time travel",
+    "TIMESTAMP AS OF": "time travel",
+}
+# Phrases in the place of an operand, after the keyword that they start with.
+_MISSING_OPERANDS = {
+    "WITH RECURSIVE NAME": "recursive common table expressions",
+    "JOIN LATERAL NAME": "lateral joins",
+    "JOIN LATERAL (": "lateral joins",
+    "FROM LATERAL NAME": "lateral joins",
+    "FROM LATERAL (": "lateral joins",
+}
+STARTS_OF_MISSING_SYNTAX = frozenset(
+    [phrase.split()[0] for phrase in _MISSING_SYNTAX] + [phrase.split()[1] for phrase in _MISSING_OPERANDS]
+)
+
+
+def refuse_missing_syntax(cursor: Cursor, wants_operand: bool, last_keyword: str) -> None:
+    for phrase, feature in (_MISSING_OPERANDS if wants_operand else _MISSING_SYNTAX).items():
+        words = phrase.split()
+        if wants_operand and words.pop(0) != last_keyword:
+            continue
+        if all(
+            cursor.at_name(ahead) and cursor.peek(ahead) not in ("FROM", "AS")
+            if word == "NAME"
+            else cursor.peek(ahead) == word
+            for ahead, word in enumerate(words)
+        ):
+            raise unsupported(feature, cursor.here())

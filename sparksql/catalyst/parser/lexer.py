@@ -1,0 +1,106 @@
+"""Cuts SQL text into tokens by Spark's rules, in linear time. It never raises: the grammars reject what is wrong."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+WORD, QUOTED, STRING, NUMBER, SYMBOL, UNCLOSED, END = "word", "quoted", "string", "number", "symbol", "unclosed", "end"
+
+
+class Token(NamedTuple):
+    """`key` is a word in upper case, a symbol's text, or else the kind."""
+
+    kind: str
+    key: str
+    start: int
+    stop: int
+
+
+_TOKEN = re.compile(
+    r"""
+    (?: \s++ | --(?:\\\n|[^\r\n])*+ )*+
+    (?: (?P<number> (?: (?:[0-9]++\.[0-9]*+|\.[0-9]++|[0-9]++)(?:e[+-]?[0-9]++)?(?:bd|d|f)? | [0-9]++[lsy] )(?!\w) )
+      | (?P<string> r'[^']*+' | r"[^"]*+" | '(?:[^'\\]++|\\.|'')*+' | "(?:[^"\\]++|\\.|"")*+" )
+      | (?P<word> \w++ )
+      | (?P<quoted> `(?:[^`]++|``)*+` )
+      | (?P<comment> /\* )
+      | (?P<unclosed> ['"`].* )
+      | (?P<symbol> <=> | >>> | <[<=>] | >[>=] | ![<=>] | =[=>] | \|[|>] | :: | -> | . )
+      | (?P<end> \Z )
+    )""",
+    re.VERBOSE | re.DOTALL | re.IGNORECASE,
+)
+_COMMENT_EDGE = re.compile(r"/\*(?!\+)|\*/")
+
+_ESCAPE = re.compile(r"""\\(?:u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|[01][0-7]{2}|.)|''|"{2}""", re.DOTALL)
+# The backslash before % and _ stays, for LIKE to read.
+_ESCAPED_LETTERS = {"0": "\0", "b": "\b", "n": "\n", "r": "\r", "t": "\t", "Z": "\x1a", "%": "\\%", "_": "\\_"}
+
+
+def tokenize(text: str) -> Iterator[Token]:
+    """The tokens, without white space, comments and hints. The last one is END."""
+    position = 0
+    while True:
+        match = _TOKEN.match(text, position)
+        assert match is not None and match.lastgroup is not None
+        kind = match.lastgroup
+        start, position = match.span(kind)
+        if kind in (WORD, SYMBOL):
+            yield Token(kind, text[start:position].upper(), start, position)
+        elif kind != "comment":
+            yield Token(kind, kind, start, position)
+            if kind == END:
+                return
+        elif (stop := _end_of_comment(text, position)) is not None:
+            position = stop
+        else:
+            position = len(text)
+            yield Token(UNCLOSED, UNCLOSED, start, position)
+
+
+def _end_of_comment(text: str, position: int) -> int | None:
+    depth = 1
+    for edge in _COMMENT_EDGE.finditer(text, position):
+        depth += 1 if edge[0] == "/*" else -1
+        if depth == 0:
+            return edge.end()
+    return None
+
+
+def string_value(literal: str, keep_backslashes: bool) -> str:
+    """What a STRING token stands for."""
+    quote = literal[0]
+    if quote in "rR":
+        return literal[2:-1]
+
+    def unescape(match: re.Match[str]) -> str:
+        found = match[0]
+        if found[0] != "\\":
+            return quote if found[0] == quote else found
+        if keep_backslashes:
+            return found
+        if len(found) == 2:
+            return _ESCAPED_LETTERS.get(found[1], found[1])
+        code = int(found[2:], 16) if found[1] in "uU" else int(found[1:], 8)
+        return chr(code) if code <= 0x10FFFF else "?"
+
+    value = _ESCAPE.sub(unescape, literal[1:-1])
+    if value.isascii():
+        return value
+    # Two escaped surrogates make one character. One alone becomes "?", as it does in Java.
+    return value.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass").encode(errors="replace").decode()
+
+
+def split_statements(text: str) -> list[str]:
+    """The statements of a script, without the semicolons and comments between them."""
+    statements: list[str] = []
+    start, stop = None, 0
+    for token in tokenize(text):
+        if token.key not in (";", END):
+            start, stop = token.start if start is None else start, token.stop
+        elif start is not None:
+            statements.append(text[start:stop])
+            start = None
+    return statements

@@ -1,0 +1,93 @@
+"""Runs sqlglot's parser on an outline, and converts its tree.
+
+The converters walk the tree in the order of the text, and pass each token as they go. That gives every node its
+position, and it makes sqlglot's leniency harmless: a token that it dropped, or took where Spark would not, is left
+over and raises a syntax error.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+import threading
+from collections.abc import Iterator
+
+from sqlglot import ParseError, exp
+from sqlglot.dialects.spark import Spark
+
+from sparksql.catalyst.expressions import Expression
+from sparksql.catalyst.parser.cursor import Cursor, too_complex
+from sparksql.catalyst.parser.lexer import QUOTED
+from sparksql.catalyst.parser.outline import Outline, read_outline
+from sparksql.catalyst.parser.queries import QueryConverter
+from sparksql.catalyst.plans import LogicalPlan
+from sparksql.errors import unsupported
+
+_DIALECT = Spark()
+_FRAMES_PER_LEVEL = 40  # at most, in sqlglot
+_SHALLOW = 8
+_NODES_PER_TOKEN = 50  # stops sqlglot where it would backtrack without end
+_RECURSION_LIMIT_LOCK = threading.Lock()
+
+# Settings that change Spark's grammar when they are true, each with a token of the queries that it affects.
+_MISSING_SETTINGS = {
+    "spark.sql.ansi.relationPrecedence": "JOIN",
+    "spark.sql.legacy.interval.enabled": "INTERVAL",
+    "spark.sql.legacy.parser.havingWithoutGroupByAsWhere": "HAVING",
+    "spark.sql.legacy.setopsPrecedence.enabled": "INTERSECT",
+    "spark.sql.parser.quotedRegexColumnNames": QUOTED,
+}
+
+
+def read_query(cursor: Cursor) -> LogicalPlan:
+    """The rest of the text, as a query."""
+    with _converting(cursor, is_query=True) as (converter, tree):
+        return converter.query(tree)
+
+
+def read_expression(cursor: Cursor) -> Expression:
+    """The rest of the text, as an expression that may have an alias."""
+    with _converting(cursor, is_query=False) as (converter, tree):
+        return converter.named(tree)
+
+
+@contextlib.contextmanager
+def _converting(cursor: Cursor, is_query: bool) -> Iterator[tuple[QueryConverter, exp.Expr]]:
+    for key, token in _MISSING_SETTINGS.items():
+        if cursor.settings.texts.get(key, "").lower() == "true" and token in cursor.keys:
+            raise unsupported(f"{key}=true")
+    outline = read_outline(cursor, is_query)
+    with _room_to_recurse(outline.depth):
+        yield QueryConverter(cursor, outline), _parse(cursor, outline)
+    cursor.expect_end()
+
+
+def _parse(cursor: Cursor, outline: Outline) -> exp.Expr:
+    budget = _NODES_PER_TOKEN * len(outline.tokens)
+    try:
+        (enclosed,) = _DIALECT.parser(max_nodes=budget).parse(outline.tokens, "")
+    except ParseError as failure:
+        found = failure.errors[0]
+        if found["description"].startswith("Maximum"):
+            raise too_complex(budget, "steps of parsing", None) from None
+        cursor.index = found["col"]
+        raise cursor.syntax_error() from None
+    assert enclosed is not None
+    tree = enclosed.this or next(iter(enclosed.expressions), None)  # a comma makes a tuple
+    if tree is None:
+        raise cursor.syntax_error()
+    return tree
+
+
+@contextlib.contextmanager
+def _room_to_recurse(depth: int) -> Iterator[None]:
+    if depth <= _SHALLOW:
+        yield
+        return
+    with _RECURSION_LIMIT_LOCK:
+        limit = sys.getrecursionlimit()
+        sys.setrecursionlimit(limit + depth * _FRAMES_PER_LEVEL)
+        try:
+            yield
+        finally:
+            sys.setrecursionlimit(limit)
