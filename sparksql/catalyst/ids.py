@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import NamedTuple, TypeVar
 
 from sparksql.catalyst.expressions import Alias, Attribute, Expression, OuterReference, new_id
 from sparksql.catalyst.plans import LogicalPlan, SubqueryAlias
 from sparksql.catalyst.subqueries import Subquery, free_columns
 from sparksql.catalyst.tree import kinds_of
+
+E = TypeVar("E", bound=Expression)
 
 _HOLDS_AN_ID = kinds_of((Alias, Attribute, OuterReference, Subquery))
 
@@ -16,6 +19,7 @@ class _Renumbering(dict[int, int]):
     def __init__(self, plan: LogicalPlan, next_id: Callable[[], int], keep_names: bool) -> None:
         super().__init__({outer: outer for outer in free_columns(plan)})
         self._next_id, self._keep_names = next_id, keep_names
+        self.node_count = 0
 
     def __missing__(self, old: int) -> int:
         self[old] = self._next_id()
@@ -25,9 +29,15 @@ class _Renumbering(dict[int, int]):
         return plan.rewrite(up=self._plan_node)
 
     def _plan_node(self, node: LogicalPlan) -> LogicalPlan:
+        self.node_count += 1
         if isinstance(node, SubqueryAlias) and not self._keep_names:
             return node.child
-        return node.map_expressions(lambda root: root.rewrite(up=self._expression_node, needs=_HOLDS_AN_ID))
+        return node.map_expressions(self._expression)
+
+    def _expression(self, root: Expression) -> Expression:
+        return (
+            root.rewrite(up=self._expression_node, needs=_HOLDS_AN_ID) if root.children else self._expression_node(root)
+        )
 
     def _expression_node(self, node: Expression) -> Expression:
         if isinstance(node, Attribute):
@@ -39,11 +49,41 @@ class _Renumbering(dict[int, int]):
         return node.replace(plan=self.plan(node.plan)) if isinstance(node, Subquery) else node
 
 
+class Copy(NamedTuple):
+    plan: LogicalPlan
+    ids: Mapping[int, int]  # the new id for each old one
+    node_count: int
+
+
+def renewed(plan: LogicalPlan) -> Copy:
+    """`with_new_ids`, with an account of what was copied."""
+    renumbering = _Renumbering(plan, new_id, keep_names=True)
+    return Copy(renumbering.plan(plan), dict(renumbering), renumbering.node_count)
+
+
 def with_new_ids(plan: LogicalPlan) -> LogicalPlan:
     """A copy of an analyzed plan that can stand beside it. Its output lines up with the original's by position."""
-    return _Renumbering(plan, new_id, keep_names=True).plan(plan)
+    return renewed(plan).plan
 
 
 def canonical(plan: LogicalPlan) -> LogicalPlan:
     """A key that is equal for plans that differ only in ids, aliases and qualifiers."""
     return _Renumbering(plan, iter(range(-1, -(1 << 62), -1)).__next__, keep_names=False).plan(plan)
+
+
+def rebound(expression: E, columns: Mapping[int, Attribute]) -> E:
+    """Makes an expression read other columns, also from inside its subqueries."""
+
+    def rebind(node: Expression) -> Expression:
+        if isinstance(node, Attribute):
+            return columns.get(node.id, node)
+        if isinstance(node, OuterReference) and node.id in columns:
+            return node.replace(id=columns[node.id].id)
+        if isinstance(node, Subquery):
+            return node.replace(plan=node.plan.rewrite(up=rebind_plan, needs=OuterReference.kind))
+        return node
+
+    def rebind_plan(node: LogicalPlan) -> LogicalPlan:
+        return node.map_expressions(lambda root: root.rewrite(up=rebind, needs=OuterReference.kind))
+
+    return expression.rewrite(up=rebind, needs=_HOLDS_AN_ID)

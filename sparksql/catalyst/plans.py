@@ -32,6 +32,13 @@ class LogicalPlan(Node):
     def output_ids(self) -> frozenset[int]:
         return frozenset([column.id for column in self.output])
 
+    @derived
+    def leaf_ids(self) -> frozenset[int]:
+        """One id from each of the lowest nodes that have columns. Two plans that share a subtree share one of these."""
+        below = [child.leaf_ids for child in self.children]
+        found = below[0] if len(below) == 1 else frozenset().union(*below)
+        return found or frozenset([column.id for column in self.output[:1]])
+
     @property
     def schema(self) -> StructType:
         return StructType([StructField(column.name, column.data_type, column.nullable) for column in self.output])

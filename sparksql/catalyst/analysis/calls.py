@@ -1,0 +1,122 @@
+"""Function calls: their stars, the rules for aggregates, and the few functions that need more than their values."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from sparksql.catalyst import types as t
+from sparksql.catalyst import unresolved as u
+from sparksql.catalyst.analysis.context import Analysis
+from sparksql.catalyst.analysis.grouping import GroupingBits
+from sparksql.catalyst.analysis.scope import is_qualified_by, quoted
+from sparksql.catalyst.analysis.stars import expand_star, struct_of
+from sparksql.catalyst.analysis.titles import Term, call_title
+from sparksql.catalyst.display import expression_text
+from sparksql.catalyst.expressions import AggregateCall, Expression, OuterReference, alias, int_literal, references_of
+from sparksql.catalyst.function import CallSite
+from sparksql.errors import error
+
+if TYPE_CHECKING:
+    from sparksql.catalyst.analysis.clause import Clause
+
+GROUPING_FUNCTIONS = {"grouping": t.BYTE, "grouping_id": t.LONG}
+_TAKE_NO_STAR = frozenset(("div", "and", "or", "not", "when", "between", "like", "ilike", "rlike"))
+_ONE = Term(int_literal(1), "1")
+
+
+def call_arguments(clause: Clause, node: u.UnresolvedFunction) -> Sequence[Expression | Term]:
+    """The arguments and then the filter, with stars expanded."""
+    if not node.kinds & u.Star.kind or node.name in _TAKE_NO_STAR or not node.name.isidentifier():
+        return node.children
+    star = node.args[0] if node.name == "count" and len(node.args) == 1 else None
+    if isinstance(star, u.Star) and not star.excluded:
+        if not star.target and not node.distinct:
+            return (_ONE, *node.children[1:])
+        key, columns = clause.analysis.key, clause.scope.columns
+        if len(star.target) == 1 and any(is_qualified_by(column, star.target, key) for column in columns):
+            raise error(
+                "INVALID_USAGE_OF_STAR_WITH_TABLE_IDENTIFIER_IN_COUNT", at=node.origin, table=quoted(star.target)
+            )
+    expanded: list[Expression | Term] = []
+    for arg in node.args:
+        expanded += expand_star(clause, arg) if isinstance(arg, u.Star) else [arg]
+    return [*expanded, *node.children[len(node.args) :]]
+
+
+def resolve_call(clause: Clause, node: u.UnresolvedFunction, args: list[Term]) -> Term:
+    analysis, name = clause.analysis, node.name
+    condition = None if node.filter is None else args.pop()
+    values = [arg.expression for arg in args]
+    if name in GROUPING_FUNCTIONS:
+        return Term(_grouping_bits(clause, node, values), f"{name}({', '.join(arg.title for arg in args)})")
+    if name == "struct" and condition is None and not node.distinct:
+        return Term(_struct(analysis, node, args), f"struct({', '.join(arg.title for arg in args)})")
+    if name == "arrays_zip":
+        values = [arg.expression if arg.name is None else alias(arg.expression, arg.name) for arg in args]
+    guard = None if condition is None else condition.expression
+    is_aggregate = analysis.functions.is_aggregate(name)
+    if is_aggregate:
+        _check_aggregate(node, values, guard)
+    site = CallSite(analysis.settings, node.origin, node.distinct, guard, node.ignore_nulls)
+    result = analysis.functions.resolve(name, values, site)
+    if is_aggregate:
+        result = _placed(clause, node, result, values if guard is None else [*values, guard])
+    return Term(result, call_title(analysis, node, args, condition) if clause.titled else "")
+
+
+def _struct(analysis: Analysis, node: u.UnresolvedFunction, args: Sequence[Term]) -> Expression:
+    fields = [(arg.name or arg.field_name or f"col{place}", arg.expression) for place, arg in enumerate(args, 1)]
+    return struct_of(analysis, fields, node.origin)
+
+
+def _grouping_bits(clause: Clause, node: u.UnresolvedFunction, args: Sequence[Expression]) -> Expression:
+    if node.name == "grouping" and len(args) != 1:
+        raise error(
+            "WRONG_NUM_ARGS.WITHOUT_SUGGESTION", at=node.origin, function=node.name, expected=1, actual=len(args)
+        )
+    if not clause.allows_aggregates:
+        raise error("UNSUPPORTED_GROUPING_EXPRESSION", at=node.origin)
+    return GroupingBits(tuple(args), GROUPING_FUNCTIONS[node.name], origin=node.origin)
+
+
+def holds_aggregate(expression: Expression) -> bool:
+    """Aggregates inside its subqueries do not count."""
+    return bool(expression.kinds & AggregateCall.kind and expression.find_all(AggregateCall))
+
+
+def _call_text(node: u.UnresolvedFunction) -> str:
+    return node.origin.fragment if node.origin else expression_text(node, ids=False).replace("'", "")
+
+
+def _check_aggregate(node: u.UnresolvedFunction, args: Sequence[Expression], guard: Expression | None) -> None:
+    for arg in args:
+        if holds_aggregate(arg):
+            raise error("NESTED_AGGREGATE_FUNCTION", at=node.origin, call=_call_text(node))
+        if not arg.deterministic:
+            raise error("AGGREGATE_FUNCTION_WITH_NONDETERMINISTIC_EXPRESSION", at=node.origin, call=_call_text(node))
+    if guard is not None:
+        for fault, present in (
+            ("NON_DETERMINISTIC", not guard.deterministic),
+            ("NOT_BOOLEAN", guard.data_type != t.BOOLEAN),
+            ("CONTAINS_AGGREGATE", holds_aggregate(guard)),
+        ):
+            if present:
+                raise error(f"INVALID_AGGREGATE_FILTER.{fault}", at=node.origin, call=_call_text(node))
+
+
+def _placed(clause: Clause, node: u.UnresolvedFunction, call: Expression, inputs: Sequence[Expression]) -> Expression:
+    """Gives an aggregate to the query whose columns it reads, which may be the enclosing one."""
+    enclosing = clause.analysis.enclosing
+    if enclosing and any(value.find_all(OuterReference) for value in inputs):
+        category = "UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY"
+        if references_of(inputs):
+            condition = f"{category}.AGGREGATE_FUNCTION_MIXED_OUTER_LOCAL_REFERENCES"
+            raise error(condition, at=node.origin, call=_call_text(node))
+        if not clause.allows_outer_aggregates:
+            raise error(f"{category}.CORRELATED_REFERENCE", at=node.origin, clause=clause.name)
+        return enclosing[-1].aggregate(call, _call_text(node), node.origin)
+    if not clause.allows_aggregates:
+        raise clause.misplaced_aggregate(_call_text(node), node.origin)
+    clause.has_aggregate = True
+    return call

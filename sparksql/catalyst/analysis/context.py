@@ -1,0 +1,73 @@
+"""What the analyzer is given, and what it keeps track of while it runs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Protocol
+
+from sparksql.catalyst.expressions import Expression, Literal
+from sparksql.catalyst.function import CallSite, Functions
+from sparksql.catalyst.ids import renewed
+from sparksql.catalyst.plans import LogicalPlan
+from sparksql.errors import Origin, error
+from sparksql.settings import Settings, language
+
+if TYPE_CHECKING:
+    from sparksql.catalyst.analysis.scope import Resolved
+    from sparksql.catalyst.analysis.subqueries import Enclosing
+
+# Each use of a view or a common table expression copies it, so a few lines can describe a vast plan.
+MOST_COPIED_NODES = 100_000
+
+
+class Tables(Protocol):
+    """Tables and views by name."""
+
+    def lookup(self, parts: tuple[str, ...], settings: Settings) -> LogicalPlan | None:
+        """An analyzed plan, or None if nothing has this name."""
+
+    def names(self) -> list[str]:
+        """The names to suggest in place of an unknown one."""
+
+
+@dataclass(frozen=True)
+class AnalysisContext:
+    settings: Settings
+    functions: Functions
+    tables: Tables
+    parameters: Mapping[str | int, Literal] = field(default_factory=dict)
+
+
+@dataclass
+class CommonTable:
+    plan: LogicalPlan
+    used: bool = False
+
+
+class Analysis:
+    """One run of the analyzer. `resolve` is the pass itself, which subqueries enter again."""
+
+    def __init__(self, context: AnalysisContext, resolve: Callable[[Analysis, LogicalPlan], Resolved]) -> None:
+        self.context, self.resolve = context, resolve
+        self.settings, self.functions = context.settings, context.functions
+        self.site = CallSite(context.settings)
+        self.key: Callable[[str], str] = str if context.settings[language.CASE_SENSITIVE] else str.lower
+        self.common_tables: list[dict[str, CommonTable]] = []  # of each WITH that is open, innermost last
+        self.enclosing: list[Enclosing] = []  # of each subquery that is open, innermost last
+        self._copied_nodes = 0
+
+    def at(self, origin: Origin | None) -> CallSite:
+        return self.site if origin is None else CallSite(self.settings, origin)
+
+    def call(self, name: str, *args: Expression, origin: Origin | None = None) -> Expression:
+        return self.functions.resolve(name, args, self.at(origin))
+
+    def copy(self, plan: LogicalPlan) -> tuple[LogicalPlan, Mapping[int, int]]:
+        """The plan under new ids, and the new id for each old one."""
+        copy = renewed(plan)
+        self._copied_nodes += copy.node_count
+        if self._copied_nodes > MOST_COPIED_NODES:
+            limit = f"repeats more than {MOST_COPIED_NODES:,} operators of its views, DataFrames and WITH queries"
+            raise error("QUERY_TOO_COMPLEX", limit=limit)
+        return copy.plan, copy.ids

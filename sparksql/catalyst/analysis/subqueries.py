@@ -1,0 +1,105 @@
+"""Subqueries in expressions. As in Spark, one may read the columns of the query directly around it, and no other."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from sparksql.catalyst import unresolved as u
+from sparksql.catalyst.analysis.context import Analysis
+from sparksql.catalyst.analysis.sets import cast_columns
+from sparksql.catalyst.analysis.titles import Term
+from sparksql.catalyst.coercion import cast_to, wider_type
+from sparksql.catalyst.expressions import Attribute, Expression, OuterReference
+from sparksql.catalyst.plans import LogicalPlan
+from sparksql.catalyst.subqueries import InSubquery, ScalarSubquery, Subquery
+from sparksql.catalyst.types import is_orderable
+from sparksql.errors import Origin, error
+
+if TYPE_CHECKING:
+    from sparksql.catalyst.analysis.clause import Clause
+
+# The only recursion in the analyzer is from a query into its subqueries.
+MOST_NESTED_SUBQUERIES = 50
+
+
+class Enclosing:
+    """The clause around a subquery, as the subquery sees it."""
+
+    def __init__(self, clause: Clause) -> None:
+        self._clause = clause
+        self.titles: list[str] = []  # of the columns read
+
+    def column(self, node: u.UnresolvedAttribute, in_aggregate: int) -> Term | None:
+        found = self._clause.column_for_subquery(node, in_aggregate)
+        if found is None:
+            return None
+        self.titles += [column.name for column in found.expression.find_all(Attribute)]
+        return found._replace(expression=_seen_from_inside(found.expression), title=f"outer({found.title})")
+
+    def aggregate(self, call: Expression, text: str, at: Origin | None) -> Expression:
+        """Has the enclosing query compute an aggregate of its own columns."""
+
+        def seen_from_outside(node: Expression) -> Expression:
+            return Attribute(node.name, node.data_type, True, node.id) if isinstance(node, OuterReference) else node
+
+        lent = self._clause.lend_aggregate(call.rewrite(up=seen_from_outside, needs=OuterReference.kind))
+        if lent is None:
+            raise self._clause.misplaced_aggregate(text, at)
+        return _seen_from_inside(lent)
+
+
+def _seen_from_inside(expression: Expression) -> Expression:
+    return expression.rewrite(
+        up=lambda node: OuterReference(node.name, node.data_type, node.id) if isinstance(node, Attribute) else node
+    )
+
+
+def resolve_subquery(clause: Clause, node: Subquery, operands: Sequence[Term]) -> Term:
+    analysis, enclosing = clause.analysis, Enclosing(clause)
+    if len(analysis.enclosing) >= MOST_NESTED_SUBQUERIES:
+        raise error("QUERY_TOO_COMPLEX", at=node.origin, limit=f"nests more than {MOST_NESTED_SUBQUERIES} subqueries")
+    analysis.enclosing.append(enclosing)
+    plan = analysis.resolve(analysis, node.plan).plan
+    analysis.enclosing.pop()
+    read = ", ".join(enclosing.titles)
+    if isinstance(node, InSubquery):
+        row = ", ".join(f"'{operand.heading}', {operand.title}" for operand in operands)
+        title = operands[0].title if len(operands) == 1 else f"named_struct({row})"
+        values = [operand.expression for operand in operands]
+        return Term(_membership(analysis, values, plan, node.origin), f"({title} IN (listquery({read})))")
+    if isinstance(node, ScalarSubquery) and len(plan.output) != 1:
+        condition = "INVALID_SUBQUERY_EXPRESSION.SCALAR_SUBQUERY_RETURN_MORE_THAN_ONE_OUTPUT_COLUMN"
+        raise error(condition, at=node.origin, count=len(plan.output))
+    return Term(node.replace(plan=plan), f"{type(node).__name__.lower()}({read})")
+
+
+def _membership(analysis: Analysis, values: Sequence[Expression], plan: LogicalPlan, at: Origin | None) -> Expression:
+    if len(values) != len(plan.output):
+        raise error("DATATYPE_MISMATCH.IN_SUBQUERY_LENGTH_MISMATCH", at=at, left=len(values), right=len(plan.output))
+    site, data_types = analysis.at(at), []
+    for value, column in zip(values, plan.output):
+        common = wider_type(value.data_type, column.data_type, site.ansi)
+        if common is None:
+            condition = "DATATYPE_MISMATCH.IN_SUBQUERY_DATA_TYPE_MISMATCH"
+            raise error(condition, at=at, left=value.data_type.sql, right=column.data_type.sql)
+        if not is_orderable(common):
+            raise error("DATATYPE_MISMATCH.INVALID_ORDERING_TYPE", at=at, function="IN", type=common.sql)
+        data_types.append(common)
+    operands = tuple(cast_to(value, data_type, site) for value, data_type in zip(values, data_types))
+    return InSubquery(cast_columns(plan, [[data_type] for data_type in data_types], site), operands, origin=at)
+
+
+def with_distinct_subqueries(analysis: Analysis, expression: Expression) -> Expression:
+    """A function may use an argument twice, as BETWEEN does, but no id may be defined twice."""
+    seen: set[int] = set()
+
+    def distinct(node: Expression) -> Expression:
+        if not isinstance(node, Subquery):
+            return node
+        if id(node.plan) in seen:
+            return node.replace(plan=analysis.copy(node.plan)[0])
+        seen.add(id(node.plan))
+        return node
+
+    return expression.rewrite(up=distinct, needs=Subquery.kind)
