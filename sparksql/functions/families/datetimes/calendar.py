@@ -6,12 +6,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sparksql.columnar.values import Mask
+from sparksql.errors import error
 from sparksql.functions.vectors import Integers
 
 SECOND = 1_000_000
 MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
+LAST_DAY = ((1 << 63) - 1) // DAY  # of a timestamp, on either side of 1970
+
+MONTHS = (
+    *("January", "February", "March", "April", "May", "June"),
+    *("July", "August", "September", "October", "November", "December"),
+)
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 # Years are counted from March, which puts the leap day last.
 _DAYS_SINCE_MARCH_OF_YEAR_0 = 719_468
@@ -59,3 +68,13 @@ def days_since_monday(days: Integers) -> Integers:
 def thursday_of_week(days: Integers) -> Integers:
     """An ISO week belongs to the year of its Thursday."""
     return days - days_since_monday(days) + 3
+
+
+def is_date(year: Integers, month: Integers, day: Integers) -> Mask:
+    return (np.abs(year) < 10**9) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= month_length(year, month))
+
+
+def micros_of(days: Integers, time: Integers | int = 0) -> Integers:
+    if (np.abs(days) > LAST_DAY).any():
+        raise error("DATETIME_OVERFLOW")
+    return days * DAY + time

@@ -1,58 +1,199 @@
-"""The fields of dates and timestamps."""
+"""The fields of dates, timestamps and intervals."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
+import numpy as np
 import pyarrow as pa
 
 from sparksql.catalyst import types as t
-from sparksql.catalyst.coercion import cast_to
 from sparksql.catalyst.expressions import Expression, Literal
 from sparksql.catalyst.function import CallSite
+from sparksql.columnar.arrays import from_numpy, plain
+from sparksql.columnar.values import from_internal_values, from_numbers
+from sparksql.columnar.zones import wall_clock_micros
 from sparksql.errors import error
-from sparksql.functions.entries import ENTRIES, rewrite, scalar
+from sparksql.functions.entries import Primitive, primitive, rewrite, scalar
+from sparksql.functions.evaluator import evaluate_constant
 from sparksql.functions.families.datetimes import calendar
-from sparksql.functions.signature import ANY
-from sparksql.functions.vectors import Integers, integers, present, result
+from sparksql.functions.families.datetimes.calendar import DAY, HOUR, MINUTE, SECOND
+from sparksql.functions.signature import ANY, Signature, either
+from sparksql.functions.vectors import Integers, integers, pick, truncated_division
+
+DATE_ARGS = {"col": t.DATE}
+ANY_TIMESTAMP = either(t.TIMESTAMP, t.TIMESTAMP_NTZ)
+TIMESTAMP_ARGS = {"col": ANY_TIMESTAMP}
+SECONDS = t.DecimalType(8, 6)
 
 
-def _field(col: pa.Array, compute: Callable[[Integers], Integers]) -> pa.Array:
-    return result(compute(integers(col)), pa.int32(), present(col))
+def wall_clocks(timestamps: pa.Array, zone: str) -> Integers:
+    """Of either kind of timestamp."""
+    return wall_clock_micros(integers(timestamps), zone) if timestamps.type.tz else integers(timestamps)
 
 
-@scalar("year", args={"col": t.DATE}, returns=t.INT, examples={"year(DATE '2024-08-17')": 2024})
+def _ints(values: Integers) -> pa.Array:
+    return from_numbers(values, pa.int32())
+
+
+@scalar("year", args=DATE_ARGS, returns=t.INT, examples={"year(DATE '2024-08-17')": 2024})
 def year(col: pa.Array) -> pa.Array:
     """The year."""
-    return _field(col, lambda days: calendar.civil(days).year)
+    return _ints(calendar.civil(integers(col)).year)
 
 
-@scalar("quarter", args={"col": t.DATE}, returns=t.INT, examples={"quarter(DATE '2024-08-17')": 3})
+@scalar("quarter", args=DATE_ARGS, returns=t.INT, examples={"quarter(DATE '2024-08-17')": 3})
 def quarter(col: pa.Array) -> pa.Array:
     """The quarter of the year, from 1 to 4."""
-    return _field(col, lambda days: (calendar.civil(days).month + 2) // 3)
+    return _ints((calendar.civil(integers(col)).month + 2) // 3)
 
 
-@scalar("month", args={"col": t.DATE}, returns=t.INT, examples={"month(DATE '2024-08-17')": 8})
+@scalar("month", args=DATE_ARGS, returns=t.INT, examples={"month(DATE '2024-08-17')": 8})
 def month(col: pa.Array) -> pa.Array:
     """The month, from 1 to 12."""
-    return _field(col, lambda days: calendar.civil(days).month)
+    return _ints(calendar.civil(integers(col)).month)
 
 
-@scalar("day dayofmonth", args={"col": t.DATE}, returns=t.INT, examples={"day(DATE '2024-08-17')": 17})
+@scalar("day dayofmonth", args=DATE_ARGS, returns=t.INT, examples={"day(DATE '2024-08-17')": 17})
 def day(col: pa.Array) -> pa.Array:
     """The day of the month."""
-    return _field(col, lambda days: calendar.civil(days).day)
+    return _ints(calendar.civil(integers(col)).day)
 
 
+@scalar("dayofyear", args=DATE_ARGS, returns=t.INT, examples={"dayofyear(DATE '2024-12-31')": 366})
+def dayofyear(col: pa.Array) -> pa.Array:
+    """The day of the year, from 1."""
+    return _ints(calendar.day_of_year(integers(col)))
+
+
+@scalar("dayofweek", args=DATE_ARGS, returns=t.INT, examples={"dayofweek(DATE '2024-08-17')": 7})
+def dayofweek(col: pa.Array) -> pa.Array:
+    """The day of the week, from 1 for Sunday to 7 for Saturday."""
+    return _ints(calendar.days_since_monday(integers(col) + 1) + 1)
+
+
+@scalar("weekday", args=DATE_ARGS, returns=t.INT, examples={"weekday(DATE '2024-08-17')": 5})
+def weekday(col: pa.Array) -> pa.Array:
+    """The day of the week, from 0 for Monday to 6 for Sunday."""
+    return _ints(calendar.days_since_monday(integers(col)))
+
+
+@scalar("weekofyear", args=DATE_ARGS, returns=t.INT, examples={"weekofyear(DATE '2021-01-03')": 53})
+def weekofyear(col: pa.Array) -> pa.Array:
+    """The ISO week. Weeks begin on Monday, and the first holds the year's first Thursday."""
+    return _ints((calendar.day_of_year(calendar.thursday_of_week(integers(col))) + 6) // 7)
+
+
+@primitive("yearofweek")
+def year_of_week(col: pa.Array) -> pa.Array:
+    return _ints(calendar.civil(calendar.thursday_of_week(integers(col))).year)
+
+
+@primitive("dayofweek_iso")
+def iso_day_of_week(col: pa.Array) -> pa.Array:
+    return _ints(calendar.days_since_monday(integers(col)) + 1)
+
+
+def _short_names(names: tuple[str, ...], places: Integers) -> pa.Array:
+    return pick(from_internal_values([name[:3] for name in names], t.STRING), places)
+
+
+@scalar("dayname", args=DATE_ARGS, returns=t.STRING, examples={"dayname(DATE '2024-08-17')": "Sat"})
+def dayname(col: pa.Array) -> pa.Array:
+    """The first three letters of the day's English name."""
+    return _short_names(calendar.WEEKDAYS, calendar.days_since_monday(integers(col)))
+
+
+@scalar("monthname", args=DATE_ARGS, returns=t.STRING, examples={"monthname(DATE '2024-08-17')": "Aug"})
+def monthname(col: pa.Array) -> pa.Array:
+    """The first three letters of the month's English name."""
+    return _short_names(calendar.MONTHS, calendar.civil(integers(col)).month - 1)
+
+
+@scalar("hour", args=TIMESTAMP_ARGS, returns=t.INT, examples={"hour('2024-08-17 19:05:42')": 19})
+def hour(col: pa.Array, *, zone: str) -> pa.Array:
+    """The hour, from 0 to 23."""
+    return _ints(wall_clocks(col, zone) // HOUR % 24)
+
+
+@scalar("minute", args=TIMESTAMP_ARGS, returns=t.INT, examples={"minute('2024-08-17 19:05:42')": 5})
+def minute(col: pa.Array, *, zone: str) -> pa.Array:
+    """The minute of the hour."""
+    return _ints(wall_clocks(col, zone) // MINUTE % 60)
+
+
+@scalar("second", args=TIMESTAMP_ARGS, returns=t.INT, examples={"second('2024-08-17 19:05:42.9')": 42})
+def second(col: pa.Array, *, zone: str) -> pa.Array:
+    """The whole seconds of the minute."""
+    return _ints(wall_clocks(col, zone) // SECOND % 60)
+
+
+@primitive("second_with_fraction")
+def second_with_fraction(col: pa.Array, *, zone: str) -> pa.Array:
+    return plain(from_numpy(wall_clocks(col, zone) % MINUTE), SECONDS)
+
+
+@primitive("interval_field")
+def interval_field(col: pa.Array, *, size: int, cycle: int | None, data_type: t.DataType) -> pa.Array:
+    units = truncated_division(integers(col), size)
+    return plain(from_numpy(units if cycle is None else np.fmod(units, cycle)), data_type)
+
+
+_FIELDS: dict[str, tuple[Primitive, str]] = {
+    "year": (year, "y years yr yrs"),
+    "yearofweek": (year_of_week, ""),
+    "quarter": (quarter, "qtr"),
+    "month": (month, "mon mons months"),
+    "week": (weekofyear, "w weeks"),
+    "day": (day, "d days"),
+    "dayofweek": (dayofweek, "dow"),
+    "dayofweek_iso": (iso_day_of_week, "dow_iso"),
+    "doy": (dayofyear, ""),
+    "hour": (hour, "h hours hr hrs"),
+    "minute": (minute, "m min mins minutes"),
+    "second": (second_with_fraction, "s sec seconds secs"),
+}
+_FIELD_NAMES = {alias: name for name, (_, aliases) in _FIELDS.items() for alias in (name, *aliases.split())}
+# The size of one unit in an interval's internal value, the units in the next larger field, and the result's type.
+_INTERVAL_FIELDS: dict[str, tuple[int, int | None, t.DataType]] = {
+    "year": (12, None, t.INT),
+    "month": (1, 12, t.BYTE),
+    "day": (DAY, None, t.INT),
+    "hour": (HOUR, 24, t.BYTE),
+    "minute": (MINUTE, 60, t.BYTE),
+    "second": (1, MINUTE, SECONDS),
+}
+EXTRACT_ARGS = {"field": ANY, "source": ANY}
+
+
+@rewrite("date_part", args=EXTRACT_ARGS, examples={"date_part('hours', INTERVAL '2 07' DAY TO HOUR)": 7})
+@rewrite(
+    "datepart",
+    args=EXTRACT_ARGS,
+    display=lambda args: f"datepart({' FROM '.join(args)})",
+    examples={"datepart('doy', DATE '2024-02-01')": 32},
+)
 @rewrite(
     "extract",
-    args={"field": ANY, "source": ANY},
+    args=EXTRACT_ARGS,
     display=lambda args: f"extract({' FROM '.join(args)})",
     examples={"extract(YEAR FROM DATE '2024-08-17')": 2024},
 )
 def extract(site: CallSite, field: Expression, source: Expression) -> Expression:
-    """A field of a date."""
-    if not isinstance(field, Literal) or str(field.value).lower() not in ("year", "quarter", "month", "day"):
-        raise error("INVALID_EXTRACT_FIELD", at=site.origin, field=field, type=source.data_type.sql)
-    return ENTRIES[field.value.lower()].build(site, cast_to(source, t.DATE, site))
+    """A field of a date, timestamp or interval.
+
+    The fields are YEAR, YEAROFWEEK, QUARTER, MONTH, WEEK, DAY, DAYOFWEEK, DAYOFWEEK_ISO, DOY, HOUR, MINUTE and SECOND,
+    which has a fraction.
+    """
+    if not field.foldable or field.data_type not in (t.STRING, t.NULL):
+        raise error("NON_FOLDABLE_ARGUMENT", at=site.origin, function="extract", parameter="field", type=t.STRING.sql)
+    if (written := evaluate_constant(field).value) is None:
+        return Literal(None, t.DOUBLE)
+    name, found = _FIELD_NAMES.get(written.lower()), source.data_type
+    if name is None or (
+        isinstance(found, t.AnsiIntervalType) and name not in found.units[found.startField : found.endField + 1]
+    ):
+        raise error("INVALID_EXTRACT_FIELD", at=site.origin, field=written, type=found.sql)
+    if isinstance(found, t.AnsiIntervalType):
+        size, cycle, data_type = _INTERVAL_FIELDS[name]
+        return interval_field.call(site, [source], data_type, size=size, cycle=cycle)
+    signature = Signature(name, TIMESTAMP_ARGS if name in ("hour", "minute", "second") else DATE_ARGS)
+    return _FIELDS[name][0].call(site, signature.bind([source], site), SECONDS if name == "second" else t.INT)

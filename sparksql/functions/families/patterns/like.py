@@ -14,6 +14,7 @@ from sparksql.catalyst.expressions import Call, Expression, Literal
 from sparksql.catalyst.function import CallSite
 from sparksql.errors import AnalysisException, error
 from sparksql.functions.entries import primitive, rewrite
+from sparksql.functions.families.strings.letters import lower
 from sparksql.functions.signature import optional
 
 Piece: TypeAlias = tuple[str | None, ...]
@@ -81,3 +82,9 @@ def like(site: CallSite, source: Expression, pattern: Expression, escape: Expres
     if character is None or len(character) != 1:
         raise error("INVALID_ESCAPE_CHAR", at=site.origin)
     return matches_like.call(site, [source, pattern], t.BOOLEAN, escape=character)
+
+
+@rewrite("ilike", args=ARGS, display=lambda args: f"ilike({args[0]}, {args[1]})", examples={"ilike('Ré', 'rÉ%')": True})
+def ilike(site: CallSite, source: Expression, pattern: Expression, escape: Expression | None = None) -> Expression:
+    """Like `like`, but capitals match small letters."""
+    return like(site, lower.call(site, [source], t.STRING), lower.call(site, [pattern], t.STRING), escape)

@@ -1,0 +1,1 @@
+"""Digests, checksums and the hashes by which Spark buckets rows."""

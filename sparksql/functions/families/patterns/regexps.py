@@ -1,0 +1,206 @@
+"""Functions that search with a regular expression in Java's dialect."""
+
+from __future__ import annotations
+
+import functools
+import re
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sparksql.catalyst import types as t
+from sparksql.catalyst.expressions import Call, CaseWhen, Comparison, Expression, Literal, int_literal
+from sparksql.catalyst.function import CallSite
+from sparksql.columnar.arrays import from_numpy
+from sparksql.columnar.values import scalar_of
+from sparksql.errors import error
+from sparksql.functions.arguments import constant
+from sparksql.functions.entries import primitive, rewrite, scalar
+from sparksql.functions.families.patterns.matching import Regex, literal_regex, may_be_invalid, regex
+from sparksql.functions.families.strings.slices import TO_THE_END, character_counts, characters_at, joined
+from sparksql.functions.signature import optional, uniform
+from sparksql.functions.vectors import are_constant, broadcast, per_row
+
+SEARCH_ARGS = {"str": t.STRING, "regexp": uniform(t.STRING)}
+GROUP = optional(uniform(t.INT), int_literal(1))
+
+
+@primitive("rlike", uniform=frozenset({1}), fails=may_be_invalid)
+def has_match(source: pa.Array, pattern: str) -> pa.Array:
+    found = regex(pattern)
+    return found.apply(
+        source,
+        lambda: pc.match_substring_regex(source, found.re2),
+        lambda text: found.python.search(text) is not None,
+        t.BOOLEAN,
+    )
+
+
+@rewrite("regexp_like", args=SEARCH_ARGS, display="REGEXP_LIKE", examples={"regexp_like('a1', '^[a-z]+$')": False})
+@rewrite("regexp", args=SEARCH_ARGS, display="REGEXP", examples={"regexp('A1', '(?i)a')": True})
+@rewrite("rlike", args=SEARCH_ARGS, display="RLIKE", examples={"rlike('a1', '[0-9]')": True})
+def rlike(site: CallSite, source: Expression, pattern: Expression) -> Expression:
+    """Whether some part of the string matches the regular expression."""
+    return has_match.call(site, [source, pattern], t.BOOLEAN)
+
+
+def _group_may_be_missing(call: Call) -> bool:
+    found, group = literal_regex(call), call.args[2]
+    return not (found and isinstance(group, Literal) and 0 <= (group.value or 0) <= found.groups)
+
+
+def _captured(found: Regex, match: re.Match[str] | None, group: int) -> str:
+    if match is None:
+        return ""
+    found.check_group(group)
+    return match[group] or ""
+
+
+@scalar(
+    "regexp_extract",
+    args={"str": t.STRING, "pattern": uniform(t.STRING), "idx": GROUP},
+    returns=t.STRING,
+    examples={"regexp_extract('size 12x30', '([0-9]+)x([0-9]+)', 2)": "30"},
+    fails=_group_may_be_missing,
+)
+def regexp_extract(source: pa.Array, pattern: str, group: int) -> pa.Array:
+    """What a group captures in the first match, or an empty string. Group 0 is the whole match."""
+    found = regex(pattern)
+
+    def vectorised() -> pa.Array:
+        return pc.coalesce(pc.extract_regex(source, found.capturing(group)).flatten()[0], scalar_of("", t.STRING))
+
+    return found.apply(
+        source,
+        vectorised if 0 <= group <= found.groups else None,
+        lambda text: _captured(found, found.python.search(text), group),
+        t.STRING,
+    )
+
+
+@scalar(
+    "regexp_extract_all",
+    args={**SEARCH_ARGS, "idx": GROUP},
+    returns=t.ArrayType(t.STRING),
+    examples={"regexp_extract_all('a1 b22', '[a-z]([0-9]+)')": ["1", "22"]},
+    fails=_group_may_be_missing,
+)
+def regexp_extract_all(source: pa.Array, pattern: str, group: int, *, data_type: t.DataType) -> pa.Array:
+    """What a group captures in each match."""
+    found = regex(pattern)
+    return per_row(lambda text: [_captured(found, match, group) for match in found.matches(text)], data_type, source)
+
+
+@rewrite("regexp_substr", args=SEARCH_ARGS, examples={"regexp_substr('a12b', '[0-9]+')": "12"})
+def regexp_substr(site: CallSite, source: Expression, pattern: Expression) -> Expression:
+    """The first match, or NULL if there is none or it is empty."""
+    match = regexp_extract.call(site, [source, pattern, int_literal(0)], t.STRING)
+    return CaseWhen((Comparison("=", match, Literal("", t.STRING)),), (Literal(None, t.STRING),), match)
+
+
+@scalar(
+    "regexp_count",
+    args=SEARCH_ARGS,
+    returns=t.INT,
+    examples={"regexp_count('a1 b22', '[0-9]+')": 2},
+    fails=may_be_invalid,
+)
+def regexp_count(source: pa.Array, pattern: str) -> pa.Array:
+    """The number of matches."""
+    found = regex(pattern)
+    vectorised = functools.partial(pc.count_substring_regex, source, found.re2) if found.can_scan else None
+    return found.apply(source, vectorised, lambda text: sum(1 for _ in found.matches(text)), t.INT)
+
+
+@scalar(
+    "regexp_instr",
+    args={**SEARCH_ARGS, "idx": optional(t.INT, int_literal(0))},
+    returns=t.INT,
+    examples={"regexp_instr('ab12', '[0-9]')": 3},
+    fails=may_be_invalid,
+)
+def regexp_instr(source: pa.Array, pattern: str, group: pa.Array) -> pa.Array:
+    """The position from 1 of the first match, or 0. As in Spark, `idx` changes nothing."""
+    search = regex(pattern).python.search
+    return per_row(lambda text: match.start() + 1 if (match := search(text)) else 0, t.INT, source)
+
+
+@functools.lru_cache(maxsize=256)
+def _template(found: Regex, replacement: str) -> tuple[str | int, ...] | None:
+    """Text and the numbers of groups, or None if the replacement is malformed."""
+    parts: list[str | int] = []
+    for part in re.finditer(r"(?s)\\(.)|\$\{(\w+)\}|\$([0-9]+)|([^\\$]+)|.", replacement):
+        escaped, name, digits, text = part.groups()
+        if escaped or text:
+            parts.append(escaped or text)
+        elif name in found.group_numbers:
+            parts.append(found.group_numbers[name])
+        elif digits and int(digits[0]) <= found.groups:
+            # Further digits belong to the number only while such a group exists.
+            count = 1
+            while count < len(digits) and int(digits[: count + 1]) <= found.groups:
+                count += 1
+            parts += int(digits[:count]), digits[count:]
+        else:
+            return None
+    return tuple(parts)
+
+
+def _replace_in(found: Regex, replacement: str, text: str) -> str:
+    template, pieces, end = _template(found, replacement), [], 0
+    for match in found.matches(text):
+        if template is None:
+            raise error("INVALID_REGEXP_REPLACE", pattern=found.pattern, replacement=replacement)
+        pieces.append(text[end : match.start()])
+        pieces += [part if isinstance(part, str) else match[part] or "" for part in template]
+        end = match.end()
+    return "".join(pieces) + text[end:]
+
+
+def _replace_all(source: Any, found: Regex, replacement: Any) -> pa.Array:
+    if not are_constant(replacement):
+        return per_row(functools.partial(_replace_in, found), t.STRING, replacement, source)
+    template, vectorised = _template(found, replacement.as_py()), None
+    if found.can_replace and template is not None and found.groups < 10:
+        spelled = "".join(part.replace("\\", r"\\") if isinstance(part, str) else rf"\{part}" for part in template)
+        vectorised = functools.partial(pc.replace_substring_regex, source, found.re2, spelled)
+    return found.apply(source, vectorised, functools.partial(_replace_in, found, replacement.as_py()), t.STRING)
+
+
+def _replacement_may_be_invalid(call: Call) -> bool:
+    found, replacement = literal_regex(call), call.args[2]
+    return not (found and isinstance(replacement, Literal) and _template(found, replacement.value or "") is not None)
+
+
+@primitive("regexp_replace", uniform=frozenset({1}), takes_scalars=True, fails=_replacement_may_be_invalid)
+def replaced(source: Any, pattern: str, replacement: Any, *, position: int) -> pa.Array:
+    source = broadcast(source, replacement)[0]
+    if position == 1:
+        return _replace_all(source, regex(pattern), replacement)
+    rest = _replace_all(characters_at(source, position, TO_THE_END.value), regex(pattern), replacement)
+    reached = from_numpy(character_counts(source) >= position)
+    return pc.if_else(reached, joined(characters_at(source, 1, position - 1), rest), source)
+
+
+@rewrite(
+    "regexp_replace",
+    args={
+        "string": t.STRING,
+        "pattern": t.STRING,
+        "replacement": t.STRING,
+        "position": optional(t.INT, int_literal(1)),
+    },
+    examples={"regexp_replace('12x30', '([0-9]+)x([0-9]+)', '$2 by $1')": "30 by 12"},
+)
+def regexp_replace(
+    site: CallSite, source: Expression, pattern: Expression, replacement: Expression, position: Expression
+) -> Expression:
+    """Replaces every match from `position` on. In the replacement, `$1` stands for the first group."""
+    if (start := constant("regexp_replace", "position", position, site)) is None:
+        return Literal(None, t.STRING)
+    if start < 1:
+        raise error(
+            "DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE", at=site.origin, name="position", range="1 or more", value=start
+        )
+    return replaced.call(site, [source, pattern, replacement], t.STRING, position=start)
