@@ -18,7 +18,6 @@ from sparksql.columnar.arrays import BATCH_ROWS, from_numpy, make_batch, plain
 from sparksql.columnar.values import Numbers, internal_values, numbers
 from sparksql.core.task import TaskContext
 from sparksql.errors import error
-from sparksql.execution.query import QueryExecution
 from sparksql.functions.evaluator import evaluate
 from sparksql.settings import files as file_settings
 from sparksql.settings import language
@@ -30,6 +29,7 @@ from sparksql.storage import files, paths
 from sparksql.storage.commit import Placement, StagedFile, Staging, stage_file
 
 if TYPE_CHECKING:
+    from sparksql.execution.query import QueryExecution
     from sparksql.sources.parquet.writer import ParquetFile, ParquetOutput
 
 _PLACEMENTS = {

@@ -205,7 +205,7 @@ def _survey(batches: Iterator[pa.RecordBatch], data_types: Sequence[t.DataType])
     for batch in batches:
         found.rows.append(batch.num_rows)
         for ordinal, (column, data_type) in enumerate(zip(batch.columns, data_types)):
-            found.bounds[ordinal].append(_survey_column(column, data_type, found.sketches[ordinal]))
+            found.bounds[ordinal].append(survey_column(column, data_type, found.sketches[ordinal]))
             found.sizes[ordinal] += _plain_size(column)
     return found
 
@@ -217,7 +217,7 @@ def _plain_size(column: pa.Array) -> int:
     return column.nbytes
 
 
-def _survey_column(column: pa.Array, data_type: t.DataType, sketch: DistinctSketch) -> Bounds:
+def survey_column(column: pa.Array, data_type: t.DataType, sketch: DistinctSketch) -> Bounds:
     """The exact bounds of an encoder's result. Its values go into the sketch."""
     bounds = Bounds(len(column), column.null_count)
     if bounds.nulls == bounds.rows or isinstance(data_type, t.NESTED_TYPES):

@@ -7,6 +7,7 @@ import enum
 import os
 import shutil
 import uuid
+import warnings
 from collections.abc import Callable, Sequence
 from types import TracebackType
 from typing import NamedTuple, Self
@@ -72,9 +73,12 @@ class Staging:
                 "FAILED_RESTORE_PATH", path=self._target, staging=self.folder, cause=files.reason(failure)
             ) from exception
         # Under another name, it gets no more files from tasks that have yet to notice that they were cancelled.
-        with contextlib.suppress(FileNotFoundError):
-            files.move(self.folder, self.folder + "-done")
-            files.remove_folder(self.folder + "-done")
+        leftovers = self.folder + "-done"
+        try:
+            files.move(self.folder, leftovers)
+            files.remove_folder(leftovers)
+        except OSError as failure:  # the write's own outcome stands
+            warnings.warn(f"Could not remove {leftovers}: {files.reason(failure)}.", stacklevel=1)
 
     def commit(self, staged: Sequence[StagedFile]) -> None:
         new = os.path.join(self.folder, "new")
@@ -121,6 +125,8 @@ class Staging:
                 destination = os.path.join(target, entry.name)
                 if entry.is_folder:
                     self._merge(entry.path, destination, replaced)
+                elif entry.name == SUCCESS_MARKER:
+                    self._move_unless_taken(entry.path, destination)
                 else:
                     self._move(entry.path, destination)
 

@@ -57,9 +57,6 @@ CONDITIONS = {
     "PATH_ALREADY_EXISTS": Condition(
         e.AnalysisException, "42K04", "{path} exists already. Use the mode overwrite, append or ignore."
     ),
-    "INVALID_SAVE_MODE": Condition(
-        e.AnalysisException, "42000", "There is no save mode '{mode}'. Use append, overwrite, ignore or error."
-    ),
     "CODEC_NOT_AVAILABLE.WITH_AVAILABLE_CODECS_SUGGESTION": Condition(
         e.IllegalArgumentException, "56038", "There is no compression '{codec}'. Use {known}."
     ),

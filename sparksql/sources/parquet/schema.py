@@ -45,7 +45,8 @@ def stored_type(
     if pa.types.is_struct(decoded):
         return t.StructType([t.StructField(field.name, stored_type(field.type, leaves, settings)) for field in decoded])
     if pa.types.is_map(decoded):
-        return t.MapType(*[stored_type(side, leaves, settings) for side in (decoded.key_type, decoded.item_type)])
+        keys = stored_type(decoded.key_type, leaves, settings)
+        return t.MapType(keys, stored_type(decoded.item_type, leaves, settings))
     if pa.types.is_list(decoded):
         return t.ArrayType(stored_type(decoded.value_type, leaves, settings))
     leaf = next(leaves)
