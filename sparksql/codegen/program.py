@@ -97,7 +97,7 @@ class Program:
         elif isinstance(node, e.Cast | e.Comparison):
             detail = node.mode if isinstance(node, e.Cast) else node.operator
         below = [self.operations[arg] for arg in args]
-        lazy = node.can_fail or any(arg.lazy or isinstance(arg.type, t.BYTES_TYPES) for arg in below)
+        lazy = expression.can_fail or any(arg.lazy or isinstance(arg.type, t.BYTES_TYPES) for arg in below)
         return self.add(Operation(type(node).__name__, node.data_type, args, detail, lazy), node.origin)
 
     def _literal(self, literal: e.Literal) -> int:
