@@ -7,6 +7,7 @@ import sys
 import time
 
 from sparksql.catalyst.parser import split_statements
+from sparksql.catalyst.parser.lexer import tokenize
 from sparksql.errors import Origin, PySparkException, error
 from sparksql.sql import SparkSession
 from sparksql.sql.conversion.to_text import table_text
@@ -14,7 +15,6 @@ from sparksql.version import __version__
 
 _PROMPT, _MORE = "sparksql> ", "        > "
 _ROWS_AT_THE_PROMPT = 1000
-_NEXT_STATEMENT = "next"
 
 
 def read_script(path: str | None) -> str:
@@ -60,16 +60,14 @@ def run_script(spark: SparkSession, script: str) -> None:
         start += len(statement)
 
 
-def _ends_a_statement(text: str) -> bool:
-    """Whether a further word would begin a new statement, as it does after a `;` outside quotes and comments."""
-    return split_statements(f"{text}\n{_NEXT_STATEMENT}")[-1].split()[-1:] == [_NEXT_STATEMENT] and len(
-        split_statements(f"{text}\n{_NEXT_STATEMENT}")
-    ) > len(split_statements(text))
+def _is_complete(text: str) -> bool:
+    """Whether it is blank, or ends in a `;` outside quotes and comments."""
+    return [token.key for token in tokenize(text)][-2:-1] in ([], [";"])
 
 
 def _read_statements() -> list[str]:
     text = input(_PROMPT)
-    while not _is_farewell(text) and not _ends_a_statement(text):
+    while not _is_farewell(text) and not _is_complete(text):
         text += "\n" + input(_MORE)
     return split_statements(text)
 

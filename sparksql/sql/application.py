@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import threading
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from sparksql.catalog.views import View, ViewName
 from sparksql.core.runtime import Runtime
+from sparksql.execution.cache import CacheManager
 from sparksql.settings import Settings
 
 if TYPE_CHECKING:
-    from sparksql.execution.cache import CacheManager
     from sparksql.sql.session import SparkSession
 
 
@@ -20,13 +19,13 @@ class Application:
 
     def __init__(self, settings: Settings) -> None:
         self.runtime = Runtime(settings)
+        self.cache = CacheManager(self.runtime)
         self.views: dict[ViewName, View] = {}
 
-    @cached_property
-    def cache(self) -> CacheManager:
-        from sparksql.execution.cache import CacheManager
-
-        return CacheManager(self.runtime)
+    def stop(self) -> None:
+        self.runtime.stop()
+        self.cache.clear()
+        self.views.clear()
 
 
 class _Sessions:

@@ -42,7 +42,7 @@ class Builder:
         pairs = conf.getAll() if conf is not None else map.items() if map is not None else [(key, value)]
         for name, given in pairs:
             expect("key", name, str)
-            self._options[name] = option_text(given)
+            self._options[str(name)] = option_text(given)
         return self
 
     def master(self, master: str) -> Self:
@@ -123,7 +123,7 @@ class SparkSession:
         """Cancels running queries and frees all memory and spilled files, for every session of the runtime."""
         with SESSIONS.lock:
             if not self._application.runtime.stopped:
-                self._application.runtime.stop()
+                self._application.stop()
 
     def __enter__(self) -> Self:
         return self

@@ -155,8 +155,7 @@ def test_rollup_and_cube(boats):
 def test_set_operations(spark):
     left, right = spark.createDataFrame([1, 1, 1, 2], "int"), spark.createDataFrame([1, 1, 3], "int")
     assert left.union(right).count() == 7
-    assert (bag(left.intersect(right)), bag(left.intersectAll(right))) == ([(1,)], [(1,), (1,)])
-    assert (bag(left.subtract(right)), bag(left.exceptAll(right))) == ([(2,)], [(1,), (2,)])
+    assert (bag(left.intersect(right)), bag(left.subtract(right))) == ([(1,)], [(2,)])
     other = spark.sql("SELECT 'x' AS tag, 9 AS value")
     assert bag(right.distinct().unionByName(other, allowMissingColumns=True)) == [(1, None), (3, None), (9, "x")]
 

@@ -44,6 +44,9 @@ _COLUMNS = {
     "MISPLACED_WHEN_CLAUSE": Condition(
         e.IllegalArgumentException, None, "`{method}` can only follow `when`, and nothing can follow `otherwise`."
     ),
+    "INVALID_ATTRIBUTE_NAME_SYNTAX": Condition(
+        e.AnalysisException, "42601", "'{name}' is not a valid name. Put backticks around a part with a dot in it."
+    ),
     "UNSUPPORTED_JOIN_TYPE": Condition(e.AnalysisException, "0A000", "There is no join type '{how}'. Use {known}."),
     "NOT_A_NUMERIC_COLUMN": Condition(e.AnalysisException, None, "`{method}` needs numbers, but `{name}` is {type}."),
     "MIXED_TYPE_REPLACEMENT": Condition(
@@ -90,6 +93,9 @@ _VIEWS = {
         e.AnalysisException, "42P07", "The view `{name}` exists. Drop it, or use OR REPLACE or IF NOT EXISTS."
     ),
     "SCHEMA_NOT_FOUND": Condition(e.AnalysisException, "42704", "There is no database named `{name}`."),
+    "INVALID_TEMP_OBJ_QUALIFIER": Condition(
+        e.ParseException, "42602", "A temporary view belongs to no database, so it cannot be named `{name}`."
+    ),
     "INVALID_TEMP_OBJ_REFERENCE": Condition(
         e.AnalysisException, "42K0F", "The view `{name}` reads the temporary view `{other}`, so make it temporary too."
     ),

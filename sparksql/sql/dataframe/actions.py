@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Hashable, Iterator
 from typing import TYPE_CHECKING, Any, overload
 
@@ -35,7 +36,7 @@ class Actions(Frame):
         return table_rows(self._table(), self._plan.schema)
 
     def toArrow(self) -> pa.Table:
-        return self._table().rename_columns(self.columns) if self.columns else self._table()
+        return self._table()
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> Any:
         return self.toArrow().__arrow_c_stream__(requested_schema)
@@ -110,7 +111,7 @@ class Actions(Frame):
             text = "(0 rows)"
         elif table.num_rows > n:
             text += f"only showing top {n} {'row' if n == 1 else 'rows'}"
-        print(text.removesuffix("\n") if vertical else text)
+        print(text)
 
     def explain(self, extended: bool | str | None = None, mode: str | None = None) -> None:
         """Prints the physical plan. `extended` adds the logical plans, `cost` estimates, and `rdd` the stages."""
@@ -125,7 +126,7 @@ class Actions(Frame):
             raise illegal("mode", mode, ", ".join(_EXPLAIN_MODES))
         return self._query().explain(mode, self._parsed)
 
-    def scanMetrics(self) -> list[dict[Hashable, int]]:
+    def scanMetrics(self) -> list[Counter[Hashable]]:
         """For each scan of this DataFrame's last action, the files, row groups and bytes it read and skipped."""
         return self._scan_metrics
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import itertools
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -35,7 +36,7 @@ class Frame:
         self._plan = plan  # analyzed
         self._parsed = parsed
         self._number = _next_number()
-        self._scan_metrics: list[dict[Hashable, int]] = []
+        self._scan_metrics: list[Counter[Hashable]] = []
 
     @property
     def _leaf(self) -> Analyzed:
@@ -73,7 +74,7 @@ class Frame:
         try:
             yield query
         finally:
-            self._scan_metrics = [dict(scan) for scan in query.scan_metrics]
+            self._scan_metrics = query.scan_metrics
 
     @property
     def sparkSession(self) -> SparkSession:

@@ -65,7 +65,7 @@ class MissingValueMethods(Frame):
         if not isinstance(value, dict):
             columns = self._chosen(subset, _family(value))
             return self._changed(dict.fromkeys(columns, functools.partial(_filled, value)))
-        changes = {}
+        changes: dict[Attribute, Callable[[Column, t.DataType], Column]] = {}
         for name, filler in value.items():
             _family(filler)
             if not isinstance(self._column(name)._expression, FrameColumn):
