@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Call, Expression, Mode
@@ -11,6 +11,9 @@ from sparksql.catalyst.function import CallSite
 from sparksql.errors import PySparkException, error
 from sparksql.functions.entries import ENTRIES
 from sparksql.functions.evaluator import evaluate_constant
+from sparksql.functions.signature import ParameterLike
+
+Args: TypeAlias = dict[str, ParameterLike]
 
 
 def constant(function: str, parameter: str, arg: Expression, site: CallSite) -> Any:

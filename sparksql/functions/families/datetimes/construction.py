@@ -14,15 +14,15 @@ from sparksql.columnar.arrays import arrow_type
 from sparksql.columnar.values import Mask, from_numbers
 from sparksql.columnar.zones import instant_micros
 from sparksql.errors import error
-from sparksql.functions.arguments import unless_ansi
+from sparksql.functions.arguments import Args, unless_ansi
 from sparksql.functions.entries import primitive, rewrite, scalar
 from sparksql.functions.families.datetimes import calendar
 from sparksql.functions.families.datetimes.calendar import DAY, HOUR, MINUTE, SECOND
 from sparksql.functions.signature import optional
 from sparksql.functions.vectors import Integers, integers, unscaled
 
-LOCAL_ARGS = {**dict.fromkeys(("years", "months", "days", "hours", "mins"), t.INT), "secs": t.DecimalType(16, 6)}
-ZONED_ARGS = {**LOCAL_ARGS, "timezone": optional(t.STRING)}
+LOCAL_ARGS: Args = {**dict.fromkeys(("years", "months", "days", "hours", "mins"), t.INT), "secs": t.DecimalType(16, 6)}
+ZONED_ARGS: Args = {**LOCAL_ARGS, "timezone": optional(t.STRING)}
 COUNT = optional(t.INT, int_literal(0))
 INTERVAL_SECONDS = t.DecimalType(18, 6)
 

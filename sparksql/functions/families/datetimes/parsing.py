@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pyarrow as pa
 
-from sparksql.columnar.values import Mask, numbers
+from sparksql.columnar.values import Mask, Numbers, numbers
 from sparksql.columnar.zones import find_zone, instant_micros
 from sparksql.errors import unsupported
 from sparksql.functions.families.datetimes import calendar
@@ -72,7 +72,7 @@ class _Reader:
         self.fields: dict[str, tuple[Integers, Mask]] = {}  # the values, and which rows have one
         self.zones: dict[str, int] = {}
 
-    def _byte(self, ahead: int = 0) -> Integers:
+    def _byte(self, ahead: int = 0) -> Numbers:
         """It may belong to a later row; the cursor then ends up past its own."""
         return self.data.take(self.cursors + ahead, mode="clip")
 

@@ -13,7 +13,7 @@ from sparksql.columnar.arrays import from_numpy
 from sparksql.columnar.values import from_numbers, is_true
 from sparksql.columnar.zones import instant_micros, wall_clock_micros
 from sparksql.errors import ArithmeticException, error
-from sparksql.functions.arguments import constant
+from sparksql.functions.arguments import Args, constant
 from sparksql.functions.entries import primitive, rewrite, scalar
 from sparksql.functions.evaluator import evaluate_constant
 from sparksql.functions.families.arithmetic.temporal import MOVE_BY_DAYS, MOVE_BY_INTERVAL
@@ -23,7 +23,7 @@ from sparksql.functions.families.datetimes.fields import ANY_TIMESTAMP, wall_clo
 from sparksql.functions.signature import ANY, optional, unexpected_type, uniform
 from sparksql.functions.vectors import Integers, integers, truncated_division
 
-SHIFT_ARGS = {"start": t.DATE, "days": ANY}
+SHIFT_ARGS: Args = {"start": t.DATE, "days": ANY}
 TWO_DATES = {"end": t.DATE, "start": t.DATE}
 
 _MONTHS_IN = {"year": 12, "quarter": 3, "month": 1}

@@ -15,15 +15,15 @@ from sparksql.catalyst.function import CallSite
 from sparksql.columnar.arrays import from_numpy
 from sparksql.columnar.values import EXACT, from_numbers, numbers
 from sparksql.errors import error
-from sparksql.functions.arguments import constant
+from sparksql.functions.arguments import Args, constant
 from sparksql.functions.entries import Primitive, primitive, rewrite
 from sparksql.functions.evaluator import evaluate_constant
 from sparksql.functions.signature import ANY, NUMERIC, TypeClass, optional
 from sparksql.functions.vectors import integers, patched
 
-ROUND_ARGS = {"col": NUMERIC, "scale": optional(t.INT, int_literal(0))}
+ROUND_ARGS: Args = {"col": NUMERIC, "scale": optional(t.INT, int_literal(0))}
 NUMBER_OR_TEXT = TypeClass(NUMERIC.name, lambda found: NUMERIC.accepts(found) or found in (t.STRING, t.NULL))
-DIRECTED_ARGS = {"col": NUMBER_OR_TEXT, "scale": optional(ANY)}
+DIRECTED_ARGS: Args = {"col": NUMBER_OR_TEXT, "scale": optional(ANY)}
 
 _EXACT_POWERS = 22  # doubles hold the powers of ten up to this one
 _DOUBLE_DIGITS = 400  # more than a double has on either side of the point

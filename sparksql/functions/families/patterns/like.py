@@ -13,6 +13,7 @@ from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Call, Expression, Literal
 from sparksql.catalyst.function import CallSite
 from sparksql.errors import AnalysisException, error
+from sparksql.functions.arguments import Args
 from sparksql.functions.entries import primitive, rewrite
 from sparksql.functions.families.strings.letters import lower
 from sparksql.functions.signature import optional
@@ -20,7 +21,7 @@ from sparksql.functions.signature import optional
 Piece: TypeAlias = tuple[str | None, ...]
 
 BACKSLASH = "\\"
-ARGS = {"str": t.STRING, "pattern": t.STRING, "escapeChar": optional(t.STRING)}
+ARGS: Args = {"str": t.STRING, "pattern": t.STRING, "escapeChar": optional(t.STRING)}
 
 
 @functools.lru_cache(maxsize=256)

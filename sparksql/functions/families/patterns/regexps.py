@@ -15,14 +15,14 @@ from sparksql.catalyst.function import CallSite
 from sparksql.columnar.arrays import from_numpy
 from sparksql.columnar.values import scalar_of
 from sparksql.errors import error
-from sparksql.functions.arguments import constant
+from sparksql.functions.arguments import Args, constant
 from sparksql.functions.entries import primitive, rewrite, scalar
 from sparksql.functions.families.patterns.matching import Regex, literal_regex, may_be_invalid, regex
 from sparksql.functions.families.strings.slices import TO_THE_END, character_counts, characters_at, joined
 from sparksql.functions.signature import optional, uniform
 from sparksql.functions.vectors import are_constant, broadcast, per_row
 
-SEARCH_ARGS = {"str": t.STRING, "regexp": uniform(t.STRING)}
+SEARCH_ARGS: Args = {"str": t.STRING, "regexp": uniform(t.STRING)}
 GROUP = optional(uniform(t.INT), int_literal(1))
 
 

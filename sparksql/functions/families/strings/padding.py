@@ -12,7 +12,7 @@ from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Expression, Literal
 from sparksql.catalyst.function import CallSite
 from sparksql.columnar.arrays import from_numpy
-from sparksql.functions.arguments import titled
+from sparksql.functions.arguments import Args, titled
 from sparksql.functions.entries import primitive, rewrite, scalar
 from sparksql.functions.families.strings.slices import character_counts, characters_at, joined
 from sparksql.functions.families.strings.text import STRING_OR_BINARY, alike
@@ -20,8 +20,8 @@ from sparksql.functions.signature import optional
 from sparksql.functions.vectors import integers
 
 SPACE = Literal(" ", t.STRING)
-TRIM_ARGS = {"trim": optional(t.STRING), "col": t.STRING}
-PAD_ARGS = {"col": STRING_OR_BINARY, "len": t.INT, "pad": optional(STRING_OR_BINARY)}
+TRIM_ARGS: Args = {"trim": optional(t.STRING), "col": t.STRING}
+PAD_ARGS: Args = {"col": STRING_OR_BINARY, "len": t.INT, "pad": optional(STRING_OR_BINARY)}
 
 
 @primitive("trim", uniform=frozenset({1}))

@@ -57,7 +57,7 @@ def characters_at(source: pa.Array, position: Integers | int, count: Integers | 
     first, last = offsets[:-1], offsets[1:]
     wanted = np.where(position < 0, last + position, first + np.maximum(position - 1, 0))
     begin = np.clip(wanted, first, last)
-    end = np.clip(wanted + count, begin, last)
+    end: Integers = np.clip(wanted + count, begin, last)
     if starts is not None:
         begin, end = starts[begin], starts[end]
     return text.ranges(begin, end)
