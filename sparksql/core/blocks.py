@@ -120,6 +120,13 @@ class BlockStore:
         with self._lock:
             self._blocks[key] = self._in_memory[key] = block
 
+    def put_first(self, key: Hashable, block: Block) -> Block:
+        """Stores the block unless the key has one already, and gives the one that is stored."""
+        with self._lock:
+            if key not in self._blocks:
+                self.put(key, block)
+            return self._blocks[key]
+
     def get(self, key: Hashable) -> Block | None:
         with self._lock:
             if key in self._in_memory:

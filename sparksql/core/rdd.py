@@ -12,7 +12,7 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Generic, TypeVar
 
-from sparksql.core.blocks import Block
+from sparksql.core.blocks import Block, BlockStore
 from sparksql.core.codecs import Codec
 from sparksql.core.task import TaskContext
 
@@ -148,7 +148,7 @@ class CachedRDD(BaseRDD[T]):
             block = task.blocks.new_block(self._codec)
             for item in self._parent.compute(partition, task):
                 block.add(item)
-            task.blocks.put(key, block)
+            block = task.blocks.put_first(key, block)  # all readers see the same items, even random ones
             self._removals.append(weakref.finalize(self, task.blocks.remove, key))
         return block
 
@@ -156,6 +156,9 @@ class CachedRDD(BaseRDD[T]):
         for item in self.block(partition, task).read():
             task.check_killed()
             yield item
+
+    def is_stored(self, blocks: BlockStore) -> bool:
+        return all(blocks.get(("rdd", self.id, partition)) for partition in range(self.num_partitions))
 
     def release(self) -> None:
         while self._removals:

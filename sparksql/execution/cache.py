@@ -96,7 +96,7 @@ class CacheManager:
                 self._entries = (*self._entries, entry)
         if eager:
             try:
-                entry.source.materialise(self._runtime)
+                entry.source.materialise()
             except BaseException:
                 self._remove([] if known else [entry])
                 raise
@@ -167,7 +167,7 @@ class CacheManager:
             return Statistics(estimator.rows(optimized), columns)
 
         is_laid_out = plan.contains(Repartition) or not all(sort.is_global for sort in plan.find_all(Sort))
-        return CachedSource(name, plan.schema, compute, estimate, keep_partitions=is_laid_out)
+        return CachedSource(name, plan.schema, self._runtime, compute, estimate, keep_partitions=is_laid_out)
 
 
 class _Swap:

@@ -59,22 +59,25 @@ class _Contents(NamedTuple):
 
 
 class CachedSource(Source):
-    """The first scan runs `compute` and keeps all its rows. `estimate` serves until then.
+    """Keeps each partition of `compute()` when a scan first reads it. `estimate` serves until all are kept.
 
-    Scans share the rows out evenly and in order, unless they are to `keep_partitions`. The blocks are freed once
-    neither this source nor a scan of it needs them.
+    From then on scans skip batches, and share the rest out evenly and in order unless they are to `keep_partitions`.
+    The blocks are freed once neither this source nor a scan of it needs them.
     """
 
     def __init__(
         self,
         name: str,
         schema: t.StructType,
+        runtime: Runtime,
         compute: Callable[[], BaseRDD[pa.RecordBatch]],
         estimate: Callable[[], Statistics],
         keep_partitions: bool = False,
     ) -> None:
-        self._name, self._schema, self._keep_partitions = name, schema, keep_partitions
+        self._name, self._schema, self._runtime, self._keep_partitions = name, schema, runtime, keep_partitions
         self._compute, self._estimate = compute, functools.cache(estimate)
+        self._data_types = [field.dataType for field in schema]
+        self._rdd: CachedRDD[pa.RecordBatch] | None = None
         self._contents: _Contents | None = None
         self._lock = threading.Lock()
 
@@ -86,31 +89,40 @@ class CachedSource(Source):
         return f"cached {self._name}"
 
     def release(self) -> None:
-        self._contents = None
+        with self._lock:
+            self._rdd = self._contents = None
 
     def statistics(self, scan: Scan) -> Statistics:
         pairs = zip(scan.columns, scan.ordinals)
-        if contents := self._contents:
+        if contents := self._contents_if_kept():
             return Statistics(contents.rows, {column.id: contents.statistics[ordinal] for column, ordinal in pairs})
         rows, by_ordinal = self._estimate()
         return Statistics(rows, {column.id: by_ordinal[ordinal] for column, ordinal in pairs if ordinal in by_ordinal})
 
-    def materialise(self, runtime: Runtime) -> _Contents:
+    def materialise(self) -> _Contents:
+        """Computes the partitions that are not kept yet."""
+        if contents := self._contents:
+            return contents
+        contents = self._survey(self._cached_rdd())
         with self._lock:
-            contents = self._contents = self._contents or self._fill(runtime)
+            if self._rdd is contents.rdd:
+                self._contents = contents
         return contents
 
-    def _fill(self, runtime: Runtime) -> _Contents:
-        data_types = [field.dataType for field in self._schema]
-        encoders = list(map(ColumnEncoder, data_types))
+    def _contents_if_kept(self) -> _Contents | None:
+        rdd = self._rdd
+        return self._contents or (self.materialise() if rdd and rdd.is_stored(self._runtime.blocks) else None)
 
-        def compress(batches: Iterator[pa.RecordBatch], partition: int, task: TaskContext) -> Iterator[pa.RecordBatch]:
-            for batch in _evenly_sized(batches, data_types):
-                task.check_killed()
-                yield make_batch(list(map(ColumnEncoder.encode, encoders, batch.columns)), batch.num_rows)
+    def _cached_rdd(self) -> CachedRDD[pa.RecordBatch]:
+        with self._lock:
+            if self._rdd is None:
+                compress = functools.partial(_compressed, self._data_types, list(map(ColumnEncoder, self._data_types)))
+                self._rdd = CachedRDD(self._compute().map_partitions("Compress", compress), ARROW)
+            return self._rdd
 
-        rdd = CachedRDD(self._compute().map_partitions("Compress", compress), ARROW)
-        partitions = runtime.run_job(rdd, lambda batches, _: _survey(batches, data_types))
+    def _survey(self, rdd: CachedRDD[pa.RecordBatch]) -> _Contents:
+        data_types = self._data_types
+        partitions = self._runtime.run_job(rdd, lambda batches, _: _survey_partition(batches, data_types))
         batches = [
             _Slice(number, place, 0, rows)
             for number, partition in enumerate(partitions)
@@ -128,7 +140,9 @@ class CachedSource(Source):
         return _Contents(rdd, batches, rows, bounds, statistics)
 
     def read(self, scan: Scan, context: ScanContext) -> BaseRDD[pa.RecordBatch]:
-        contents = self.materialise(context.runtime)
+        name, ordinals, contents = f"Scan {self.describe()}", list(scan.ordinals), self._contents_if_kept()
+        if contents is None:
+            return self._cached_rdd().map_partitions(name, lambda batches, *_: (b.select(ordinals) for b in batches))
         bounds = {column.id: contents.bounds[ordinal] for column, ordinal in zip(scan.columns, scan.ordinals)}
         chosen = [contents.batches[batch] for batch in chunks_to_read(scan.filters, len(contents.batches), bounds.get)]
         context.metrics[context.scan_id, "batches_read"] += len(chosen)
@@ -139,7 +153,7 @@ class CachedSource(Source):
                 splits[batch.partition].append(batch)
         else:
             splits = _shared_out(chosen, context.runtime.parallelism)
-        return CachedScanRDD(f"Scan {self.describe()}", contents.rdd, splits, list(scan.ordinals))
+        return CachedScanRDD(name, contents.rdd, splits, ordinals)
 
 
 def _shared_out(batches: Sequence[_Slice], cores: int) -> list[list[_Slice]]:
@@ -183,6 +197,18 @@ class CachedScanRDD(BaseRDD[pa.RecordBatch]):
                 yield batch if part.rows == batch.num_rows else batch.slice(part.start, part.rows)
 
 
+def _compressed(
+    data_types: Sequence[t.DataType],
+    encoders: Sequence[ColumnEncoder],
+    batches: Iterator[pa.RecordBatch],
+    partition: int,
+    task: TaskContext,
+) -> Iterator[pa.RecordBatch]:
+    for batch in _evenly_sized(batches, data_types):
+        task.check_killed()
+        yield make_batch(list(map(ColumnEncoder.encode, encoders, batch.columns)), batch.num_rows)
+
+
 def _evenly_sized(batches: Iterator[pa.RecordBatch], data_types: Sequence[t.DataType]) -> Iterator[pa.RecordBatch]:
     """Joins small batches and cuts large ones."""
     waiting: list[pa.RecordBatch] = []
@@ -200,7 +226,7 @@ def _evenly_sized(batches: Iterator[pa.RecordBatch], data_types: Sequence[t.Data
         yield concat_batches(waiting, data_types)
 
 
-def _survey(batches: Iterator[pa.RecordBatch], data_types: Sequence[t.DataType]) -> _Partition:
+def _survey_partition(batches: Iterator[pa.RecordBatch], data_types: Sequence[t.DataType]) -> _Partition:
     found = _Partition([], [[] for _ in data_types], [DistinctSketch() for _ in data_types], [0] * len(data_types))
     for batch in batches:
         found.rows.append(batch.num_rows)

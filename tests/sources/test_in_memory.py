@@ -16,7 +16,7 @@ ROWS = 400_000
 SCHEMA = t.StructType([t.StructField("id", t.LONG), t.StructField("mode", t.STRING)])
 
 
-def cached(partitions, keep_partitions=False):
+def cached(runtime, partitions, keep_partitions=False):
     """Each partition is a list of ranges of ids. The source counts how often it computes them."""
 
     def read(ranges, task):
@@ -27,7 +27,7 @@ def cached(partitions, keep_partitions=False):
         source.computed += 1
         return SourceRDD("ids", partitions, read)
 
-    source = CachedSource("ids", SCHEMA, compute, lambda: Statistics(1, {}), keep_partitions)
+    source = CachedSource("ids", SCHEMA, runtime, compute, lambda: Statistics(1, {}), keep_partitions)
     source.computed = 0
     return source
 
@@ -36,9 +36,11 @@ def ids_of(result):
     return np.concatenate([batch.column(0) for batch in result.batches]).tolist()
 
 
-def test_rows_are_computed_once_compressed_and_shared_out_in_order(scan):
-    source = cached([[range(start, start + 1000) for start in range(0, 100_000, 1000)], [], [range(100_000, ROWS)]])
-    scan(source, [])
+def test_rows_are_computed_once_compressed_and_shared_out_in_order(runtime, scan):
+    source = cached(
+        runtime, [[range(start, start + 1000) for start in range(0, 100_000, 1000)], [], [range(100_000, ROWS)]]
+    )
+    assert scan(source, []).partition_rows == [100_000, 0, 300_000]
     result = scan(source)
     assert (source.computed, result.partition_rows) == (1, [ROWS // 2] * 2)
     assert result.metrics["batches_read"] == 3
@@ -49,21 +51,24 @@ def test_rows_are_computed_once_compressed_and_shared_out_in_order(scan):
     assert result.statistics["mode"][:4] == ("AIR", "SHIP", 2, pytest.approx(1 / 3, rel=0.01))
 
 
-def test_batches_are_skipped_by_their_bounds(scan):
-    source = cached([[range(5)], [range(5, 9)], [range(9, 12)]], keep_partitions=True)
+def test_batches_are_skipped_by_their_bounds(runtime, scan):
+    source = cached(runtime, [[range(5)], [range(5, 9)], [range(9, 12)]], keep_partitions=True)
+    source.materialise()
     result = scan(source, where=lambda c: [Comparison("=", c.id, Literal(6, t.LONG))])
     assert (ids_of(result), result.partition_rows) == ([5, 6, 7, 8], [0, 4, 0])
     assert +result.metrics == {"batches_read": 1, "batches_skipped": 2}
 
 
-def test_no_rows(scan):
-    assert scan(cached([[]])).partition_rows == [0]
+def test_no_rows(runtime, scan):
+    source = cached(runtime, [[]])
+    assert scan(source).partition_rows == scan(source).partition_rows == [0]
 
 
 def test_blocks_spill_and_are_freed(scan):
     runtime = Runtime(Settings({"spark.master": "local[2]", "sparksql.memory.limit": "1m"}))
-    source = cached([[range(ROWS)]])
-    assert ids_of(scan(source, ["id"], on=runtime)) == list(range(ROWS))
+    source = cached(runtime, [[range(ROWS)]])
+    for _ in range(2):
+        assert ids_of(scan(source, ["id"], on=runtime)) == list(range(ROWS))
     assert runtime.blocks.spilled_bytes > 0
     assert runtime.memory.peak <= 1 << 20
     source.release()

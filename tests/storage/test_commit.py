@@ -66,6 +66,7 @@ def test_a_failure_at_any_step_leaves_the_old_data(tmp_path, monkeypatch, system
 
         return step
 
+    monkeypatch.setattr(local, "flush", lambda path: None)
     monkeypatch.setattr(files, "move", failing(files.move))
     monkeypatch.setattr(local, "exchange", failing(local.exchange))
     for failing_step in itertools.count():
