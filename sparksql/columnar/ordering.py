@@ -5,6 +5,7 @@ Arrow cannot compare nested values, and it misplaces NaN and tells the two zeros
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ def _bytes(value: bytes) -> pa.Scalar:
 
 # Inside a nested value, the end of an array sorts before a NULL, and a NULL before any value.
 _NOTHING, _END, _NULL, _PRESENT, _END_OF_TEXT = map(_bytes, (b"", b"\0", b"\1", b"\2", b"\0\0"))
+_NULL_LAST = _bytes(b"\3")
 
 
 def comparable(array: pa.Array, data_type: t.DataType) -> pa.Array:
@@ -52,6 +54,19 @@ def order_bytes(array: pa.Array, data_type: t.DataType) -> pa.Array:
     if isinstance(data_type, t.ArrayType | t.MapType):
         return _with_nulls_of(array, _join(_joined_elements(array, data_type), _END))
     return _with_nulls_of(array, _big_endian(array, data_type))
+
+
+def rank_bytes(keys: Sequence[pa.Array], orders: Sequence[tuple[t.DataType, bool, bool]]) -> pa.Array:
+    """Bytes that ascend as the rows sort. An order is a key's type, whether it ascends, and whether NULLs are first."""
+    parts = []
+    for key, (data_type, ascending, nulls_first) in zip(keys, orders):
+        part = order_bytes(key, data_type)
+        if not ascending and part.null_count < len(part):
+            validity, offsets, data = part.buffers()
+            buffers = [validity, offsets, pa.py_buffer(~np.frombuffer(data, np.uint8))]
+            part = pa.Array.from_buffers(part.type, len(part), buffers, offset=part.offset)
+        parts.append(pc.coalesce(_join(_PRESENT, part), _NULL if nulls_first else _NULL_LAST))
+    return _join(*parts)
 
 
 def _join(*parts: Any) -> pa.Array:

@@ -19,6 +19,7 @@ from sparksql.core.runtime import Runtime
 from sparksql.core.task import TaskContext
 from sparksql.execution.physical import ExecutionContext, PhysicalPlan, physical_text
 from sparksql.execution.planner import plan_physical
+from sparksql.functions.families.environment import fix_query_time
 from sparksql.functions.registry import BUILT_IN
 from sparksql.settings import Settings
 
@@ -35,7 +36,7 @@ class QueryExecution:
 
     @cached_property
     def optimized(self) -> LogicalPlan:
-        return optimize(self.analyzed, self.context.settings, BUILT_IN, self._estimator)
+        return optimize(fix_query_time(self.analyzed), self.context.settings, BUILT_IN, self._estimator)
 
     @cached_property
     def physical(self) -> PhysicalPlan:

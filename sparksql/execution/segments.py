@@ -21,6 +21,7 @@ from sparksql.execution.pairwise_join import Marks, PairwiseJoin
 from sparksql.execution.physical import Batches
 from sparksql.execution.steps import Define, Keep, Probe, Step, added_by, as_column, expressions_of, runs_in_a_loop
 from sparksql.functions.evaluator import evaluate
+from sparksql.functions.partition import Partition
 
 _MOST_COLUMNS_PER_STEP = 16
 
@@ -188,11 +189,13 @@ def _pairwise(step: Probe, inputs: Sequence[e.Attribute], outputs: Sequence[e.At
 
 def _kernels(placed: Sequence[_Placed], inputs: Sequence[e.Attribute], outputs: Sequence[e.Attribute]) -> _Run:
     def run(batches: Batches, shared: PipelineTask) -> Batches:
+        partition = Partition(shared.partition)
         for batch in batches:
             columns, rows = by_id(inputs, batch), batch.num_rows
             for step, _, live in placed:
                 shared.task.check_killed()
-                results = evaluate(expressions_of(step), columns, rows)
+                with partition.evaluating():
+                    results = evaluate(expressions_of(step), columns, rows)
                 columns = {id_: array for id_, array in columns.items() if id_ in live}
                 if isinstance(step, Define):
                     columns |= zip([column.id for column in step.columns], results)

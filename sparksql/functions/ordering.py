@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import pyarrow as pa
 
-from sparksql.catalyst.expressions import Call, Expression
+from sparksql.catalyst.expressions import Call, Expression, SortOrder
 from sparksql.catalyst.types import BINARY, DataType
-from sparksql.columnar.ordering import order_bytes
+from sparksql.columnar.ordering import order_bytes, rank_bytes
 from sparksql.functions.entries import primitive
 
 
@@ -17,3 +19,13 @@ def _order_bytes(value: pa.Array, *, source: DataType) -> pa.Array:
 
 def order_bytes_of(value: Expression) -> Call:
     return Call(_order_bytes, (value,), BINARY, (("source", value.data_type),))
+
+
+@primitive("rank_bytes", strict=False)
+def _rank_bytes(*keys: pa.Array, orders: Sequence[tuple[DataType, bool, bool]]) -> pa.Array:
+    return rank_bytes(keys, orders)
+
+
+def rank_of(orders: Sequence[SortOrder]) -> Call:
+    described = tuple([(order.data_type, order.ascending, order.nulls_first) for order in orders])
+    return Call(_rank_bytes, tuple([order.child for order in orders]), BINARY, (("orders", described),))

@@ -10,8 +10,9 @@ from sparksql.catalyst import types as t
 from sparksql.catalyst.coercion import cast_to
 from sparksql.catalyst.expressions import Expression, Literal, Mode
 from sparksql.catalyst.function import CallSite
-from sparksql.errors import error, unsupported
-from sparksql.functions.entries import ENTRIES, PRIMITIVES, Primitive, rewrite
+from sparksql.errors import unsupported
+from sparksql.functions.arguments import call_entry, constant
+from sparksql.functions.entries import PRIMITIVES, Primitive, rewrite
 from sparksql.functions.signature import ANY, INTEGRAL, ParameterLike, TypeClass, optional, repeated, require_order
 
 COUNT, SUM, MIN, MAX, FIRST, LAST, COMOMENT, COLLECT_LIST = map(
@@ -25,8 +26,7 @@ _SUM_HEADROOM, _AVERAGE_DIGITS = 10, 4
 
 def apply(site: CallSite, name: str, *args: Expression) -> Expression:
     """A scalar function of the results of aggregates."""
-    entry, plain_site = ENTRIES[name], replace(site, distinct=False, filter=None, ignore_nulls=None)
-    return entry.build(plain_site, *entry.signature.bind(args, plain_site))
+    return call_entry(name, CallSite(site.settings, site.origin), *args)
 
 
 def unless(condition: Expression, value: Expression) -> Expression:
@@ -136,9 +136,8 @@ def bool_or(site: CallSite, value: Expression) -> Expression:
 
 
 def _edge(which: Primitive, site: CallSite, value: Expression, ignore_nulls: Expression | None) -> Expression:
-    if ignore_nulls is not None and not isinstance(ignore_nulls, Literal):
-        raise error("NON_FOLDABLE_ARGUMENT", at=site.origin, function=which.name, parameter="ignoreNulls")
-    ignores = bool(site.ignore_nulls or (ignore_nulls is not None and ignore_nulls.value))
+    asked = ignore_nulls is not None and constant(which.name, "ignoreNulls", ignore_nulls, site)
+    ignores = bool(site.ignore_nulls or asked)
     return which.aggregate(site, [value], value.data_type, ignore_nulls=ignores)
 
 
