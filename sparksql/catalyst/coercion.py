@@ -145,7 +145,9 @@ def comparison_type(left: Expression, right: Expression, ansi: bool) -> DataType
         return wider_decimal(decimal_operand_type(left), decimal_operand_type(right))
     if not ansi and t.STRING in (one, other):
         beside = other if one == t.STRING else one
-        if isinstance(beside, t.AtomicType) and not isinstance(beside, t.AnsiIntervalType):
+        if isinstance(beside, t.AnsiIntervalType):
+            return None
+        if isinstance(beside, t.AtomicType):
             return t.DOUBLE if isinstance(beside, DecimalType) else beside
     if paired_parts(one, other) is None:
         return wider_type(one, other, ansi)
@@ -218,6 +220,7 @@ def cast_can_give_null(source: DataType, target: DataType, mode: Mode) -> bool:
 
 def new_cast(expression: Expression, target: DataType, site: CallSite, mode: Mode | None = None) -> Cast:
     zoned = t.TIMESTAMP in (*t.parts_of(expression.data_type), *t.parts_of(target))
+    zoned |= isinstance(target, t.DatetimeType) and expression.data_type == t.STRING  # for 'today'
     return Cast(expression, target, mode or site.mode, site.zone if zoned else None, origin=site.origin)
 
 

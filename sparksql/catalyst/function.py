@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from sparksql.catalyst.expressions import Call, Expression, Literal, Mode
+from sparksql.catalyst.expressions import Call, Expression, Literal, Mode, SortOrder
 from sparksql.catalyst.types import DataType
 from sparksql.errors import Origin
 from sparksql.settings import Settings, language
@@ -65,6 +65,9 @@ class Functions(Protocol):
 
     def extract(self, child: Expression, key: Expression, site: CallSite) -> Expression:
         """`child[key]` or `child.key`: a struct's field, an array's element or a map's value."""
+
+    def rank(self, orders: Sequence[SortOrder]) -> Expression:
+        """One value, never NULL, that ascends as rows do in this order."""
 
     def display(self, name: str, args: Sequence[str], distinct: bool = False, types: Sequence[DataType] = ()) -> str:
         """The name that Spark gives a column computed by this call, from the names of its arguments.

@@ -103,6 +103,13 @@ def wall_clock_micros(instants: Numbers, zone: str) -> Numbers:
     return instants + _offsets(instants, zone, of_wall_clocks=False)
 
 
+def days_and_times(instants: Numbers, zone: str) -> tuple[Numbers, Numbers]:
+    """The wall clock's days, and microseconds since midnight. Unlike their sum, these never overflow."""
+    days, times = np.divmod(instants, _DAY * _MICROS)
+    carried, times = np.divmod(times + _offsets(instants, zone, of_wall_clocks=False), _DAY * _MICROS)
+    return days + carried, times
+
+
 def instant_micros(wall_clocks: Numbers, zone: str, preferred_offsets: Numbers | None = None) -> Numbers:
     """Of two instants with one wall-clock time, `preferred_offsets` (in microseconds) may choose the later."""
     instants = wall_clocks - _offsets(wall_clocks, zone, of_wall_clocks=True)

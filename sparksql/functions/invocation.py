@@ -21,6 +21,8 @@ from sparksql.columnar.values import internal_values, is_valid, numbers, only_wh
 from sparksql.errors import internal_error
 from sparksql.functions.comparisons import compare, constant_candidates, equality_keys, is_among
 from sparksql.functions.entries import Primitive
+from sparksql.functions.families.casts import cast_array
+from sparksql.functions.families.casts.spellings import read_relative_moment
 
 Value: TypeAlias = Any  # a Literal that holds for all rows, or an array, plain or encoded
 
@@ -82,10 +84,7 @@ def _run(node: Expression, args: Sequence[Value], rows: int) -> pa.Array:
             return _run_compiled(node, args, rows)
         return _run_call(node, node.function, args, rows)
     if isinstance(node, Cast):
-        from sparksql.functions.families.casts import cast_array
-
-        source = node.child.data_type
-        return cast_array(as_array(args[0], source, rows), source, node.data_type, node.mode, node.zone)
+        return _run_cast(node, args[0], rows)
     if isinstance(node, Comparison):
         data_type = node.left.data_type
         if rows == 1 or isinstance(data_type, t.NESTED_TYPES):
@@ -99,6 +98,15 @@ def _run(node: Expression, args: Sequence[Value], rows: int) -> pa.Array:
     if isinstance(node, Not):
         return pc.invert(as_array(args[0], t.BOOLEAN, rows))
     raise internal_error(f"{type(node).__name__} cannot be evaluated on a batch")
+
+
+def _run_cast(node: Cast, arg: Value, rows: int) -> pa.Array:
+    source, target = node.child.data_type, node.data_type
+    if isinstance(arg, Literal) and source == t.STRING and isinstance(target, t.DatetimeType):
+        moment = read_relative_moment(arg.value, target, node.zone or "UTC")
+        if moment is not None:
+            return repeat(Literal(moment, target), rows)
+    return cast_array(as_array(arg, source, rows), source, target, node.mode, node.zone)
 
 
 def _run_compiled(node: Call, args: Sequence[Value], rows: int) -> pa.Array:

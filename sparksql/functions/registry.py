@@ -7,7 +7,7 @@ import importlib
 import pkgutil
 from collections.abc import Sequence
 
-from sparksql.catalyst.expressions import Expression, Literal
+from sparksql.catalyst.expressions import Expression, Literal, SortOrder
 from sparksql.catalyst.function import CallSite
 from sparksql.catalyst.types import DataType
 from sparksql.errors import error
@@ -17,6 +17,8 @@ from sparksql.functions.evaluator import evaluate_constant
 from sparksql.functions.families.arithmetic.temporal import temporal_title
 from sparksql.functions.families.casts import resolve_cast
 from sparksql.functions.families.extraction import resolve_extract
+from sparksql.functions.families.predicates import INEQUALITIES, bounded_titles
+from sparksql.functions.ordering import rank_of
 
 for _module in pkgutil.walk_packages(families.__path__, f"{families.__name__}."):
     importlib.import_module(_module.name)
@@ -44,9 +46,14 @@ class Registry:
     def extract(self, child: Expression, key: Expression, site: CallSite) -> Expression:
         return resolve_extract(child, key, site)
 
+    def rank(self, orders: Sequence[SortOrder]) -> Expression:
+        return rank_of(orders)
+
     def display(self, name: str, args: Sequence[str], distinct: bool = False, types: Sequence[DataType] = ()) -> str:
         if name in ("+", "-", "*") and types and (title := temporal_title(name, args, types)):
             return title
+        if name in INEQUALITIES and types:
+            args = bounded_titles(name, args, types)
         entry = ENTRIES[name]
         if callable(entry.display):
             return entry.display(args)

@@ -78,4 +78,7 @@ CONDITIONS = {
     "INVALID_INTERVAL_FORMAT.UNMATCHED_FORMAT_STRING": Condition(
         e.IllegalArgumentException, "22006", "'{text}' is not a valid {type}."
     ),
+    "INVALID_INTERVAL_FORMAT.UNMATCHED_FORMAT_STRING_WITH_NOTICE": Condition(
+        e.IllegalArgumentException, "22006", "'{text}' is not a valid {type}."
+    ),
 }

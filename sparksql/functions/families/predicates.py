@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+import math
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -16,9 +21,36 @@ from sparksql.functions.families.arithmetic.operators import OPERANDS, infix
 from sparksql.functions.signature import ANY, ParameterLike, either, mismatched_operands, repeated, require_order, unify
 
 FLOATING = either(t.DOUBLE, t.FLOAT)
+INEQUALITIES = ("<", "<=", ">", ">=")
+
+
+def _whole_bound(operator: str, bound: Decimal, bound_is_left: bool) -> int | None:
+    """An integer is above 2.5 if it is above 2, and below 2.5 if it is below 3."""
+    whole = math.floor(bound) if (operator in (">", "<=")) != bound_is_left else math.ceil(bound)
+    return whole if operator in INEQUALITIES and whole.bit_length() < t.LONG.bits else None
+
+
+def _is_decimal_bound(bound: t.DataType, value: t.DataType) -> bool:
+    return isinstance(bound, t.DecimalType) and isinstance(value, t.IntegralType)
+
+
+def bounded_titles(operator: str, titles: Sequence[str], types: Sequence[t.DataType]) -> list[str]:
+    """In a column's name, a decimal literal that bounds an integer stands as the whole number that it comes to."""
+    shown = list(titles)
+    for place, title in enumerate(titles):
+        if _is_decimal_bound(types[place], types[1 - place]) and re.fullmatch(r"-?\d+\.\d+", title):
+            whole = _whole_bound(operator, Decimal(title), bound_is_left=place == 0)
+            shown[place] = title if whole is None else str(whole)
+    return shown
 
 
 def comparison(operator: ComparisonOperator, left: Expression, right: Expression, site: CallSite) -> Expression:
+    sides = [left, right]
+    for place, side in enumerate(sides):
+        if isinstance(side, e.Literal) and side.value and _is_decimal_bound(side.data_type, sides[1 - place].data_type):
+            whole = _whole_bound(operator, side.value, bound_is_left=place == 0)
+            sides[place] = side if whole is None else e.Literal(whole, t.LONG)
+    left, right = sides
     one, other = left.data_type, right.data_type
     common = comparison_type(left, right, site.ansi)
     if common is None and not site.ansi and operator in ("=", "<=>") and t.BOOLEAN in (one, other):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from types import UnionType
 
 from sparksql.catalyst import types as t
 from sparksql.catalyst.coercion import are_decimal_operands, cast_to, decimal_operand_type, new_cast, wider_type
@@ -33,7 +34,7 @@ def infix(symbol: str) -> Callable[[Sequence[str]], str]:
 
 
 def operand_type(
-    symbol: str, left: t.DataType, right: t.DataType, accepted: type[t.DataType], for_null: t.DataType, site: CallSite
+    symbol: str, left: t.DataType, right: t.DataType, accepted: type | UnionType, for_null: t.DataType, site: CallSite
 ) -> t.DataType:
     """The one type that both operands take. With ANSI mode off, a string counts as a double."""
     if not site.ansi:
@@ -41,10 +42,12 @@ def operand_type(
     common = wider_type(left, right, site.ansi)
     if common == t.NULL:
         return for_null
-    if isinstance(common, accepted):
+    if common is not None and isinstance(common, accepted):
         return common
-    alike = common is not None and (t.NULL in (left, right) or t.STRING in (left, right))
-    raise mismatched_operands(symbol, *((common, common) if common and alike else (left, right)), site)
+    promoted = t.NULL not in (left, right) and any(
+        isinstance(side, t.StringType | t.DecimalType) for side in (left, right)
+    )
+    raise mismatched_operands(symbol, *((common, common) if common and promoted else (left, right)), site)
 
 
 def arithmetic(symbol: str, left: Expression, right: Expression, site: CallSite, mode: Mode) -> Expression:
@@ -54,14 +57,17 @@ def arithmetic(symbol: str, left: Expression, right: Expression, site: CallSite,
         found = temporal.resolve(symbol, left, right, site, mode)
         if found is not None:
             return found
-    common = operand_type(symbol, one, other, t.NumericType, t.LONG if symbol == "div" else t.DOUBLE, site)
+    if symbol == "div":
+        common = operand_type(symbol, one, other, t.IntegralType | t.DecimalType, t.LONG, site)
+    else:
+        common = operand_type(symbol, one, other, t.NumericType, t.DOUBLE, site)
+    if symbol == "/" and one == t.NULL:
+        common = t.DOUBLE
     on_numbers, on_decimals = _PRIMITIVES[symbol]
     if isinstance(common, t.DecimalType):
         if not are_decimal_operands(one, other):
             left, right = cast_to(left, common, site), cast_to(right, common, site)
         return _decimal_call(on_decimals, left, right, site, mode)
-    if symbol == "div" and not isinstance(common, t.IntegralType):
-        raise mismatched_operands(symbol, one, other, site)
     result = {"/": t.DOUBLE, "div": t.LONG}.get(symbol, common)
     operands = []
     for operand in (left, right):

@@ -153,8 +153,9 @@ def _swaps_operands(symbol: str, left: t.DataType, right: t.DataType) -> bool:
     if symbol == "*":
         return _is_interval(right) and not _is_interval(left)
     if symbol != "+" or isinstance(left, t.DatetimeType):
-        return False
-    return isinstance(right, t.DatetimeType) or (_is_interval(left) and right == t.STRING)
+        return symbol == "+" and right == t.DATE
+    moves = isinstance(left, t.DayTimeIntervalType) and not isinstance(right, t.DayTimeIntervalType | t.NullType)
+    return moves or isinstance(right, t.DatetimeType)
 
 
 def resolve(symbol: str, left: Expression, right: Expression, site: CallSite, mode: Mode) -> Expression | None:

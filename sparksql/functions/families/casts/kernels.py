@@ -22,7 +22,7 @@ from sparksql.columnar.values import (
     list_parts,
     numbers,
 )
-from sparksql.columnar.zones import to_instant, to_wall_clock
+from sparksql.columnar.zones import days_and_times, to_instant, to_wall_clock
 from sparksql.errors import PySparkException, error
 from sparksql.functions.families.casts import intervals
 from sparksql.functions.families.casts.from_text import from_text
@@ -92,14 +92,15 @@ def _convert(array: pa.Array, source: t.DataType, target: t.DataType, mode: Mode
 
 
 def _between_moments(array: pa.Array, source: t.DataType, target: t.DataType, zone: str) -> pa.Array:
-    if source == t.DATE:
-        days = numbers(array).astype(np.int64)
-        clocks = from_numbers(days * DAY_MICROS, pa.timestamp("us"), is_valid(array) & (np.abs(days) <= _MOST_DAYS))
-    else:
-        clocks = to_wall_clock(array, zone) if source == t.TIMESTAMP else array
+    values, valid = numbers(array).astype(np.int64, copy=False), is_valid(array)
     if target == t.DATE:
-        return from_numbers(numbers(clocks) // DAY_MICROS, pa.date32(), is_valid(clocks))
-    return to_instant(clocks, zone) if target == t.TIMESTAMP else clocks
+        days, _ = days_and_times(values * valid, zone if source == t.TIMESTAMP else "UTC")
+        return from_numbers(days, pa.date32(), valid)
+    if source == t.TIMESTAMP:
+        return to_wall_clock(array, zone)
+    if source == t.DATE:
+        array = from_numbers(values * DAY_MICROS, pa.timestamp("us"), valid & (np.abs(values) <= _MOST_DAYS))
+    return to_instant(array, zone) if target == t.TIMESTAMP else array
 
 
 def _from_interval(array: pa.Array, source: t.AnsiIntervalType, target: t.DataType, mode: Mode) -> pa.Array:
@@ -123,7 +124,10 @@ def _failure(value: Any, source: t.DataType, target: t.DataType) -> PySparkExcep
         if number is not None:
             return error("NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION", type=target.sql)
     if source == t.STRING and isinstance(target, t.AnsiIntervalType):
-        return error("INVALID_INTERVAL_FORMAT.UNMATCHED_FORMAT_STRING", text=value[:_LONGEST_SHOWN], type=target.sql)
+        notice = "_WITH_NOTICE" if isinstance(target, t.DayTimeIntervalType) else ""
+        return error(
+            f"INVALID_INTERVAL_FORMAT.UNMATCHED_FORMAT_STRING{notice}", text=value[:_LONGEST_SHOWN], type=target.sql
+        )
     if source == t.STRING or (target == t.TIMESTAMP and not math.isfinite(value)):
         raises = errors.DateTimeException if isinstance(target, t.DatetimeType) else errors.NumberFormatException
         kind = errors.SparkRuntimeException if target == t.BOOLEAN else raises

@@ -19,7 +19,8 @@ SPACES_AND_CONTROLS = SPACES + "\x7f"
 DAY_MICROS = 86_400_000_000
 DAYS_IN_400_YEARS = 146_097
 EPOCH_ORDINAL = datetime.date(1970, 1, 1).toordinal()
-BOOLEANS = dict.fromkeys(("t", "true", "y", "yes", "1"), True) | dict.fromkeys(("f", "false", "n", "no", "0"), False)
+_BOOLEANS = dict.fromkeys(("t", "true", "y", "yes", "1"), True) | dict.fromkeys(("f", "false", "n", "no", "0"), False)
+_RELATIVE_DAYS = {"epoch": 0, "now": 0, "today": 0, "tomorrow": 1, "yesterday": -1}
 
 _INTEGER = re.compile(r"([+-]?)0*+(\d{0,19})(\.\d*)?", re.ASCII)
 _NUMBER = r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
@@ -37,7 +38,7 @@ def fitting(value: int, bits: int) -> int | None:
 
 
 def read_boolean(text: str) -> bool | None:
-    return BOOLEANS.get(text.strip(SPACES_AND_CONTROLS).lower())
+    return _BOOLEANS.get(text.strip(SPACES_AND_CONTROLS).lower())
 
 
 def read_integer(text: str, bits: int, drops_fraction: bool) -> int | None:
@@ -115,6 +116,23 @@ def read_timestamp(text: str, zone: str | None) -> int | None:
         within_range = max(-(2**63) + DAY_MICROS, min(micros, 2**63 - DAY_MICROS))
         micros += int(instant_micros(np.array([within_range]), zone)[0]) - within_range
     return fitting(micros, 64)
+
+
+def read_relative_moment(text: str, target: t.DataType, zone: str) -> int | None:
+    """The words `epoch`, `now`, `today`, `tomorrow` and `yesterday`, which count only in a constant."""
+    word, _, named_zone = text.strip(SPACES).partition(" ")
+    word, named_zone = word.lower(), named_zone.strip()
+    if word not in _RELATIVE_DAYS or (named_zone and (word == "now" or find_zone(named_zone) is None)):
+        return None
+    if word == "epoch":
+        return 0
+    if word == "now" and target != t.DATE:
+        now = time.time_ns() // 1000
+        return now if target == t.TIMESTAMP else int(wall_clock_micros(np.array([now]), zone)[0])
+    days = _today(zone) + _RELATIVE_DAYS[word]
+    if target == t.TIMESTAMP:
+        return int(instant_micros(np.array([days * DAY_MICROS]), zone)[0])
+    return days if target == t.DATE else days * DAY_MICROS
 
 
 def _today(zone: str) -> int:

@@ -14,11 +14,20 @@ import pyarrow.compute as pc
 from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Mode
 from sparksql.columnar.arrays import from_numpy
-from sparksql.columnar.values import from_list_parts, is_true, is_valid, list_parts, numbers, only_where, scalar_of
-from sparksql.columnar.zones import to_wall_clock
+from sparksql.columnar.values import (
+    from_list_parts,
+    from_numbers,
+    is_true,
+    is_valid,
+    list_parts,
+    numbers,
+    only_where,
+    scalar_of,
+)
+from sparksql.columnar.zones import days_and_times
 from sparksql.functions.families.casts.intervals import interval_text
 from sparksql.functions.families.casts.per_value import convert_each, patched
-from sparksql.functions.families.casts.spellings import DAY_MICROS, DAYS_IN_400_YEARS, EPOCH_ORDINAL
+from sparksql.functions.families.casts.spellings import DAYS_IN_400_YEARS, EPOCH_ORDINAL
 
 _FIRST_DAY, _LAST_DAY = 1 - EPOCH_ORDINAL, datetime.date.max.toordinal() - EPOCH_ORDINAL
 _NUMBER_PARTS = r"(?P<sign>-?)(?P<whole>\d+)\.?(?P<fraction>\d*)e?\+?(?P<exponent>.*)"
@@ -37,7 +46,7 @@ def to_text(array: pa.Array, source: t.DataType, mode: Mode, zone: str | None, n
     if source == t.DATE:
         return _date_text(array)
     if isinstance(source, t.DatetimeType):
-        return _timestamp_text(to_wall_clock(array, zone or "UTC") if source == t.TIMESTAMP else array)
+        return _timestamp_text(array, zone if zone and source == t.TIMESTAMP else "UTC")
     if isinstance(source, t.AnsiIntervalType):
         return convert_each(array, source, t.STRING, functools.partial(interval_text, data_type=source))
     if isinstance(source, t.NESTED_TYPES):
@@ -87,11 +96,6 @@ def date_text(days: int) -> str:
     return f"{year:{'04' if 0 <= year <= 9999 else '+05'}}-{date.month:02}-{date.day:02}"
 
 
-def _wall_clock_text(micros: int) -> str:
-    days, time = divmod(micros, DAY_MICROS)
-    return f"{date_text(days)} {datetime.datetime.min + datetime.timedelta(microseconds=time):%H:%M:%S.%f}"
-
-
 def _date_text(dates: pa.Array) -> pa.Array:
     days = numbers(dates)
     distant = ((days < _FIRST_DAY) | (days > _LAST_DAY)) & is_valid(dates)
@@ -99,14 +103,12 @@ def _date_text(dates: pa.Array) -> pa.Array:
     return patched(texts, distant, dates, lambda rare: convert_each(rare, t.DATE, t.STRING, date_text))
 
 
-def _timestamp_text(clocks: pa.Array) -> pa.Array:
-    days = numbers(clocks) // DAY_MICROS
-    distant = ((days < _FIRST_DAY) | (days > _LAST_DAY)) & is_valid(clocks)
-    texts = only_where(clocks, ~distant).cast(pa.string())
-    texts = patched(
-        texts, distant, clocks, lambda rare: convert_each(rare, t.TIMESTAMP_NTZ, t.STRING, _wall_clock_text)
-    )
-    return pc.ascii_rtrim(pc.ascii_rtrim(texts, "0"), ".")
+def _timestamp_text(moments: pa.Array, zone: str) -> pa.Array:
+    valid = is_valid(moments)
+    days, times = days_and_times(numbers(moments) * valid, zone)
+    clocks = from_numbers(times, pa.time64("us")).cast(pa.string())
+    dates = _date_text(from_numbers(days, pa.date32(), valid))
+    return _joined(dates, " ", pc.ascii_rtrim(pc.ascii_rtrim(clocks, "0"), "."))
 
 
 def _nested_text(array: pa.Array, source: t.DataType, mode: Mode, zone: str | None, null: str) -> pa.Array:
