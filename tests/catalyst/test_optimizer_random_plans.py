@@ -37,7 +37,7 @@ class Plans:
     def table(self):
         fields = [StructField(name, LONG, self.chance(0.7)) for name in "ab"]
         values = [[0, 1, 1, 2, 3, *[None] * field.nullable] for field in fields]
-        rows = [tuple(map(self.choice, values)) for _ in range(self.choice([0, 1, 3, 3, 4, 4, 5, 5]))]
+        rows = [tuple(map(self.choice, values)) for _ in range(self.choice([0, 1, 1, *[3, 4, 5] * 4]))]
         claims = self.choice([10, 10**4, 10**7]), self.choice([10**3, 10**6])
         return p.Scan.of(Relation(StructType(fields), rows, *claims))
 
@@ -68,10 +68,7 @@ class Plans:
             return self.number(columns, outer, depth)
 
         if self.subqueries and self.chance(0.3):
-            operands = self.some(lambda: self.number(columns, outer, 0), 2)
-            query = self.subquery(columns, outer, len(operands))
-            test = self.choice([Exists(query), InSubquery(query, operands), InSubquery(query, operands)])
-            return self.choice([test, test, e.Not(test), e.Not(test), e.IsNull(test)])
+            return self.subquery_test(columns, outer)
         if depth and self.chance(0.3):
             terms = tuple(self.condition(columns, outer, depth - 1) for _ in range(2))
             return self.choice([e.Or(terms), e.Or(tuple(e.And((terms[0], t)) for t in terms)), e.Not(e.Or(terms))])
@@ -83,7 +80,23 @@ class Plans:
         return e.Comparison(self.choice(["=", "<=>", "<", "<=", "<=", ">", ">=", ">="]), number(), right)
 
     def condition(self, columns, outer, depth=1):
-        return e.all_of(self.some(lambda: self.test(columns, outer, depth), 2))
+        return e.all_of(self.test(columns, outer, depth) for _ in range(self.choice([1, 1, 1, 2])))
+
+    def subquery_test(self, columns, outer):
+        operands = self.some(lambda: self.number(columns, outer, 0), 2)
+        query = self.subquery(columns, outer, len(operands))
+        test = self.choice([Exists(query), InSubquery(query, operands), InSubquery(query, operands)])
+        return self.choice([test, test, e.Not(test), e.Not(test), e.IsNull(test)])
+
+    def around_subquery(self):
+        child = self.plan(self.choice([0, 0, 1]))
+        if self.chance(0.3):
+            value = ScalarSubquery(self.subquery(child.output, [], 1, is_scalar=True))
+        else:
+            value = self.subquery_test(child.output, [])
+            if self.chance(0.6):
+                return p.Filter(self.choice([value, value, e.Or((value, self.test(child.output, [])))]), child)
+        return p.Project((*child.output, e.alias(value, "value")), child)
 
     def subquery(self, columns, outer, width, is_scalar=False):
         self.subqueries -= 1
@@ -117,7 +130,7 @@ class Plans:
         if self.divides:  # an empty side is no guard, so tie the sides together
             terms.insert(0, e.Comparison("=", self.choice(left.output), self.choice(right.output)))
         if self.chance(0.3):
-            both = how is JoinType.INNER or not self.subqueries
+            both = not self.subqueries
             terms.append(self.test(left.output + right.output if both else self.choice([left, right]).output, outer))
         return p.Join(left, right, how, e.all_of(terms) if terms else None)
 
@@ -196,8 +209,7 @@ def test_rules_keep_the_rows(seed):
 @quickly
 @seeds
 def test_subqueries_keep_the_rows(seed, excluded):
-    plans = Plans(seed, subqueries=1 + seed % 2)
-    check(plans.filter(plans.plan(1), []), excluded)
+    check(Plans(seed, subqueries=1 + seed % 2).around_subquery(), excluded)
 
 
 @quickly

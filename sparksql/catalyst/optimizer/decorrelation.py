@@ -186,7 +186,9 @@ class Decorrelator:
             return Lifted(empty_like(node), [])
         if properties.is_unique_on(node.child, frozenset()):
             return Lifted(empty_like(node), []) if node.offset else below
-        raise unsupported("LIMIT or OFFSET over the rows of a correlated subquery", node.origin)
+        raise unsupported(
+            "LIMIT or OFFSET in a correlated subquery, but for EXISTS and a scalar with LIMIT 1", node.origin
+        )
 
     def _localized(self, below: Lifted, wanted: Set[int]) -> tuple[Lifted, Columns]:
         """Gives each wanted outer column an inner one, and leaves no term on inner columns but equalities."""

@@ -16,6 +16,7 @@ _TEXT_WIDTH, _NESTED_WIDTH = 24, 64
 _MEASURED_TYPES = (t.NumericType, t.DatetimeType, t.AnsiIntervalType, t.BooleanType)
 _CALENDAR_VALUES = {"quarter": 4, "month": 12, "day": 31, "dayofmonth": 31, "dayofweek": 7, "hour": 24, "minute": 60}
 _DAYS_A_YEAR = 365.25
+_FEW_VALUES = 1000
 
 
 class Table:
@@ -101,8 +102,10 @@ class Estimate(NamedTuple):
                 domain, is_counted = table.rows, False
             elif name in _CALENDAR_VALUES:
                 domain, is_counted = min(domain, _CALENDAR_VALUES[name]), True
-            elif name == "year" and parts[0].span:
+            elif name == "year" and node.args[0].data_type == t.DATE and parts[0].span:
                 domain, is_counted = math.ceil(parts[0].span / _DAYS_A_YEAR), True
+            elif domain > _FEW_VALUES:
+                is_counted = False  # a function may fold many values into few
         return Column(table, min(domain, table.rows), width_of(node.data_type), is_counted)
 
 

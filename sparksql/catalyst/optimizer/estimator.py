@@ -98,8 +98,10 @@ def _join(join: p.Join, left: Estimate, right: Estimate) -> Estimate:
     if join.how in (JoinType.RIGHT, JoinType.FULL):
         rows = max(rows, right.rows)
     columns = {**left.columns, **right.columns}
-    if join.how in (JoinType.INNER, JoinType.SEMI):
+    if join.how is JoinType.INNER:
         columns |= match.keys
+    elif join.how is JoinType.SEMI:  # it tests its keys, as a list of values would
+        columns |= {key: column._replace(domain=column.most_distinct) for key, column in match.keys.items()}
     if join.mark:
         columns[join.mark.id] = Column(Table(rows), 2, 1, is_counted=True)
     survivors = {
@@ -113,7 +115,7 @@ def _join(join: p.Join, left: Estimate, right: Estimate) -> Estimate:
 def _aggregate(plan: p.Aggregate, below: Estimate) -> Estimate:
     columns = {key.id: below.of(key) for key in plan.keys}
     groups = below.groups(columns.values())
-    table, size = Table(groups), below.rows / groups
+    table, size = Table(groups), below.rows / max(groups, 1.0)
     for column in plan.aggregates:
         call = column.child
         assert isinstance(call, e.AggregateCall)
@@ -121,8 +123,10 @@ def _aggregate(plan: p.Aggregate, below: Estimate) -> Estimate:
         name, step = call.function.name, step_of(call.data_type)
         if name == "count":
             result = result._replace(domain=min(groups, 2 * size + 1), minimum=0, maximum=2 * size, step=step)
-        elif name in ("sum", "min", "max") and step is not None and (source := below.of(call.args[0])).span:
-            low, high = (float(bound) * (size if name == "sum" else 1) for bound in (source.minimum, source.maximum))
+        elif name in ("min", "max", "first", "last"):
+            result = below.of(call.args[0])._replace(null_share=None)
+        elif name == "sum" and step is not None and (source := below.of(call.args[0])).span:
+            low, high = float(source.minimum) * size, float(source.maximum) * size
             result = result._replace(minimum=low, maximum=high, step=step)
         columns[column.id] = result
     return Estimate(groups, columns, below.survivors)

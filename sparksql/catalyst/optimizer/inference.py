@@ -91,10 +91,10 @@ def _carried(tests: list[e.Expression], column: e.Attribute, known: list[e.Expre
     return [test for test in dict.fromkeys(map(restated, tests)) if test not in old]
 
 
-def implied_within(disjunction: e.Or, ids: Set[int]) -> e.Expression | None:
+def implied_within(disjunction: e.Expression, ids: Set[int]) -> e.Expression | None:
     """What an OR says of these columns alone: `(a = 1 AND b = 2) OR (a = 3 AND b = 4)` implies `a = 1 OR a = 3`."""
     branches = []
-    for branch in disjunction.terms:
+    for branch in disjunction.children:
         terms = [term for term in e.conjuncts(branch) if term.references <= ids and not term.can_fail]
         if not terms:
             return None

@@ -14,7 +14,7 @@ from sparksql.catalyst.optimizer.estimates import Estimate
 from sparksql.catalyst.optimizer.estimator import Estimator
 from sparksql.catalyst.optimizer.join_graph import JoinGraph, Predicate
 from sparksql.catalyst.optimizer.properties import FILTERS_LEFT_ROWS, as_join_key
-from sparksql.catalyst.optimizer.selectivity import compound_domain, key_domains, matching, share_passing
+from sparksql.catalyst.optimizer.selectivity import compound_domain, key_domains, matching, share_of_pairs
 from sparksql.catalyst.plans import JoinType
 
 _MOST_PARTS_FOR_EXHAUSTIVE_SEARCH = 8
@@ -59,7 +59,9 @@ class JoinSearch:
         estimates = {bit: estimator.estimate(plan) for bit, plan in self._plans.items()}
         self._total_rows = sum([estimate.rows for estimate in estimates.values()])
         everything = self._side_by_side(estimates)
-        self._shares = [(one, share_passing(everything, one.term)) for one in graph.predicates if self._is_joint(one)]
+        sides = [plan.output_ids for plan in graph.inputs]
+        joint = filter(self._is_joint, graph.predicates)
+        self._shares = [(predicate, share_of_pairs(everything, predicate.term, sides)) for predicate in joint]
         self._domains = [self._class_domains(members, estimates) for members in graph.classes]
         self._class_inputs = [sum(members) for members in graph.classes]
         self._compounds = self._compound_links(estimates)

@@ -29,11 +29,8 @@ def remove_idle_projections(plan: p.Project, context: Context) -> p.LogicalPlan:
 
 @rule(p.Filter)
 def merge_filters(plan: p.Filter, context: Context) -> p.LogicalPlan:
-    """The upper condition must not fail: AND goes on after a NULL, where the lower filter would drop the row."""
     lower = plan.child
-    if not isinstance(lower, p.Filter) or plan.condition.can_fail:
-        return plan
-    if not (plan.condition.deterministic and lower.condition.deterministic):
+    if not isinstance(lower, p.Filter) or not (plan.condition.deterministic and lower.condition.deterministic):
         return plan
     return p.Filter(e.And((*e.conjuncts(lower.condition), *e.conjuncts(plan.condition))), lower.child)
 

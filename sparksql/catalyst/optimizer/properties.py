@@ -54,7 +54,7 @@ def is_trivial(expression: e.Expression) -> bool:
     return isinstance(expression, e.Attribute | e.Literal)
 
 
-def works_on_text(expression: e.Expression) -> bool:
+def _works_on_text(expression: e.Expression) -> bool:
     """Whether it calls a function on strings or nested values, which costs far more than arithmetic."""
     return any(
         isinstance(part.data_type, (*t.BYTES_TYPES, *t.NESTED_TYPES))
@@ -69,7 +69,7 @@ def is_cheap(expression: e.Expression) -> bool:
     if is_trivial(expression):
         return True
     is_small = all(place < _MOST_CHEAP_NODES for place, _ in enumerate(expression.walk()))
-    return is_small and expression.deterministic and not works_on_text(expression)
+    return is_small and expression.deterministic and not _works_on_text(expression)
 
 
 def rejects_nulls(condition: e.Expression, ids: Set[int]) -> bool:
@@ -133,6 +133,7 @@ def depends_on_order(plan: p.Aggregate) -> bool:
     """Whether the order of its input can change its result, as for `first` or a sum of doubles."""
     return any(
         call.function.name not in _ORDER_FREE_AGGREGATES
+        or (call.function.name in ("min", "max") and len(call.args) > 1)  # min_by and max_by, for ties
         or (call.function.name == "sum" and isinstance(call.data_type, t.FLOATING_TYPES))
         for call in aggregate_calls(plan)
     )

@@ -1,7 +1,8 @@
 """Moves predicates towards the data, in one pass from the root.
 
-Terms travel in their order of evaluation. One that can fail never overtakes an earlier one, and never enters a side
-of a join that would have dropped some of that side's rows.
+Terms travel in their order of evaluation: a filter tests each only on rows that passed those before it.
+One that can fail never overtakes an earlier one, and never enters a side of a join that would have dropped some of
+that side's rows.
 """
 
 from __future__ import annotations
@@ -48,12 +49,8 @@ def _split(terms: Terms, may_pass: Callable[[e.Expression], bool]) -> tuple[Term
     return down, stay
 
 
-def _in_order(terms: Terms) -> Terms:
-    """Drops repeats, and puts work on text last unless a term can fail."""
-    if len(terms) < 2:
-        return terms
-    terms = list(dict.fromkeys(terms))
-    return terms if any(term.can_fail for term in terms) else sorted(terms, key=properties.works_on_text)
+def _distinct(terms: Terms) -> Terms:
+    return terms if len(terms) < 2 else list(dict.fromkeys(terms))
 
 
 class _Pushdown:
@@ -73,7 +70,7 @@ class _Pushdown:
             case p.Join() if plan.condition is None or plan.condition.deterministic:
                 return (yield from self._join(plan, terms, above))
             case p.Scan():
-                terms = _in_order(terms)
+                terms = _distinct(terms)
                 hints = [term for term in terms if term.references and (term is terms[0] or not term.can_fail)]
                 return filtered(plan.replace(filters=(*plan.filters, *hints)), terms)
             case p.Union():
@@ -91,7 +88,7 @@ class _Pushdown:
                 down, stay = _split(terms, lambda term: _can_restate(term, sources, plan))
                 still_above = above + stay if isinstance(plan, p.Project) else []
                 children.append((yield self.push(child, self._restated(down, sources), still_above)))
-        return filtered(plan.with_children(children), _in_order(stay))
+        return filtered(plan.with_children(children), _distinct(stay))
 
     def _restated(self, terms: Terms, sources: Mapping[int, e.Expression]) -> Terms:
         restated = []
@@ -158,7 +155,7 @@ class _Pushdown:
         right_above = (condition if opens_right else []) + (above if how in (JoinType.INNER, JoinType.RIGHT) else [])
         new_left = yield self.push(join.left, left, left_above)
         new_right = yield self.push(join.right, right, right_above)
-        return filtered(joined(new_left, new_right, how, _in_order(condition), join.mark), _in_order(terms))
+        return filtered(joined(new_left, new_right, how, _distinct(condition), join.mark), _distinct(terms))
 
     def _tightened(self, join: p.Join, later: Terms) -> JoinType:
         """An outer join need not make rows that a later term is sure to drop."""

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections import ChainMap
-from collections.abc import Iterable, MutableMapping, Sequence
+from collections.abc import Iterable, MutableMapping, Sequence, Set
 from typing import NamedTuple
 
 from sparksql.catalyst import expressions as e
 from sparksql.catalyst.optimizer.estimates import Column, Estimate, Table
+from sparksql.catalyst.optimizer.inference import implied_within
 from sparksql.catalyst.optimizer.properties import as_join_key
 from sparksql.catalyst.plans import JoinType
 
@@ -29,8 +30,13 @@ def restrict(estimate: Estimate, terms: Iterable[e.Expression]) -> Estimate:
     return Estimate(estimate.rows * share, columns, estimate.survivors)
 
 
-def share_passing(estimate: Estimate, term: e.Expression) -> float:
-    return _share(term, estimate, {}, 0)
+def share_of_pairs(pairs: Estimate, term: e.Expression, sides: Iterable[Set[int]]) -> float:
+    """For a term of a join. What an OR implies for one side has been tested there, and must not count twice."""
+    share = _share(term, pairs, {}, 0)
+    for side in sides if isinstance(term, e.Or) else ():
+        if not term.references <= side and (implied := implied_within(term, side)):
+            share /= max(_share(implied, pairs, {}, 0), _LEAST_SHARE)
+    return min(share, 1.0)
 
 
 def _share(term: e.Expression, rows: Estimate, narrowed: MutableMapping[int, Column], depth: int) -> float:
@@ -107,7 +113,8 @@ def key_domains(members: Sequence[tuple[Column, float]]) -> list[float]:
     for (column, _), span in zip(members, spans):
         domain = column.domain
         for (other, _), other_span in zip(members, spans) if not column.is_counted else ():
-            domain = min(domain, other.domain * (span / other_span if span and other_span else 1))
+            if other.table.rows > 1 and (other_span or not span):
+                domain = min(domain, other.domain * (span / other_span if span and other_span else 1))
         domains.append(domain)
     narrowest = min(domains)
     return [max(1.0, narrowest, min(domain, distinct)) for domain, (_, distinct) in zip(domains, members)]
@@ -157,5 +164,6 @@ def matching(left: Estimate, right: Estimate, terms: Iterable[e.Expression]) -> 
     partners = right.rows / math.prod([compound_domain(own, *tables) for tables, own in domains.items()])
     if others:
         both = Estimate(max(left.rows, right.rows), {**left.columns, **right.columns}, {})
-        partners *= math.prod([share_passing(both, term) for term in others])
+        sides = left.columns.keys(), right.columns.keys()
+        partners *= math.prod([share_of_pairs(both, term, sides) for term in others])
     return Matching(partners, min(matched, partners), keys)

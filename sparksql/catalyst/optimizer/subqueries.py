@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,13 +14,15 @@ from sparksql.catalyst.optimizer.building import filtered, joined, only_if, with
 from sparksql.catalyst.optimizer.decorrelation import Decorrelator, Lifted, values_as_union
 from sparksql.catalyst.optimizer.membership import Membership
 from sparksql.catalyst.optimizer.rules import Context, Order, rule
+from sparksql.catalyst.optimizer.subquery_forms import for_existence, for_value
 from sparksql.catalyst.plans import JoinType
 from sparksql.catalyst.subqueries import Exists, InSubquery, ScalarSubquery, Subquery
 from sparksql.catalyst.tree import Done
-from sparksql.catalyst.types import BOOLEAN, LONG
-from sparksql.errors import unsupported
+from sparksql.catalyst.types import BOOLEAN
+from sparksql.errors import error
 
 _MOST_INLINED_OPERATORS = 6
+_READS_BOTH_SIDES = "UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.UNSUPPORTED_CORRELATED_EXPRESSION_IN_JOIN_CONDITION"
 
 
 @rule(Subquery, order=Order.WHOLE_PLAN, required=True)
@@ -51,11 +54,8 @@ class _Unnesting:
         match node:
             case p.Filter():
                 return with_output(self._filter(node.child, e.conjuncts(node.condition)), node.output)
-            case p.Join(how=JoinType.INNER):
-                plan = self._filter(joined(node.left, node.right, node.how), e.conjuncts(node.condition))
-                return with_output(plan, node.output)
             case p.Join():
-                return with_output(self._outer_join(node), node.output)
+                return with_output(self._join(node), node.output)
             case p.Values():
                 return self.plan(values_as_union(node))
         rows = _OuterRows(node.children[0], self)
@@ -71,21 +71,22 @@ class _Unnesting:
             is_open = is_open and term.deterministic
             (first if is_open and not _has_subquery(term) and not (later and term.can_fail) else later).append(term)
         rows = _OuterRows(filtered(child, first), self)
-        for term in later:
-            rows.keep(term)
+        for has_subquery, terms_alike in itertools.groupby(later, _has_subquery):
+            for term in terms_alike if has_subquery else [e.all_of(terms_alike)]:
+                rows.keep(term)
         return rows.finished()
 
-    def _outer_join(self, join: p.Join) -> p.LogicalPlan:
+    def _join(self, join: p.Join) -> p.LogicalPlan:
+        for subquery in join.expressions[0].find_all(Subquery):
+            if all(subquery.references & side.output_ids for side in join.children):
+                raise error(_READS_BOTH_SIDES, at=subquery.origin)
+        if join.how is JoinType.INNER:
+            return self._filter(joined(join.left, join.right, join.how), e.conjuncts(join.condition))
         left, right = _OuterRows(join.left, self), _OuterRows(join.right, self)
 
         def replace(node: e.Expression) -> e.Expression | Done:
-            if not isinstance(node, Subquery):
-                return node
-            if node.references.isdisjoint(join.right.output_ids):
-                return Done(left.value(node))
-            if node.references.isdisjoint(join.left.output_ids):
-                return Done(right.value(node))
-            raise unsupported("a subquery that reads both sides of the outer, semi or anti join it is in", node.origin)
+            side = left if node.references.isdisjoint(join.right.output_ids) else right
+            return Done(side.value(node)) if isinstance(node, Subquery) else node
 
         changed = join.map_expressions(lambda root: root.rewrite(down=replace, needs=Subquery.kind))
         return changed.with_children([left.finished(), right.finished()])
@@ -154,7 +155,9 @@ class _OuterRows:
     def _query(self, subquery: Subquery) -> p.LogicalPlan | _Row:
         plan = self._unnesting.query(subquery)
         if isinstance(subquery, Exists):
-            plan = self._existence_only(plan)
+            plan = for_existence(plan, self._context)
+        elif isinstance(subquery, ScalarSubquery):
+            plan = for_value(plan, self._context)
         return self._only_row(plan) or plan
 
     def _value(self, subquery: Subquery, query: p.LogicalPlan | _Row) -> e.Expression:
@@ -197,21 +200,6 @@ class _OuterRows:
 
     def _join(self, right: Lifted, how: JoinType, mark: e.Attribute | None = None) -> None:
         self._plan = joined(self._plan, right.plan, how, right.terms, mark)
-
-    def _existence_only(self, plan: p.LogicalPlan) -> p.LogicalPlan:
-        """A simpler plan that has rows just when this one does."""
-        while True:
-            match plan:
-                case p.Limit(count, child, offset) if offset and count != 0 and plan.kinds & e.OuterReference.kind:
-                    rows = e.alias(self._context.aggregate("count", e.int_literal(1)), "rows")
-                    enough = e.Comparison(">", rows.attribute, e.Literal(offset, LONG))
-                    return p.Filter(enough, p.Aggregate((), (rows,), child))
-                case p.Limit(count, _, 0) if count != 0:
-                    plan = plan.child
-                case p.Project() | p.Sort() | p.Repartition() | p.Aggregate(keys=(_, *_)):
-                    plan = plan.child
-                case _:
-                    return plan
 
     def _only_row(self, plan: p.LogicalPlan) -> _Row | None:
         """Inlines a correlated query that only projects and filters one row: a total, or the row of a bare SELECT."""
