@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import operator
 from collections import Counter
 from collections.abc import Mapping
 
-from sparksql.catalog.views import DEFAULT, GLOBAL_TEMP, SESSION, QueryView, View, ViewName, folded
+from sparksql.catalog.views import DEFAULT, GLOBAL_TEMP, SESSION, Analysis, QueryView, View, ViewName, folded
 from sparksql.catalyst.analysis import AnalysisContext, analyze
 from sparksql.catalyst.expressions import Literal
 from sparksql.catalyst.plans import LogicalPlan, Scan
@@ -116,6 +117,7 @@ class _Tables:
         self._catalog = catalog
         self._is_in_view = reads is not None
         self.reads = dict(reads or {})
+        self.has_read_a_path = False
         self.plans = {} if plans is None else plans
 
     def analyze(self, plan: LogicalPlan, settings: Settings, parameters: Mapping[str | int, Literal]) -> LogicalPlan:
@@ -133,6 +135,7 @@ class _Tables:
         if len(parts) == 2 and parts[0].lower() in _FILE_FORMATS:
             from sparksql.sources.formats import open_source
 
+            self.has_read_a_path = True
             return Scan.of(open_source(parts[0].lower(), [parts[1]], {}, None, settings))
         return None
 
@@ -140,13 +143,18 @@ class _Tables:
         if name in self.plans:
             return self.plans[name]
         view = self._catalog.get(name)
-        if isinstance(view, QueryView):
-            if depth >= MOST_NESTED_VIEWS:
-                raise error("VIEW_EXCEED_MAX_NESTED_DEPTH", name=name, most=MOST_NESTED_VIEWS)
-            # The views below come first, so that the analyzer is never entered from inside itself more than once.
-            for below in view.reads.values():
-                self.plan_of(below, depth + 1)
-            plan = _Tables(self._catalog, view.reads, self.plans).analyze(view.query, view.settings, view.parameters)
-            view = view.in_first_shape(plan, name)
-        self.plans[name] = view
-        return view
+        self.plans[name] = self._present_plan(name, view, depth) if isinstance(view, QueryView) else view
+        return self.plans[name]
+
+    def _present_plan(self, name: ViewName, view: QueryView, depth: int) -> LogicalPlan:
+        if depth >= MOST_NESTED_VIEWS:
+            raise error("VIEW_EXCEED_MAX_NESTED_DEPTH", name=name, most=MOST_NESTED_VIEWS)
+        # The views below come first, so that the analyzer is never entered from inside itself more than once.
+        inputs = [self.plan_of(below, depth + 1) for below in view.reads.values()]
+        latest = view.latest
+        if latest is not None and all(map(operator.is_, latest.inputs, inputs)):
+            return latest.plan
+        tables = _Tables(self._catalog, view.reads, self.plans)
+        plan = view.in_first_shape(tables.analyze(view.query, view.settings, view.parameters), name)
+        view.latest = None if tables.has_read_a_path else Analysis(inputs, plan)  # files may come and go
+        return plan

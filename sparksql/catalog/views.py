@@ -1,9 +1,10 @@
-"""The two kinds of view: one holds a DataFrame's plan, the other a SQL query that is analyzed at each use."""
+"""The two kinds of view: one holds a DataFrame's plan, the other a SQL query that follows what it reads."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from sparksql.catalyst import types as t
@@ -31,7 +32,15 @@ class ViewName(NamedTuple):
         return f"{self.database}.{self.name}" if self.database else self.name
 
 
-class QueryView(NamedTuple):
+class Analysis(NamedTuple):
+    """A view's plan, which holds for as long as the views that it reads have these very plans."""
+
+    inputs: list[LogicalPlan | None]
+    plan: LogicalPlan
+
+
+@dataclass(eq=False)
+class QueryView:
     """A view made in SQL. It keeps the settings, the columns and the meaning of each name that it was made with."""
 
     query: LogicalPlan  # unresolved
@@ -40,6 +49,7 @@ class QueryView(NamedTuple):
     reads: Mapping[tuple[str, ...], ViewName]
     columns: tuple[Attribute, ...]  # as the query first gave them
     column_names: tuple[str, ...]
+    latest: Analysis | None = None
 
     def in_first_shape(self, plan: LogicalPlan, name: ViewName) -> LogicalPlan:
         """The view's own columns, out of what its query gives now."""

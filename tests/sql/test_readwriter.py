@@ -45,6 +45,15 @@ def test_a_write_renews_what_is_cached_from_its_path(spark, tmp_path):
     assert spark.read.parquet(path).count() == 5
 
 
+def test_a_view_of_a_path_sees_new_files(spark, tmp_path):
+    path = str(tmp_path / "out")
+    spark.range(2).write.parquet(path)
+    spark.sql(f"CREATE TEMP VIEW files AS SELECT id FROM parquet.`{path}`")
+    assert spark.table("files").count() == 2
+    spark.range(5).write.parquet(path, mode="append")
+    assert spark.table("files").count() == 7
+
+
 def test_scan_metrics_tell_of_the_last_action(spark, folder):
     frame = spark.read.parquet(folder).where("part = 1")
     assert frame.scanMetrics() == []
