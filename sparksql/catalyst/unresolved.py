@@ -51,12 +51,20 @@ class UnresolvedFunction(UnresolvedExpression):
     distinct: bool = False
     filter: Expression | None = None
     ignore_nulls: bool | None = None
+    is_row: bool = False  # a `struct` that was written as `(a, b)`, which Spark titles otherwise
 
 
 class UnresolvedCast(UnresolvedExpression):
     child: Expression
     target: DataType
     is_try: bool = False
+
+
+class TypedLiteral(UnresolvedExpression):
+    """`DATE 'text'` or `TIMESTAMP 'text'`, whose value depends on the session's zone or on the rules of casts."""
+
+    text: str
+    target: DataType
 
 
 class UnresolvedExtract(UnresolvedExpression):

@@ -9,6 +9,7 @@ from sparksql.catalyst import unresolved as u
 from sparksql.catalyst.analysis import titles
 from sparksql.catalyst.analysis.calls import GROUPING_FUNCTIONS, call_arguments, resolve_call
 from sparksql.catalyst.analysis.context import Analysis
+from sparksql.catalyst.analysis.literals import resolve_typed_literal
 from sparksql.catalyst.analysis.scope import NameIndex, Scope, quoted, unknown_column
 from sparksql.catalyst.analysis.subqueries import resolve_subquery, with_distinct_subqueries
 from sparksql.catalyst.analysis.titles import Term
@@ -85,6 +86,8 @@ class Clause:
                 name = f":{node.key}" if isinstance(node.key, str) else f"? number {node.key + 1}"
                 raise error("UNBOUND_SQL_PARAMETER", at=node.origin, name=name)
             node = parameters[node.key]
+        elif isinstance(node, u.TypedLiteral):
+            node = resolve_typed_literal(self.analysis, node)
         if isinstance(node, Literal):
             return Term(node, titles.literal_title(self.analysis, node) if self.titled else "")
         if isinstance(node, u.FrameColumn):

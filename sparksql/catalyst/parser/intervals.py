@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Literal
 from sparksql.catalyst.parser.cursor import Cursor
 from sparksql.catalyst.parser.lexer import NUMBER, STRING
-from sparksql.errors import Origin, ParseException, PySparkException, error
+from sparksql.errors import IllegalArgumentException, Origin, ParseException, error
 
 
 class _Unit(NamedTuple):
@@ -89,15 +90,10 @@ def _spelled_out(text: str, origin: Origin) -> Literal:
     while match := _AMOUNT_AND_UNIT.match(rest, position):
         amounts.append((match[1], match[2]))
         position = match.end()
-    invalid = error("INVALID_TYPED_LITERAL", at=origin, type="INTERVAL", value=text)
-    if not amounts or position < len(rest):
-        raise invalid
-    try:
-        return _sum_of_units(amounts, origin)
-    except ParseException:
-        raise
-    except PySparkException as cause:
-        raise invalid from cause
+    if amounts and position == len(rest):
+        with contextlib.suppress(IllegalArgumentException):
+            return _sum_of_units(amounts, origin)
+    raise error("INVALID_TYPED_LITERAL", at=origin, type="INTERVAL", value=text)
 
 
 def _sum_of_units(amounts: Sequence[tuple[str, str]], origin: Origin) -> Literal:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from sqlglot.tokens import TokenType
+from sqlglot.tokenizer_core import TokenType
 
 from sparksql.catalyst.parser.cursor import Cursor
 from sparksql.catalyst.parser.lexer import NUMBER, QUOTED, STRING
@@ -51,7 +51,7 @@ BY_CLAUSES = {
     "CLUSTER": TokenType.DISTRIBUTE_BY,  # sqlglot's CLUSTER BY takes only columns
 }
 SET_OPERATORS = ("UNION", "INTERSECT", "EXCEPT", "MINUS")
-JOIN_WORDS = ("JOIN", "NATURAL", "INNER", "CROSS", "LEFT", "RIGHT", "FULL", "OUTER", "SEMI", "ANTI")
+JOIN_TYPE_WORDS = ("NATURAL", "INNER", "CROSS", "LEFT", "RIGHT", "FULL", "OUTER", "SEMI", "ANTI")
 WRITING_STATEMENTS = ("INSERT", "UPDATE", "DELETE", "MERGE")
 TRIM_SIDES = {"BOTH": "trim", "LEADING": "ltrim", "TRAILING": "rtrim"}
 # The words that take the place of commas in these calls, in their order.
@@ -73,9 +73,9 @@ PREFIX_WORDS = frozenset(
 OPERAND_STARTS = frozenset({NUMBER, STRING, QUOTED, "(", "+", "-", "~", "!", "?", ":", "*"})
 # NOT binds too loosely to follow these.
 BEFORE_VALUES = frozenset({*OPERATORS, *PREDICATES, "IS", "~"})
-# Before one of these, VALUES, TABLE, WITH and FROM are names.
+# Before one of these, CASE, VALUES, TABLE, WITH and FROM are names.
 AFTER_NAMES = frozenset({*PREDICATES, "IS", "NOT", "AND", "OR", "AS", "FROM", "WHERE", "JOIN", "ON", "*"})
-NEVER_TABLE_ALIASES = frozenset({*SET_OPERATORS, *JOIN_WORDS, "LATERAL", "ON", "USING"}) - {"OUTER"}
+NEVER_TABLE_ALIASES = frozenset({*SET_OPERATORS, *JOIN_TYPE_WORDS, "JOIN", "LATERAL", "ON", "USING"}) - {"OUTER"}
 
 # Phrases that follow an operand. NAME stands for any identifier.
 _MISSING_SYNTAX = {

@@ -13,7 +13,7 @@ from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Expression, Literal
 from sparksql.catalyst.parser.cursor import Cursor
 from sparksql.catalyst.parser.data_types import TIMESTAMP_NAMES, timestamp_type
-from sparksql.catalyst.unresolved import UnresolvedCast
+from sparksql.catalyst.unresolved import TypedLiteral
 from sparksql.errors import Origin, error, unsupported
 
 _INTEGER_SUFFIXES = {"": (t.INT, t.LONG), "Y": (t.BYTE,), "S": (t.SHORT,), "L": (t.LONG,)}
@@ -80,7 +80,7 @@ def read_typed_literal(cursor: Cursor) -> Expression:
             return Literal((datetime.date.fromisoformat(text) - _EPOCH).days, t.DATE, origin=origin)
     if name == "DATE" or name in TIMESTAMP_NAMES:
         data_type = t.DATE if name == "DATE" else timestamp_type(cursor, name)
-        return UnresolvedCast(Literal(text, t.STRING), data_type, origin=origin)
+        return TypedLiteral(text, data_type, origin=origin)
     if name == "TIME":
         raise unsupported("the type TIME", origin)
     raise error("UNSUPPORTED_TYPED_LITERAL", at=origin, type=name)

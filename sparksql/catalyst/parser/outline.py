@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Expression, Literal
@@ -26,6 +26,7 @@ MAX_NESTING = 500
 
 _CONSTANTS = {"NULL": (None, t.NULL), "TRUE": (True, t.BOOLEAN), "FALSE": (False, t.BOOLEAN)}
 _SUBSCRIPT = (TokenType.L_BRACKET, TokenType.NUMBER, TokenType.R_BRACKET)
+_LONGEST_JOIN_TYPE = len(("NATURAL", "LEFT", "OUTER"))
 _CLOSERS = {"(": ")", "[": "]", "CASE": "END"}
 
 
@@ -48,6 +49,7 @@ class _Scope:
     depth: int
     function: str = ""
     clause: str = ""
+    in_between: bool = False  # the next AND belongs to a BETWEEN
 
 
 def read_outline(cursor: Cursor, is_query: bool) -> Outline:
@@ -74,6 +76,7 @@ class _Outliner:
         cursor = self.cursor
         # The closing parenthesis gives sqlglot a token to point at when the text ends too soon.
         self._pass("(" if is_query else "", 0, TokenType.L_PAREN)
+        self.wants_operand = True
         while (key := cursor.key) != END:
             if key in keywords.STARTS_OF_MISSING_SYNTAX:
                 keywords.refuse_missing_syntax(cursor, self.wants_operand, self.last)
@@ -217,7 +220,7 @@ class _Outliner:
         if key == "NOT" and last not in keywords.BEFORE_VALUES:
             self._deepen()
             return self._pass(key, 1, TokenType.NOT)
-        if key == "CASE":
+        if key == "CASE" and (following == "NOT" or following not in keywords.AFTER_NAMES):
             self._open(TokenType.CASE)
             return True
         if key == "WHEN" and last == "CASE":
@@ -232,7 +235,7 @@ class _Outliner:
             return self._clause("VALUES", 1, TokenType.FROM, TokenType.VALUES)
         if key == "SELECT" and self.cursor.peek() not in (".", ",", *keywords.COMPARISONS):
             return self._clause(key, 1, TokenType.SELECT)
-        if key in ("WITH", "TABLE", "FROM") and self._starts_rows():
+        if key in ("WITH", "TABLE", "FROM") and self._starts_rows() and self.cursor.peek() not in ("+", "-"):
             return self._clause(key, 1, TokenType.WITH if key == "WITH" else TokenType.FROM)
         return False
 
@@ -253,10 +256,14 @@ class _Outliner:
             self._infix(key, 1, keywords.OPERATORS[key].shown)
         elif key == "," and self.scope.clause in ("FROM", "JOIN"):
             self._clause("JOIN", 1, TokenType.CROSS, TokenType.JOIN)
+        elif key == "," and self.scope.clause == "DEFINITION":
+            self._clause("WITH", 1, TokenType.COMMA)
         elif key == ",":
             self._infix(key, 1, TokenType.COMMA)
         elif key == "(" and self.scope.clause == "WITH":
-            self._after_cte_name()
+            self._after_definition_name()
+        elif key == "(" and self.scope.clause == "DEFINITION":
+            self._clause("(", 0)
         elif key == "(":
             self._open(TokenType.L_PAREN, function=cursor.keys[start - 1])
         elif key == "[":
@@ -266,28 +273,22 @@ class _Outliner:
             # Both bind as a subscript does.
             self._deepen()
             cursor.expect(key)
-            _ = cursor.name() if key == "." else self._type()
+            if key == ".":
+                cursor.name()
+            else:
+                self._type()
             self._blank(start, *_SUBSCRIPT)
         elif key == "!" and cursor.peek() in keywords.PREDICATES:
             raise error("SYNTAX_DISCONTINUED.BANG_EQUALS_NOT", at=cursor.here())
         else:
             raise cursor.syntax_error()
 
-    def _after_cte_name(self) -> None:
-        """A parenthesis starts the column names, the query (whose AS may be left out), or the main query."""
-        cursor = self.cursor
-        if self._has_cte_body():
-            self._clause("BODY", 0)
-        elif not cursor.at_name(1) or cursor.peek(2) not in (",", ")"):
-            self._pass("AS", 0, TokenType.ALIAS)
-        self._open(TokenType.L_PAREN)
-
-    def _has_cte_body(self) -> bool:
-        """Whether the last thing passed was a common table expression's query, and not its name or its columns."""
-        opener = next(reversed(self.outline.closers), None)
-        if opener is None or self.outline.closers[opener] != self.cursor.index - 1:
-            return False
-        return self.cursor.keys[opener + 2] not in (",", ")")
+    def _after_definition_name(self) -> None:
+        """In WITH, a parenthesis starts the column names, or the query whose AS is left out."""
+        if self.cursor.at_name(1) and self.cursor.peek(2) in (",", ")"):
+            self._open(TokenType.L_PAREN, function="WITH")
+        else:
+            self._clause("DEFINITION", 0, TokenType.ALIAS)
 
     def _type(self) -> None:
         start = self.cursor.index
@@ -304,7 +305,11 @@ class _Outliner:
         negated = key == "NOT"
         predicate = cursor.peek() if negated else key
         if predicate in keywords.PREDICATES and self._starts_operand(1 + negated):
+            scope.in_between = predicate == "BETWEEN"
             return self._infix(predicate, 1 + negated, keywords.PREDICATES[predicate])
+        if key == "AND" and scope.in_between:
+            scope.in_between = False
+            return self._infix("BETWEEN", 1, TokenType.AND)
         if key in ("AND", "OR", "DIV") and self._starts_operand():
             return self._infix(key, 1, TokenType[key])
         return False
@@ -323,15 +328,17 @@ class _Outliner:
     def _clause_word(self, key: str) -> bool:
         cursor, clause = self.cursor, self.scope.clause
         if clause == "WITH":
+            return key == "AS" and self._clause("DEFINITION", 1, TokenType.ALIAS)
+        if clause == "DEFINITION":
             if key in keywords.WRITING_STATEMENTS:
                 raise unsupported(f"{key} statements", cursor.here())
             return self._query_start(key)
         if key in keywords.BY_CLAUSES and cursor.peek() == "BY":
             return self._clause(key, 2, keywords.BY_CLAUSES[key])
-        if key in keywords.JOIN_WORDS:
-            length = next(
-                ahead for ahead in range(5) if ahead == 4 or cursor.peek(ahead) not in keywords.JOIN_WORDS[1:]
-            )
+        if key == "JOIN" or key in keywords.JOIN_TYPE_WORDS:
+            length = 0
+            while length < _LONGEST_JOIN_TYPE and cursor.peek(length) in keywords.JOIN_TYPE_WORDS:
+                length += 1
             # After any other kind, sqlglot tries each way to nest the later joins, in exponential time.
             return cursor.peek(length) == "JOIN" and self._clause("JOIN", length + 1, TokenType.CROSS, TokenType.JOIN)
         if key in ("ON", "USING") and clause == "JOIN":
@@ -364,9 +371,6 @@ class _Outliner:
 
     def _alias(self) -> None:
         cursor, scope, start = self.cursor, self.scope, self.cursor.index
-        if cursor.key == "AS" and scope.clause == "WITH":
-            self._pass("AS", 1, TokenType.ALIAS)
-            return
         if cursor.accept("AS") and scope.function in ("CAST", "TRY_CAST"):
             self._type()
         elif cursor.key == "(" and scope.clause == "SELECT":

@@ -53,7 +53,7 @@ class RelationConverter(ExpressionConverter):
             cursor.expect("VALUES")
             plan = u.InlineTable(self.each(node.expressions, self._row), origin=cursor.origin(start))
             # sqlglot gives the table's alias to a last row that has no parentheses.
-            has_alias |= isinstance(node.expressions[-1].expressions[-1], exp.Alias) and cursor.peek(-1) != ")"
+            has_alias |= [type(value) for value in node.expressions[-1].expressions] == [exp.Alias]
         elif not isinstance(node, exp.Table):
             raise cursor.syntax_error()
         elif isinstance(node.this, exp.Anonymous):

@@ -88,7 +88,7 @@ class ValueConverter(abc.ABC):
         if kind is exp.Bracket:
             return self._postfix(node)
         if kind is exp.Tuple and len(node.expressions) > 1:
-            return self.call("struct", self.enclosed(node.expressions, self.named), start)
+            return self.call("struct", self.enclosed(node.expressions, self.named), start).replace(is_row=True)
         if kind in (exp.Alias, exp.Aliases):
             self.expression(node.this)  # so that the error points at the alias
         raise cursor.syntax_error()
