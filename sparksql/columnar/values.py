@@ -88,7 +88,10 @@ def list_parts(array: pa.Array) -> tuple[Numbers, pa.Array]:
 
 def from_list_parts(offsets: Numbers, elements: Sequence[pa.Array], valid: Mask, form: pa.DataType) -> pa.Array:
     """A list array from one array of elements, or a map array from its keys and values."""
-    child = from_fields(elements, None, form.field(0).type) if pa.types.is_map(form) else elements[0]
+    if not len(elements[0]):
+        child = pa.nulls(0, form.field(0).type)
+    else:
+        child = from_fields(elements, None, form.field(0).type) if pa.types.is_map(form) else elements[0]
     buffers = [_bitmap(valid), pa.py_buffer(_narrow_offsets(offsets))]
     return pa.Array.from_buffers(form, len(valid), buffers, children=[child])
 
@@ -96,7 +99,7 @@ def from_list_parts(offsets: Numbers, elements: Sequence[pa.Array], valid: Mask,
 def from_fields(fields: Sequence[pa.Array], valid: Mask | None, form: pa.DataType) -> pa.Array:
     """A struct array. With no fields, `valid` gives its length."""
     rows = len(fields[0] if valid is None else valid)
-    return pa.Array.from_buffers(form, rows, [_bitmap(valid)], children=list(fields))
+    return pa.Array.from_buffers(form, rows, [_bitmap(valid)], children=list(fields)) if rows else pa.nulls(0, form)
 
 
 def _narrow_offsets(offsets: Numbers) -> Numbers:
@@ -148,6 +151,8 @@ def from_internal_values(values: Sequence[Any], data_type: t.DataType) -> pa.Arr
 
 def internal_values(array: pa.Array, data_type: t.DataType) -> list[Any]:
     """The values of a plain or encoded array."""
+    if data_type == t.NULL:
+        return [None] * len(array)
     array = plain(array, data_type)
     if data_type == t.STRING:
         try:

@@ -50,7 +50,7 @@ class Registry:
         return rank_of(orders)
 
     def display(self, name: str, args: Sequence[str], distinct: bool = False, types: Sequence[DataType] = ()) -> str:
-        if name in ("+", "-", "*") and types and (title := temporal_title(name, args, types)):
+        if name in ("+", "-", "*") and len(types) == 2 and (title := temporal_title(name, args, types)):
             return title
         if name in INEQUALITIES and types:
             args = bounded_titles(name, args, types)

@@ -20,6 +20,7 @@ SAMPLES = [
     (t.DATE, 2**31 - 1),
     (t.DayTimeIntervalType(), -(2**63)),
     (t.StructType(), ()),
+    (t.MapType(t.NULL, t.NULL), ()),
     (t.ArrayType(PAIR), ((5, (None,)), None, (None, ()))),
     (t.MapType(t.STRING, t.MapType(t.INT, t.DATE)), (("k", ((1, 2),)), ("n", None))),
 ]

@@ -9,9 +9,9 @@ from sparksql.catalyst import types as t
 from sparksql.catalyst.coercion import are_decimal_operands, cast_to, decimal_operand_type, new_cast, wider_type
 from sparksql.catalyst.expressions import And, Call, CaseWhen, Comparison, Expression, Literal, Mode, int_literal
 from sparksql.catalyst.function import CallSite
-from sparksql.functions.entries import Primitive, rewrite
+from sparksql.functions.entries import ENTRIES, Primitive, rewrite
 from sparksql.functions.families.arithmetic import numeric, temporal
-from sparksql.functions.signature import ANY, TypeClass, mismatched_operands
+from sparksql.functions.signature import ANY, TypeClass, mismatched_operands, optional
 from sparksql.settings import language
 
 OPERANDS = {"left": ANY, "right": ANY}
@@ -44,9 +44,8 @@ def operand_type(
         return for_null
     if common is not None and isinstance(common, accepted):
         return common
-    promoted = t.NULL not in (left, right) and any(
-        isinstance(side, t.StringType | t.DecimalType) for side in (left, right)
-    )
+    kinds = {type(left), type(right)}
+    promoted = t.StringType in kinds or kinds == {t.DecimalType, t.DoubleType}
     raise mismatched_operands(symbol, *((common, common) if common and promoted else (left, right)), site)
 
 
@@ -90,9 +89,19 @@ def plus(site: CallSite, left: Expression, right: Expression) -> Expression:
     return arithmetic("+", left, right, site, site.mode)
 
 
-@rewrite("-", args=OPERANDS, display=infix("-"), examples={"5 - 7": -2})
-def minus(site: CallSite, left: Expression, right: Expression) -> Expression:
-    """The difference of two numbers, intervals, dates or timestamps, or a date or timestamp moved back."""
+@rewrite(
+    "-",
+    args={"left": ANY, "right": optional(ANY)},
+    display=lambda args: infix("-")(args) if args[1:] else f"(- {args[0]})",
+    examples={"5 - 7": -2, "-(5 - 7)": 2},
+)
+def minus(site: CallSite, left: Expression, right: Expression | None = None) -> Expression:
+    """The difference of two numbers, intervals, dates or timestamps, or a date or timestamp moved back.
+
+    Before one operand, it is `negative`.
+    """
+    if right is None:
+        return negative(site, *ENTRIES["negative"].signature.bind([left], site))
     return arithmetic("-", left, right, site, site.mode)
 
 
@@ -168,7 +177,7 @@ def try_mod(site: CallSite, left: Expression, right: Expression) -> Expression:
     return arithmetic("%", left, right, site, Mode.TRY)
 
 
-@rewrite("negative", args={"col": _SIGNED}, display=lambda args: f"(- {args[0]})", examples={"negative(3)": -3})
+@rewrite("negative", args={"col": _SIGNED}, examples={"negative(3)": -3})
 def negative(site: CallSite, col: Expression) -> Expression:
     """A number or an interval with the other sign."""
     operation = temporal.NEGATE_INTERVAL if isinstance(col.data_type, t.AnsiIntervalType) else numeric.NEGATIVE

@@ -33,8 +33,7 @@ _FIRST_DAY, _LAST_DAY = 1 - EPOCH_ORDINAL, datetime.date.max.toordinal() - EPOCH
 _NUMBER_PARTS = r"(?P<sign>-?)(?P<whole>\d+)\.?(?P<fraction>\d*)e?\+?(?P<exponent>.*)"
 
 
-def to_text(array: pa.Array, source: t.DataType, mode: Mode, zone: str | None, null: str = "null") -> pa.Array:
-    """`null` is the word for a NULL inside a nested value."""
+def to_text(array: pa.Array, source: t.DataType, mode: Mode, zone: str | None) -> pa.Array:
     if isinstance(source, t.BYTES_TYPES):
         return array.view(pa.string())
     if isinstance(source, t.FLOATING_TYPES):
@@ -50,7 +49,7 @@ def to_text(array: pa.Array, source: t.DataType, mode: Mode, zone: str | None, n
     if isinstance(source, t.AnsiIntervalType):
         return convert_each(array, source, t.STRING, functools.partial(interval_text, data_type=source))
     if isinstance(source, t.NESTED_TYPES):
-        return _nested_text(array, source, mode, zone, null)
+        return _nested_text(array, source, mode, zone)
     return array.cast(pa.string())
 
 
@@ -111,9 +110,9 @@ def _timestamp_text(moments: pa.Array, zone: str) -> pa.Array:
     return _joined(dates, " ", pc.ascii_rtrim(pc.ascii_rtrim(clocks, "0"), "."))
 
 
-def _nested_text(array: pa.Array, source: t.DataType, mode: Mode, zone: str | None, null: str) -> pa.Array:
+def _nested_text(array: pa.Array, source: t.DataType, mode: Mode, zone: str | None) -> pa.Array:
     def part_text(part: pa.Array, data_type: t.DataType) -> pa.Array:
-        return pc.coalesce(to_text(part, data_type, mode, zone, null), scalar_of(null, t.STRING))
+        return pc.coalesce(to_text(part, data_type, mode, zone), scalar_of("null", t.STRING))
 
     comma, valid = scalar_of(", ", t.STRING), is_valid(array)
     if isinstance(source, t.StructType):
