@@ -53,7 +53,9 @@ def arrow_type(data_type: t.DataType) -> pa.DataType:
     if isinstance(data_type, t.ArrayType):
         return pa.list_(arrow_type(data_type.elementType))
     if isinstance(data_type, t.MapType):
-        return pa.map_(arrow_type(data_type.keyType), arrow_type(data_type.valueType))
+        # Arrow has no keys of the NULL type. A map of that type is empty, so any other serves.
+        key_type = t.BOOLEAN if data_type.keyType == t.NULL else data_type.keyType
+        return pa.map_(arrow_type(key_type), arrow_type(data_type.valueType))
     assert isinstance(data_type, t.StructType), data_type
     return pa.struct([pa.field(field.name, arrow_type(field.dataType)) for field in data_type.fields])
 

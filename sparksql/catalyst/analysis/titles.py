@@ -54,6 +54,8 @@ def call_title(analysis: Analysis, node: u.UnresolvedFunction, args: Sequence[Te
 
 
 def cast_title(node: u.UnresolvedCast, child: Term) -> str:
+    if isinstance(node.target, t.NESTED_TYPES):
+        return child.title
     return f"{'TRY_CAST' if node.is_try else 'CAST'}({child.title} AS {node.target.sql})"
 
 

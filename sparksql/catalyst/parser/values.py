@@ -21,7 +21,7 @@ from sparksql.errors import unsupported
 T = TypeVar("T")
 
 _BINARY = frozenset({exp.Mul, exp.IntDiv, exp.Add, exp.BitwiseOr})
-_UNARY = {"-": "negative", "+": "positive", "~": "~"}
+_UNARY = {"-": "-", "+": "positive", "~": "~"}
 
 
 class ValueConverter(abc.ABC):

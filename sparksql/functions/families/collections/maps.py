@@ -12,7 +12,7 @@ from sparksql.catalyst.coercion import common_type
 from sparksql.catalyst.expressions import Expression, Literal
 from sparksql.catalyst.function import CallSite
 from sparksql.columnar.arrays import arrow_type
-from sparksql.columnar.values import Mask, from_fields, from_list_parts, internal_values, is_valid
+from sparksql.columnar.values import Mask, from_fields, from_list_parts, internal_values, is_valid, repeat
 from sparksql.errors import error
 from sparksql.functions.arguments import types_differ, wrong_count
 from sparksql.functions.entries import primitive, rewrite, scalar
@@ -125,8 +125,10 @@ def _part(col: pa.Array, side: int) -> pa.Array:
     returns=lambda found: t.ArrayType(found.keyType),
     examples={"map_keys(map('a', 1))": ["a"]},
 )
-def map_keys(col: pa.Array) -> pa.Array:
+def map_keys(col: pa.Array, *, data_type: t.ArrayType) -> pa.Array:
     """The keys, as an array."""
+    if data_type.elementType == t.NULL:
+        return repeat(Literal((), data_type), len(col))
     return _part(col, 0)
 
 
