@@ -49,7 +49,7 @@ def _shapes(plan: LogicalPlan) -> dict[int, int]:
     return shapes
 
 
-def _relations(plan: LogicalPlan) -> Iterator[Relation]:
+def relations_in(plan: LogicalPlan) -> Iterator[Relation]:
     pending = [plan]
     while pending:
         for node in pending.pop().walk():
@@ -125,7 +125,7 @@ class CacheManager:
 
         path = resolve(path)
         for entry in self._entries:
-            stale = [s for s in _relations(entry.plan) if isinstance(s, FileSource) and s.index.reads(path)]
+            stale = [s for s in relations_in(entry.plan) if isinstance(s, FileSource) and s.index.reads(path)]
             try:
                 for source in stale:
                     source.refresh()

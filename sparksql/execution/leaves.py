@@ -17,8 +17,9 @@ from sparksql.sources.base import ScanContext, Source
 
 def scan(plan: plans.Scan, context: ExecutionContext) -> PhysicalPlan:
     assert isinstance(plan.relation, Source)
-    rdd = plan.relation.read(plan, ScanContext(context.runtime, context.settings, context.scan_count, context.metrics))
-    context.scan_count += 1
+    scanning = ScanContext(context.runtime, context.settings, context.scan_count, context.metrics)
+    context.scan_count += 1  # first, since a scan that fails may have counted something
+    rdd = plan.relation.read(plan, scanning)
     filters = ["skipping by", plan.filters] if plan.filters else []
     return PhysicalPlan(f"Scan {plan.relation.describe()}", [plan.columns, *filters], [], plan.output, rdd)
 

@@ -236,6 +236,8 @@ def test_a_file_that_changes_after_planning_is_not_read(file, parquet, scan, mon
         (lambda data: b"a,b\n1,2\n3,4\n", "CANNOT_READ_FILE_FOOTER.*other format"),
         (lambda data: data[:-4] + b"PARE", "CANNOT_READ_FILE_FOOTER.*encrypted"),
         (lambda data: data[:-8] + b"\x40\0\0\0PAR1", "CANNOT_READ_FILE_FOOTER.*damaged"),
+        # The column turns from optional to required, which contradicts its chunk.
+        (lambda data: data.replace(b"\x25\x02\x18\x01a", b"\x25\x00\x18\x01a"), "CANNOT_READ_FILE_FOOTER.*damaged"),
         (lambda data: data[:4] + b"\xff" * 40 + data[44:], "NO_HINT"),
     ],
 )

@@ -162,3 +162,19 @@ def test_a_source_sees_nothing_of_a_later_write_until_it_is_refreshed(table, par
     before.refresh()
     assert before == parquet(top)
     assert len(scan(before).rows) == 3
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT count(*) FROM t WHERE a = 2 AND b > 2",
+        "SELECT count(*) FROM t JOIN (VALUES 1, 2) r(n) ON a = n JOIN range(1) ON v = id WHERE n = 2 AND b = 3",
+        "SELECT count(*) FROM range(9) WHERE id IN (SELECT v FROM t WHERE a + 1 = 3 AND concat(b, '!') = '3!')",
+    ],
+)
+def test_no_phase_of_a_query_lists_pruned_folders(spark, table, touched, query):
+    top = table(*[f"a={a}/b={b}" for a in (1, 2, 3) for b in (1, 2, 3)])
+    spark.read.parquet(str(top)).createOrReplaceTempView("t")
+    touched["list_folder"].clear()
+    assert spark.sql(query).first()[0] == 1
+    assert touched["list_folder"] == [f"{top}/a=2", f"{top}/a=2/b=3"]

@@ -70,7 +70,7 @@ def parquet_bounds(chunks, **options):
         for chunk in chunks:
             writer.write_table(pa.table({"c": chunk}))
     data = sink.getvalue()
-    return statistics.bounds(Footer("file", data[-8 - int.from_bytes(data[-8:-4], "little") : -8]), 0)
+    return statistics.bounds(Footer("file", data[-8 - int.from_bytes(data[-8:-4], "little") : -8], len(data)), 0)
 
 
 @pytest.mark.parametrize("data_type", VALUES, ids=t.DataType.simpleString)

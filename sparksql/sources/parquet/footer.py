@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import mmap
 import threading
 import time
 from collections import OrderedDict
@@ -53,7 +54,7 @@ def remembered(compute: Callable[..., T]) -> Callable[..., T]:
 
 def open_reader(data: pa.NativeFile, metadata: pq.FileMetaData | None = None, **options: Any) -> pq.ParquetReader:
     reader = pq.ParquetReader()
-    reader.open(data, metadata=metadata, pre_buffer=False, coerce_int96_timestamp_unit="us", **options)
+    reader.open(data, metadata=metadata, coerce_int96_timestamp_unit="us", **{"pre_buffer": False} | options)
     return reader
 
 
@@ -61,16 +62,34 @@ def _parsed(footer: bytes) -> pq.ParquetReader:
     return open_reader(pa.BufferReader(footer + len(footer).to_bytes(4, "little") + _MAGIC))
 
 
+def _check_chunks(metadata: pq.FileMetaData, file_size: int) -> None:
+    """Raises for a damaged or encrypted column chunk, on which `row_group(...).column(...)` would abort the process.
+
+    Planning a buffered read looks at every chunk and reports errors properly. The read then stops at the closed source.
+    """
+    blank = pa.BufferReader(pa.py_buffer(mmap.mmap(-1, file_size, mmap.MAP_PRIVATE, mmap.PROT_READ)))
+    reader = open_reader(blank, metadata, pre_buffer=True)
+    blank.close()
+    try:
+        reader.read_all(use_threads=False)
+    except (OSError, pa.ArrowException) as failure:
+        if "closed" not in str(failure):
+            raise
+
+
 class Footer:
-    def __init__(self, path: str, stored: bytes) -> None:
+    def __init__(self, path: str, stored: bytes, file_size: int) -> None:
         self.path, self.stored = path, stored
         self.memory: dict[Any, Any] = {}
         simplified, self._decimals = simplified_footer(stored)
         reader = _parsed(simplified)
         self.metadata: pq.FileMetaData = reader.metadata
+        _check_chunks(self.metadata, file_size)
         self.groups = [self.metadata.row_group(group) for group in range(self.metadata.num_row_groups)]
         self.group_rows: list[int] = [group.num_rows for group in self.groups]
         self.rows = sum(self.group_rows)
+        if min(self.group_rows, default=0) < 0:
+            raise ValueError("a row group has fewer than no rows")
         self.columns: list[Column] = []
         for position, field in enumerate(reader.schema_arrow):
             first = self.columns[-1].leaves.stop if self.columns else 0
@@ -81,10 +100,11 @@ class Footer:
 
     def type_of(self, column: Column, settings: Settings | None = None) -> t.DataType:
         digits = self._decimals.get(column.position)
-        decoded = column.decoded if digits is None else pa.decimal128(*digits)
+        decoded = column.decoded
         try:
+            decoded = decoded if digits is None else pa.decimal128(*digits)
             return stored_type(decoded, map(self.metadata.schema.column, column.leaves), settings)
-        except PySparkException:
+        except (PySparkException, ValueError, OverflowError):
             raise error("PARQUET_TYPE_ILLEGAL", column=column.name, path=self.path, type=decoded) from None
 
     def schema(self, settings: Settings) -> t.StructType:
@@ -143,9 +163,11 @@ def footer_of(file: files.InputFile) -> Footer:
     is_settled = time.time_ns() - file.version.changed_ns > _COARSEST_CLOCK_NS
     stored = _stored_footer(file)
     try:
-        footer = known.footer if known and known.footer.stored == stored else Footer(file.path, stored)
+        footer = (
+            known.footer if known and known.footer.stored == stored else Footer(file.path, stored, file.version.size)
+        )
     except (pa.ArrowException, OSError, ValueError, LookupError, TypeError, RecursionError) as failure:
-        raise _unreadable(file, f"its footer is damaged ({files.reason(failure)})") from None
+        raise _unreadable(file, f"its footer is damaged or names encrypted columns ({files.reason(failure)})") from None
     _CACHE.put(file.path, _Known(footer, file.version if is_settled else None))
     return footer
 

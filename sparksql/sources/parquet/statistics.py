@@ -55,9 +55,10 @@ def bounds(footer: Footer, position: int) -> list[Bounds] | None:
         return None
     read = _bound_reader(footer, column.decoded)
     is_floating = pa.types.is_floating(column.decoded)  # writers leave NaN out of the bounds
-    found = []
+    physical_type, found = footer.metadata.schema.column(column.leaves[0]).physical_type, []
     for group, rows in zip(footer.groups, footer.group_rows):
-        stated = group.column(column.leaves[0]).statistics
+        chunk = group.column(column.leaves[0])
+        stated = chunk.statistics if chunk.physical_type == physical_type else None  # or Arrow would abort
         nulls = low = high = None
         if stated is not None:
             nulls = stated.null_count
