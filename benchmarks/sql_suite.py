@@ -1,0 +1,135 @@
+"""The command line of a SQL benchmark: runs the engines, checks them against Spark and reports."""
+
+from __future__ import annotations
+
+import argparse
+import functools
+import hashlib
+import json
+import pickle
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from benchmarks import report
+from benchmarks.answers import Answer, difference
+from benchmarks.engines import ENGINES, Setup
+from benchmarks.processes import Run, run_engine
+from benchmarks.workspace import WORK, generated_data
+
+MODES = {"parquet": "from Parquet", "memory": "in memory", "spill": "spilling"}
+
+_SPILL_MEMORY_PER_SCALE = 16 << 20
+
+
+def main(benchmark: str, load_queries: Callable[[], dict[str, str]]) -> int:
+    """Returns 1 if sparksql failed a query or answered it wrongly."""
+    options = _parse_arguments(benchmark)
+    queries = load_queries()
+    if unknown := [name for name in options.queries if name not in queries]:
+        sys.exit(f"There is no query {', '.join(unknown)}. The queries are {', '.join(queries)}.")
+    queries = {name: queries[name] for name in options.queries or queries}
+    suite = _Suite(generated_data(benchmark, options.scale), queries)
+    names, machine = list(queries), report.machine()
+    print(f"{benchmark} at scale {options.scale:g};", ", ".join(f"{key} {value}" for key, value in machine.items()))
+
+    all_runs: list[Run] = []
+    for mode in options.modes:
+        settings = (_spill_settings(options.scale) if mode == "spill" else {}) | dict(options.conf)
+        passes = 1 if mode == "spill" else 1 + options.repeats
+        runs = [
+            suite.run(engine, mode, settings, passes) for engine in options.engines if mode in ENGINES[engine].modes
+        ]
+        if not runs:
+            continue
+        suite.check(runs)
+        print(f"\n== {MODES[mode]} ==", *(f"{key}={value}" for key, value in settings.items()))
+        print(report.spill_table(runs[0], names) if mode == "spill" else report.timing_table(runs, names))
+        for run in runs:
+            print(*(f"{line}\n" for line in report.problem_lines(run)), sep="", end="", flush=True)
+        all_runs += runs
+
+    if options.json:
+        summary = {"benchmark": benchmark, "scale": options.scale, "machine": machine, "settings": dict(options.conf)}
+        runs_json = [report.as_json(run, names) for run in all_runs]
+        options.json.write_text(json.dumps(summary | {"runs": runs_json}, indent=2) + "\n")
+    return any(run.problems for run in all_runs if run.engine == report.OURS)
+
+
+class _Suite:
+    def __init__(self, data: Path, queries: dict[str, str]) -> None:
+        self._tables = {path.stem: path for path in sorted(data.glob("*.parquet"))}
+        self._queries = queries
+        self._answers = WORK / "answers" / data.name
+
+    def run(self, engine: str, mode: str, settings: Mapping[str, str], passes: int) -> Run:
+        for path in self._tables.values():  # so that each engine finds the files in the system's cache
+            with path.open("rb") as file:
+                while file.read(1 << 20):
+                    pass
+        set_up = functools.partial(ENGINES[engine], Setup(self._tables, mode == "memory", settings))
+        return run_engine(engine, mode, set_up, self._queries, passes)
+
+    def check(self, runs: list[Run]) -> None:
+        """Adds each wrong answer, from any pass, to its run's problems."""
+        expected = self._spark_answers(next((run for run in runs if run.engine == "pyspark"), None))
+        for run in runs:
+            for name, samples in run.samples.items():
+                for sample in samples:
+                    if problem := difference(
+                        sample.answer, expected[name], self._queries[name], exact=run.engine == report.OURS
+                    ):
+                        run.problems.setdefault(name, f"gave {problem}")
+
+    def _spark_answers(self, spark: Run | None) -> dict[str, Answer]:
+        """Kept under a digest of the query's text, so that PySpark need not run again."""
+        files = {
+            name: self._answers / f"{name}-{hashlib.sha256(sql.encode()).hexdigest()[:12]}.pickle"
+            for name, sql in self._queries.items()
+        }
+        if missing := {name: sql for name, sql in self._queries.items() if not files[name].exists()}:
+            set_up = functools.partial(ENGINES["pyspark"], Setup(self._tables, False, {}))
+            spark = spark or run_engine("pyspark", "answers", set_up, missing, passes=1)
+            self._answers.mkdir(parents=True, exist_ok=True)
+            for name in missing.keys() & spark.samples.keys():
+                staged = files[name].with_suffix(".part")
+                staged.write_bytes(pickle.dumps(spark.samples[name][0].answer))
+                staged.replace(files[name])
+            if missing.keys() - spark.samples.keys():
+                sys.exit("\n".join(["PySpark, which needs Java 17, gave no answers.", *report.problem_lines(spark)]))
+        return {name: pickle.loads(path.read_bytes()) for name, path in files.items()}
+
+
+def _spill_settings(scale: float) -> dict[str, str]:
+    return {
+        "spark.sql.autoBroadcastJoinThreshold": "-1",
+        "spark.sql.shuffle.partitions": "7",
+        "sparksql.memory.limit": str(int(scale * _SPILL_MEMORY_PER_SCALE)),
+    }
+
+
+def _parse_arguments(benchmark: str) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog=f"python -m benchmarks.{benchmark}")
+    add = parser.add_argument
+    add("--scale", type=float, default=1.0, help="the scale factor (default: 1)")
+    add("--engines", nargs="+", choices=ENGINES, default=list(ENGINES), help="(default: all)")
+    add("--modes", nargs="+", choices=MODES, default=["parquet", "memory"], help="(default: parquet memory)")
+    add("--queries", nargs="+", type=lambda text: f"q{text.removeprefix('q')}", default=[], help="such as 1 6 21")
+    add("--repeats", type=int, default=3, help="warm passes, of which each query's best counts (default: 3)")
+    add("--conf", action="append", type=_setting, default=[], metavar="KEY=VALUE", help="a setting for sparksql")
+    add("--json", type=Path, metavar="FILE", help="also write every measurement to this file")
+    options = parser.parse_args()
+    if options.scale <= 0 or options.repeats < 0:
+        parser.error("--scale must be above 0, and --repeats cannot be negative")
+    if options.json and not options.json.parent.is_dir():
+        parser.error(f"--json: there is no folder {options.json.parent}")
+    if not any(mode in ENGINES[engine].modes for mode in options.modes for engine in options.engines):
+        parser.error("none of these engines runs in any of these modes")
+    return options
+
+
+def _setting(text: str) -> tuple[str, str]:
+    key, separator, value = text.partition("=")
+    if not separator:
+        raise argparse.ArgumentTypeError(f"'{text}' is not KEY=VALUE")
+    return key, value
