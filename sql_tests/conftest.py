@@ -3,6 +3,7 @@
 import pytest
 
 from sql_tests.runner import VARIANTS, check_file
+from tests.conftest import pytest_configure as pytest_configure  # for runs of this folder alone
 
 
 def pytest_collect_file(file_path, parent):

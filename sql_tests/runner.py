@@ -34,7 +34,7 @@ _ONE_ROW_SELECT = re.compile(r"(?is)SELECT\b(?!.*\b(?:FROM|SELECT|VALUES|TABLE)\
 def check_file(spark: Any, path: Path, variant: str) -> list[str]:
     """A report on each case that fails. The file runs in a new session of `spark`."""
     session = spark.newSession()
-    for key, value in VARIANTS[variant].items():
+    for key, value in {"spark.sql.session.timeZone": "UTC", **VARIANTS[variant]}.items():
         session.conf.set(key, value)
     reports = []
     for case in read_cases(path):

@@ -12,6 +12,7 @@ from sparksql.core.rdd import SourceRDD
 from sparksql.core.task import TaskContext
 from sparksql.execution.physical import Batches, ExecutionContext, PhysicalPlan
 from sparksql.functions.evaluator import evaluate_constant
+from sparksql.settings import execution
 from sparksql.sources.base import ScanContext, Source
 
 
@@ -24,7 +25,7 @@ def scan(plan: plans.Scan, context: ExecutionContext) -> PhysicalPlan:
     return PhysicalPlan(f"Scan {plan.relation.describe()}", [plan.columns, *filters], [], plan.output, rdd)
 
 
-def values(plan: plans.Values) -> PhysicalPlan:
+def values(plan: plans.Values, context: ExecutionContext) -> PhysicalPlan:
     def read(rows: tuple[tuple[Expression, ...], ...], task: TaskContext) -> Batches:
         columns = [
             from_internal_values([evaluate_constant(row[place]).value for row in rows], column.data_type)
@@ -32,13 +33,16 @@ def values(plan: plans.Values) -> PhysicalPlan:
         ]
         yield make_batch(columns, len(rows))
 
-    rdd = SourceRDD("Values", [plan.rows], read)
+    total = len(plan.rows)
+    count = min(context.settings[execution.LEAF_PARTITIONS], total) or 1
+    rdd = SourceRDD("Values", [plan.rows[total * n // count : total * (n + 1) // count] for n in range(count)], read)
     return PhysicalPlan("Values", [plan.columns, f"{len(plan.rows)} rows"], [], plan.output, rdd)
 
 
 def number_range(plan: plans.Range, context: ExecutionContext) -> PhysicalPlan:
     rows = plan.row_count
-    count = plan.partitions or min(context.partitions_for(rows), context.runtime.parallelism)
+    chosen = context.settings.is_set(execution.LEAF_PARTITIONS) and context.settings[execution.LEAF_PARTITIONS]
+    count = plan.partitions or chosen or min(context.partitions_for(rows), context.runtime.parallelism)
     start, step = plan.start, plan.step
 
     def read(split: tuple[int, int], task: TaskContext) -> Batches:

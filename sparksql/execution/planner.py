@@ -69,7 +69,7 @@ class _Planner:
             case plans.Scan():
                 return leaves.scan(node, self._context)
             case plans.Values():
-                return leaves.values(node)
+                return leaves.values(node, self._context)
             case plans.Range():
                 return leaves.number_range(node, self._context)
             case plans.Aggregate():

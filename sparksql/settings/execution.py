@@ -8,6 +8,12 @@ SHUFFLE_PARTITIONS = Setting(
     "200",
     "Partitions after a shuffle. Unless it is set, each shuffle gets a number that suits its estimated size.",
 )
+LEAF_PARTITIONS = Setting(
+    "spark.sql.leafNodeDefaultParallelism",
+    COUNT,
+    "1",
+    "Partitions of `VALUES` and `range`. Unless it is set, a range gets a number that suits its size.",
+)
 BROADCAST_THRESHOLD = Setting(
     "spark.sql.autoBroadcastJoinThreshold",
     SIZE,
