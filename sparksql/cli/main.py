@@ -63,7 +63,7 @@ def _run(arguments: argparse.Namespace) -> None:
             print(example.write_shop(spark, arguments.folder))
         elif arguments.text is not None:
             shell.run_script(spark, arguments.text)
-        elif arguments.file is not None or not sys.stdin.isatty():
+        elif arguments.file is not None or not os.isatty(0):
             shell.run_script(spark, shell.read_script(arguments.file))
         else:
             shell.run_prompt(spark)
@@ -73,7 +73,7 @@ def _run(arguments: argparse.Namespace) -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
         _run(arguments)
     except KeyboardInterrupt:

@@ -21,7 +21,7 @@ def read_script(path: str | None) -> str:
     """The text of a file, or of standard input."""
     name = "Standard input" if path is None else path
     try:
-        with open(sys.stdin.fileno() if path is None else path, encoding="utf-8-sig", closefd=path is not None) as file:
+        with open(0 if path is None else path, encoding="utf-8-sig", closefd=path is not None) as file:
             text = file.read()
     except OSError as failure:
         raise error("CANNOT_READ_SCRIPT", name=name, cause=failure.strerror) from None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import numbers
 from collections.abc import Sequence
 from typing import Any
 
@@ -29,8 +30,15 @@ def illegal(name: str, value: object, allowed: str) -> PySparkException:
     return error("VALUE_NOT_ALLOWED", raises=IllegalArgumentException, name=name, value=repr(value), allowed=allowed)
 
 
+def whole_number(name: str, value: Any) -> int:
+    """Takes NumPy's integers too."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise wrong_type(name, "int", value)
+    return int(value)
+
+
 def partition_count(count: int) -> int:
-    expect("numPartitions", count, int)
+    count = whole_number("numPartitions", count)
     if count < 1:
         raise illegal("numPartitions", count, "a number above zero")
     return count

@@ -41,11 +41,16 @@ def column_of(item: ColumnOrName) -> Expression:
     return named(item)
 
 
+def expanded(items: Sequence[Any]) -> list[Any]:
+    """The items, with each `df["*"]` as that DataFrame's columns."""
+    found: list[Any] = []
+    for item in items:
+        found += map(Column, item._expansion) if isinstance(item, Column) and item._expansion is not None else [item]
+    return found
+
+
 def columns_of(items: Sequence[Any]) -> tuple[Expression, ...]:
-    columns: list[Expression] = []
-    for item in unpacked(items):
-        columns += item._expansion if isinstance(item, Column) and item._expansion is not None else [column_of(item)]
-    return tuple(columns)
+    return tuple(map(column_of, expanded(unpacked(items))))
 
 
 def value_of(item: Any) -> Expression:
@@ -208,7 +213,11 @@ class Column:
         raise error("NOT_ITERABLE")
 
     def __repr__(self) -> str:
-        return f"Column<'{self._expression.fold(_text)}'>"
+        return f"Column<'{written_text(self._expression)}'>"
+
+
+def written_text(expression: Expression) -> str:
+    return expression.fold(_text)
 
 
 def _text(node: Expression, parts: list[str]) -> str:

@@ -15,22 +15,16 @@ from sparksql.sql.arguments import Missing, expect, illegal, option_text
 READ_AT_START = frozenset(setting.key for setting in (core.LOCAL_DIR, core.MEMORY_LIMIT, core.TASK_MAX_FAILURES))
 
 
-# Spark's settings that change results. Unless one is declared in `sparksql.settings`, only this value is followed.
+# Spark's settings that change results, with the one value that we follow. Declaring one lifts this limit.
 _FIXED = {
     f"spark.sql.{key}": value
     for value, keys in {
-        "false": """ansi.doubleQuotedIdentifiers files.ignoreCorruptFiles files.ignoreMissingFiles
-            function.concatBinaryAsString function.eltOutputAsString legacy.interval.enabled parquet.binaryAsString
-            parquet.mergeSchema parser.escapedStringLiterals parser.quotedRegexColumnNames
-            pyspark.inferNestedDictAsStruct.enabled""",
-        "true": """decimalOperations.allowPrecisionLoss execution.pyspark.binaryAsBytes groupByAliases groupByOrdinal
-            legacy.sizeOfNull orderByOrdinal parquet.inferTimestampNTZ.enabled retainGroupColumns
-            sources.partitionColumnTypeInference.enabled""",
-        "CORRECTED": """legacy.ctePrecedencePolicy legacy.timeParserPolicy parquet.datetimeRebaseModeInRead
-            parquet.datetimeRebaseModeInWrite parquet.int96RebaseModeInRead parquet.int96RebaseModeInWrite""",
+        "false": "function.concatBinaryAsString function.eltOutputAsString pyspark.inferNestedDictAsStruct.enabled",
+        "true": """execution.pyspark.binaryAsBytes legacy.sizeOfNull parquet.inferTimestampNTZ.enabled
+            retainGroupColumns""",
+        "CORRECTED": """legacy.ctePrecedencePolicy parquet.datetimeRebaseModeInRead parquet.datetimeRebaseModeInWrite
+            parquet.int96RebaseModeInRead parquet.int96RebaseModeInWrite""",
         "EXCEPTION": "mapKeyDedupPolicy",
-        "STATIC": "sources.partitionOverwriteMode",
-        "TIMESTAMP_LTZ": "timestampType",
         "parquet": "sources.default",
     }.items()
     for key in keys.split()

@@ -9,7 +9,7 @@ from sparksql.catalyst.types import NumericType
 from sparksql.catalyst.unresolved import Select, Star, UnresolvedFunction
 from sparksql.errors import error, unsupported
 from sparksql.sql.arguments import expect
-from sparksql.sql.column import Column, named
+from sparksql.sql.column import Column, named, written_text
 from sparksql.sql.dataframe.base import Frame
 
 F = TypeVar("F", bound=Frame)
@@ -21,9 +21,13 @@ class GroupedData(Generic[F]):
     """Groups that wait for their aggregates. The result has the keys first."""
 
     def __init__(
-        self, frame: F, keys: tuple[Expression, ...], grouping_sets: tuple[tuple[int, ...], ...] | None = None
+        self,
+        frame: F,
+        kind: str,
+        keys: tuple[Expression, ...],
+        grouping_sets: tuple[tuple[int, ...], ...] | None = None,
     ) -> None:
-        self._frame, self._keys, self._grouping_sets = frame, keys, grouping_sets
+        self._frame, self._kind, self._keys, self._grouping_sets = frame, kind, keys, grouping_sets
 
     def _aggregate(self, aggregates: list[Expression]) -> F:
         group_by = tuple(map(unalias, self._keys))
@@ -75,4 +79,5 @@ class GroupedData(Generic[F]):
         raise unsupported("pivot")
 
     def __repr__(self) -> str:
-        return f"GroupedData[keys: {[Column(key) for key in self._keys]}, value: {self._frame!r}]"
+        keys, columns = ", ".join(map(written_text, self._keys)), ", ".join(map(": ".join, self._frame.dtypes))
+        return f"GroupedData[grouping expressions: [{keys}], value: [{columns}], type: {self._kind}]"

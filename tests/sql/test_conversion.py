@@ -136,6 +136,11 @@ def test_python_times_are_on_the_machines_clock(spark, monkeypatch):
     ]
 
 
+def test_timestamps_at_the_ends_of_pythons_calendar(spark):
+    moments = [dt.datetime(1, 1, 3, 5, 0, 0, 1), dt.datetime(9999, 12, 29, 23, 59, 59, 999999)]
+    assert [row.value for row in spark.createDataFrame(moments, "timestamp").collect()] == moments
+
+
 def test_dates_that_python_lacks_raise(spark):
     with pytest.raises(ValueError):
         spark.sql("SELECT CAST('+10000-01-01' AS DATE)").collect()
@@ -171,3 +176,16 @@ def test_arrow_tables(spark):
     frame = spark.createDataFrame(table, ["first"])
     assert frame.dtypes == [("first", "smallint"), ("s", "string")]
     assert frame.toArrow().to_pydict() == {"first": [1, 2], "s": ["a", None]}
+
+
+def test_columns_of_another_shape_are_converted_as_rows_are(spark):
+    table = pa.table({"s": [{"y": 1, "x": 2}], "text": [1.0], "xs": [[None, 1]]})
+    frame = spark.createDataFrame(table, "s struct<x:int,y:int>, text string, xs array<int>")
+    assert frame.first() == ((2, 1), "1.0", [None, 1])
+    assert spark.createDataFrame(pd.DataFrame({"day": []}), "day date").collect() == []
+    with pytest.raises(ValueError, match="FIELD_NOT_NULLABLE"):
+        spark.createDataFrame(table.select(["xs"]), T.StructType().add("xs", T.ArrayType(T.LongType(), False)))
+
+
+def test_half_a_surrogate_pair_becomes_the_replacement_character(spark):
+    assert spark.createDataFrame(["a\ud800", None], "string").collect() == [("a\ufffd",), (None,)]

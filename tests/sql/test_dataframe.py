@@ -1,5 +1,6 @@
 import pytest
 
+from sparksql import StorageLevel
 from sparksql.errors import PySparkException
 from sparksql.sql import Row
 from sparksql.sql import functions as F
@@ -120,6 +121,7 @@ def test_join_types(boats, docks, how, count):
 def test_columns_of_a_join_are_told_apart_by_their_frames(boats, docks):
     joined = boats.join(F.broadcast(docks), boats.dock == docks.dock, "right")
     assert bag(joined.select(docks["*"], boats.dock).distinct()) == [("east", 12, None), ("north", 30, "north")]
+    assert joined.select(F.struct(docks["*"])).columns == ["struct(dock, fee)"]
     assert joined.drop(boats.dock).columns == ["hull", "name", "metres", "dock", "fee"]
     assert condition_of(lambda: joined.select("dock")) == "AMBIGUOUS_REFERENCE"
 
@@ -148,6 +150,7 @@ def test_rollup_and_cube(boats):
         ("north", None, 2),
         (None, None, 2),
     ]
+    assert bag(known.rollup("dock").agg(F.grouping("dock"), F.grouping_id())) == [("north", 0, 0), (None, 1, 1)]
     assert known.cube("dock", "hull").count().count() == 6
     assert known.groupingSets([["hull"], []], "hull").count().count() == 3
 
@@ -183,7 +186,7 @@ def test_missing_values(spark):
 
 
 def test_caching(spark, boats):
-    assert boats.cache().is_cached
+    assert boats.persist(StorageLevel.DISK_ONLY).cache().storageLevel == StorageLevel.DISK_ONLY
     assert boats.where("hull > 2").count() == 2
     assert not boats.unpersist().is_cached
 

@@ -24,6 +24,8 @@ from sparksql.sql import functions as F
         (lambda: F.element_at(F.create_map("sep", "n"), "a"), 3),
         (lambda: F.struct("n", F.lit(1).alias("one")).one, 1),
         (lambda: F.date_add(F.lit(datetime.date(2030, 1, 30)), "n"), datetime.date(2030, 2, 2)),
+        (lambda: F.make_dt_interval(hours="n"), datetime.timedelta(hours=3)),
+        (lambda: F.timestamp_diff("hour", F.timestamp_seconds("n"), F.timestamp_seconds(F.lit(7203))), 2),
         (lambda: F.expr("n + 1"), 4),
         (lambda: F.call_function("ABS", "n"), 3),
     ],
@@ -48,3 +50,5 @@ def test_a_missing_function_is_named():
 def test_an_unknown_keyword_is_refused():
     with pytest.raises(TypeError, match="digits"):
         F.round("x", digits=2)
+    with pytest.raises(TypeError, match="'col'"):
+        F.round(scale=2)

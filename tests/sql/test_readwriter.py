@@ -1,3 +1,6 @@
+import pathlib
+import urllib.parse
+
 import pytest
 
 from sparksql.errors import AnalysisException, UnsupportedOperationException
@@ -20,6 +23,11 @@ def test_every_way_to_read_a_path(spark, folder):
         spark.table("files"),
     ):
         assert sorted(frame.collect()) == [(number, number % 3) for number in range(6)]
+
+
+def test_input_files(spark, folder):
+    found = {urllib.parse.unquote(uri) for uri in spark.read.parquet(folder).select("id").inputFiles()}
+    assert found == {f"file://{path}" for path in pathlib.Path(folder).glob("*/*.parquet")}
 
 
 def test_a_given_schema(spark, folder):

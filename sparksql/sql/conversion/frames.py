@@ -46,7 +46,7 @@ def from_columnar(data: Any, schema: t.StructType | None, settings: Settings) ->
         field = field or t.StructField(name, _with_leaves(own_type, t.TIMESTAMP_NTZ, t.TIMESTAMP), nullable)
         if source.null_count and not field.nullable:
             raise error("FIELD_NOT_NULLABLE_WITH_NAME", field=field.name)
-        columns.append(_converted(source, own_type, field.dataType, settings))
+        columns.append(_converted(source, own_type, field, settings))
         found.append(field)
     return pa.Table.from_batches([make_batch(columns, len(data))]), t.StructType(found)
 
@@ -97,11 +97,30 @@ def _cast(array: pa.Array, source: t.DataType, target: t.DataType, settings: Set
     return plain(result, target)
 
 
-def _converted(array: pa.ChunkedArray, source: t.DataType, target: t.DataType, settings: Settings) -> pa.Array:
-    """A time with no zone is on the session's clock. Arrow would take it for UTC."""
-    if t.TIMESTAMP in t.parts_of(target) and any(part in (t.TIMESTAMP_NTZ, t.DATE) for part in t.parts_of(source)):
-        return _cast(conform(array, source), source, target, settings)
+def _converted(array: pa.ChunkedArray, source: t.DataType, field: t.StructField, settings: Settings) -> pa.Array:
+    target = field.dataType
+    if not _has_the_shape(source, target):
+        # Arrow's casts would match fields by position, let NULLs through and spell numbers in their own way.
+        return to_column(array.to_pylist(maps_as_pydicts="strict"), target, field.nullable, field.name)
+    if any(isinstance(part, t.DatetimeType) for part in t.parts_of(source)):
+        return _cast(conform(array, source), source, target, settings)  # Arrow would take a time with no zone for UTC
     return conform(array, target)
+
+
+def _has_the_shape(source: t.DataType, target: t.DataType) -> bool:
+    """Whether each value is one of `target`, but for the width of numbers and the kind of dates and times."""
+    if isinstance(source, t.ArrayType) and isinstance(target, t.ArrayType):
+        return source.containsNull <= target.containsNull and _has_the_shape(source.elementType, target.elementType)
+    if isinstance(source, t.MapType) and isinstance(target, t.MapType):
+        pairs = (source.keyType, target.keyType), (source.valueType, target.valueType)
+        return source.valueContainsNull <= target.valueContainsNull and all(_has_the_shape(*pair) for pair in pairs)
+    if isinstance(source, t.StructType) and isinstance(target, t.StructType):
+        return source.names == target.names and all(
+            one.nullable <= other.nullable and _has_the_shape(one.dataType, other.dataType)
+            for one, other in zip(source, target)
+        )
+    families = (t.NumericType, t.DatetimeType, type(target))
+    return any(isinstance(source, family) and isinstance(target, family) for family in families)
 
 
 def to_pandas(table: pa.Table, schema: t.StructType, settings: Settings) -> pd.DataFrame:
@@ -112,6 +131,8 @@ def to_pandas(table: pa.Table, schema: t.StructType, settings: Settings) -> pd.D
         raise error("PACKAGE_NOT_INSTALLED", method="toPandas", package="pandas") from None
     columns = []
     for column, field in zip(table.columns, schema):
+        if any(isinstance(part, t.YearMonthIntervalType) for part in t.parts_of(field.dataType)):
+            raise error("NOT_IMPLEMENTED", problem="pandas has no year-month interval. Cast it to STRING or INT.")
         local = _with_leaves(field.dataType, t.TIMESTAMP, t.TIMESTAMP_NTZ)
         if local != field.dataType:
             column = _cast(conform(column, field.dataType), field.dataType, local, settings)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import array
 import datetime
 import decimal
+import re
 import reprlib
 from collections.abc import Callable, Sequence
 from itertools import chain, repeat
@@ -26,6 +27,7 @@ from sparksql.sql.conversion.inference import ATOMIC_TYPES, by_position
 _EPOCH = datetime.datetime(1970, 1, 1)
 _EPOCH_UTC = _EPOCH.replace(tzinfo=datetime.UTC)
 _EPOCH_DAY = _EPOCH.toordinal()
+_FIRST_SAFE, _LAST_SAFE = datetime.datetime(1, 1, 4), datetime.datetime(9999, 12, 28)
 _MICROSECOND = datetime.timedelta(microseconds=1)
 
 _TAKEN_CLASSES: dict[type[t.DataType], tuple[type, ...]] = {
@@ -49,13 +51,10 @@ def _instant(moment: datetime.datetime) -> int:
     """A time with no zone is on this machine's clock, whatever the session's zone."""
     if moment.utcoffset() is not None:
         return (moment - _EPOCH_UTC) // _MICROSECOND
-    if moment.year in (datetime.MINYEAR, datetime.MAXYEAR):
-        # `timestamp` looks a day to either side, which may lie outside Python's calendar.
-        near = moment.replace(month=1 if moment.month < 7 else 12, day=15)
-        return round(near.replace(microsecond=0).timestamp()) * 1_000_000 + (
-            (moment - near) // _MICROSECOND + moment.microsecond
-        )
-    return round(moment.replace(microsecond=0).timestamp()) * 1_000_000 + moment.microsecond
+    # `timestamp` looks a day to either side, which at the two ends lies outside Python's calendar.
+    near = moment if _FIRST_SAFE <= moment <= _LAST_SAFE else min(max(moment, _FIRST_SAFE), _LAST_SAFE)
+    whole_seconds = round(datetime.datetime.timestamp(near) - near.microsecond / 1_000_000)
+    return whole_seconds * 1_000_000 + near.microsecond + (0 if near is moment else (moment - near) // _MICROSECOND)
 
 
 _TO_INTERNAL: dict[type[t.DataType], Callable[[Any], Any]] = {
@@ -98,7 +97,12 @@ def to_column(values: Sequence[Any], data_type: t.DataType, nullable: bool, fiel
         convert = option_text
     if convert is not None:
         values = [None if value is None else convert(value) for value in values]
-    return from_internal_values(values, data_type)
+    try:
+        return from_internal_values(values, data_type)
+    except UnicodeEncodeError:  # half a surrogate pair is no character
+        return from_internal_values(
+            [value and re.sub("[\ud800-\udfff]", "\ufffd", value) for value in values], data_type
+        )
 
 
 def _fits(value: int, data_type: t.IntegralType) -> bool:

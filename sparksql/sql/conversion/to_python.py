@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import decimal
+import gc
 import time
 from collections.abc import Iterable, Sequence
 from itertools import chain, repeat
@@ -18,6 +19,7 @@ from sparksql.columnar.values import is_valid, list_parts, numbers
 from sparksql.errors import error
 from sparksql.sql.row import Row, named_rows
 
+_MANY_ROWS = 10_000
 _MICROS_A_DAY = 86_400_000_000
 _FIRST_DAY, _LAST_DAY = -719_162, 2_932_896  # of the years 1 to 9999
 
@@ -90,8 +92,16 @@ class ColumnReader:
 
 def table_rows(table: pa.Table | pa.RecordBatch, schema: t.StructType) -> list[Row]:
     reader = ColumnReader()
-    columns = [reader.read(column, field.dataType) for column, field in zip(table.columns, schema)]
-    return named_rows(schema.names, zip(*columns) if columns else repeat((), table.num_rows))
+    # The collector would walk the new rows again and again, and they hold no cycles.
+    pauses = table.num_rows >= _MANY_ROWS and gc.isenabled()
+    try:
+        if pauses:
+            gc.disable()
+        columns = [reader.read(column, field.dataType) for column, field in zip(table.columns, schema)]
+        return named_rows(schema.names, zip(*columns) if columns else repeat((), table.num_rows))
+    finally:
+        if pauses:
+            gc.enable()
 
 
 def _elements(array: pa.Array) -> tuple[pa.Array, Iterable[slice]]:

@@ -12,7 +12,7 @@ from sparksql.catalyst.plans import Limit, LogicalPlan, Project
 from sparksql.catalyst.unresolved import Star, UnresolvedFunction, UnresolvedLimit
 from sparksql.columnar.arrays import plain_batch
 from sparksql.errors import error
-from sparksql.sql.arguments import expect, illegal
+from sparksql.sql.arguments import expect, illegal, whole_number
 from sparksql.sql.column import value_of
 from sparksql.sql.conversion.frames import to_pandas
 from sparksql.sql.conversion.to_python import table_rows
@@ -65,12 +65,12 @@ class Actions(Frame):
         return self._table(Limit(1, Project((), self._plan))).num_rows == 0
 
     def take(self, num: int) -> list[Row]:
-        expect("num", num, int)
+        num = whole_number("num", num)
         limited = self._derive(UnresolvedLimit(value_of(num), None, self._leaf))
         return table_rows(self._table(limited._plan), self._plan.schema)
 
     def tail(self, num: int) -> list[Row]:
-        expect("num", num, int)
+        num = whole_number("num", num)
         if num < 0:
             raise illegal("num", num, "zero or more")
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import itertools
+import urllib.parse
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
@@ -13,10 +14,11 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from sparksql.catalog.views import folded
 from sparksql.catalyst.expressions import Attribute, Expression, alias
 from sparksql.catalyst.ids import canonical
-from sparksql.catalyst.plans import LogicalPlan
+from sparksql.catalyst.plans import LogicalPlan, Scan, Values
 from sparksql.catalyst.types import StructType
 from sparksql.catalyst.unresolved import Analyzed, FrameColumn, Select, UnresolvedAttribute, UnresolvedExtract
 from sparksql.errors import error
+from sparksql.execution.cache import relations_in
 from sparksql.sql.column import Column, named, value_of
 
 if TYPE_CHECKING:
@@ -94,6 +96,18 @@ class Frame:
 
     def printSchema(self, level: int | None = None) -> None:
         print(self._plan.schema.treeString(level))
+
+    def isLocal(self) -> bool:
+        """Whether the rows stand in the plan itself, as those of a command or of VALUES do."""
+        return isinstance(self._plan, Values)
+
+    def inputFiles(self) -> list[str]:
+        """The URI of each file under the paths that the query reads."""
+        from sparksql.sources.files import FileSource
+
+        sources = [relation for relation in relations_in(self._plan) if isinstance(relation, FileSource)]
+        paths = [file.entry.path for source in sources for file in source.select_files(Scan.of(source)).files]
+        return [f"file://{urllib.parse.quote(path, safe='/=')}" for path in dict.fromkeys(paths)]
 
     def sameSemantics(self, other: Frame) -> bool:
         """Whether the two plans differ in nothing but names."""

@@ -22,14 +22,14 @@ class GroupingMethods(Frame):
 
     def groupBy(self, *cols: Any) -> group.GroupedData[Self]:
         """Takes Columns, names or positions from 1, or one list of them."""
-        return group.GroupedData(self, self._keys(cols))
+        return group.GroupedData(self, "GroupBy", self._keys(cols))
 
     groupby = groupBy
 
     def rollup(self, *cols: Any) -> group.GroupedData[Self]:
         """Groups by all the keys, then by all but the last, and so on down to none."""
         keys = self._keys(cols)
-        return group.GroupedData(self, keys, tuple(tuple(range(count)) for count in range(len(keys), -1, -1)))
+        return group.GroupedData(self, "Rollup", keys, tuple(tuple(range(count)) for count in range(len(keys), -1, -1)))
 
     def cube(self, *cols: Any) -> group.GroupedData[Self]:
         """Groups by every subset of the keys."""
@@ -37,14 +37,16 @@ class GroupingMethods(Frame):
         if len(keys) > _MOST_CUBE_KEYS:
             raise unsupported(f"a cube of more than {_MOST_CUBE_KEYS} columns")
         choices = itertools.product((True, False), repeat=len(keys))
-        return group.GroupedData(self, keys, tuple(tuple(itertools.compress(range(len(keys)), c)) for c in choices))
+        return group.GroupedData(
+            self, "Cube", keys, tuple(tuple(itertools.compress(range(len(keys)), c)) for c in choices)
+        )
 
     def groupingSets(self, groupingSets: Sequence[Sequence[Any]], *cols: Any) -> group.GroupedData[Self]:
         """Groups by each of the sets, whose members are among `cols`."""
         keys, sets = self._keys(cols), [self._keys(members) for members in groupingSets]
         if any(member not in keys for members in sets for member in members):
             raise unsupported("a grouping set with a column that is not written the same way among the keys")
-        return group.GroupedData(self, keys, tuple(tuple(map(keys.index, members)) for members in sets))
+        return group.GroupedData(self, "GroupingSets", keys, tuple(tuple(map(keys.index, members)) for members in sets))
 
     def agg(self, *exprs: Column | dict[str, str]) -> Self:
         """Aggregates all rows as one group."""

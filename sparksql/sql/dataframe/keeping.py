@@ -14,6 +14,8 @@ from sparksql.storagelevel import StorageLevel
 
 
 class KeepingMethods(Frame):
+    _level = StorageLevel.MEMORY_AND_DISK_DESER
+
     def _create_view(self, name: str, database: str, replace: bool) -> None:
         expect("name", name, str)
         view = name_for_new_view(parse_name(name), database, self._session._settings)
@@ -36,13 +38,15 @@ class KeepingMethods(Frame):
 
     def cache(self) -> Self:
         """Keeps the rows, from the first action that reads them, for every query that holds this plan."""
-        self._session._application.cache.cache(self._plan, self._session._settings)
-        return self
+        return self.persist()
 
     def persist(self, storageLevel: StorageLevel = StorageLevel.MEMORY_AND_DISK_DESER) -> Self:
         """As `cache`. At every level but NONE, rows stay in memory while there is room and go to disk after."""
         expect("storageLevel", storageLevel, StorageLevel)
-        return self if storageLevel == StorageLevel.NONE else self.cache()
+        if storageLevel != StorageLevel.NONE and not self.is_cached:
+            self._session._application.cache.cache(self._plan, self._session._settings)
+            self._level = storageLevel
+        return self
 
     def unpersist(self, blocking: bool = False) -> Self:
         self._session._application.cache.uncache(self._plan)
@@ -54,7 +58,7 @@ class KeepingMethods(Frame):
 
     @property
     def storageLevel(self) -> StorageLevel:
-        return StorageLevel.MEMORY_AND_DISK_DESER if self.is_cached else StorageLevel.NONE
+        return self._level if self.is_cached else StorageLevel.NONE
 
     @property
     def write(self) -> DataFrameWriter:

@@ -10,7 +10,7 @@ from sparksql.catalyst.parser import parse_expression
 from sparksql.catalyst.plans import Filter, Repartition, Sort
 from sparksql.catalyst.unresolved import Distinct, UnresolvedLimit
 from sparksql.errors import error
-from sparksql.sql.arguments import expect, names_in, partition_count, unpacked
+from sparksql.sql.arguments import expect, names_in, partition_count, unpacked, whole_number
 from sparksql.sql.column import Column, column_of, columns_of, value_of
 from sparksql.sql.dataframe.base import Frame
 
@@ -38,11 +38,11 @@ class RowMethods(Frame):
     drop_duplicates = dropDuplicates
 
     def limit(self, num: int) -> Self:
-        expect("num", num, int)
+        num = whole_number("num", num)
         return self._derive(UnresolvedLimit(value_of(num), None, self._leaf))
 
     def offset(self, num: int) -> Self:
-        expect("num", num, int)
+        num = whole_number("num", num)
         return self._derive(UnresolvedLimit(None, value_of(num), self._leaf))
 
     def sort(self, *cols: Any, ascending: bool | Sequence[bool] = True) -> Self:

@@ -15,12 +15,13 @@ from sparksql.catalyst.expressions import Expression
 from sparksql.catalyst.unresolved import UnresolvedFunction
 from sparksql.functions.entries import ENTRIES
 from sparksql.sql.arguments import unpacked
-from sparksql.sql.column import Column, named, value_of
+from sparksql.sql.column import Column, expanded, named, value_of
 
 # A quote marks a parameter that takes a string as its value. The last parameter stands for any further arguments.
 _PARAMETERS = {
     name: tuple(parameters.split())
     for names, parameters in {
+        "any_value first_value last_value": "col ignoreNulls",
         "array_append array_contains array_position array_prepend map_contains_key": "col 'value",
         "array_insert": "arr pos 'value",
         "array_join": "col 'delimiter 'null_replacement",
@@ -47,6 +48,7 @@ _PARAMETERS = {
         "lpad rpad": "col len 'pad",
         "months_between": "date1 date2 roundOff",
         "next_day": "date 'dayOfWeek",
+        "position": "substr str start",
         "raise_error": "'errMsg",
         "regexp_extract": "str 'pattern idx",
         "regexp_replace": "string 'pattern 'replacement position",
@@ -54,6 +56,9 @@ _PARAMETERS = {
         "split": "str 'pattern limit",
         "substring": "str pos len",
         "substring_index": "str 'delim count",
+        "timestamp_add": "'unit quantity ts",
+        "timestamp_diff": "'unit start end",
+        "to_timestamp_ltz to_timestamp_ntz": "timestamp format",
         "to_date to_timestamp try_to_date": "col 'format",
         "translate": "srcCol 'matching 'replace",
     }.items()
@@ -69,13 +74,15 @@ _SQL_NAMES = {
     "shiftLeft": "shiftleft",
     "shiftRight": "shiftright",
     "shiftRightUnsigned": "shiftrightunsigned",
+    "timestamp_add": "timestampadd",
+    "timestamp_diff": "timestampdiff",
     "toDegrees": "degrees",
     "toRadians": "radians",
 }
 # PySpark leaves these to SQL, and `import *` must not hide Python's own `int`, `len` or `map` behind them.
 _SQL_ONLY = """
     and any between bigint binary boolean case date decimal div double float if in int len luhn_check map mod not or
-    range smallint space string time timestamp tinyint
+    range smallint space string time timestamp timestampadd timestampdiff tinyint
 """
 
 
@@ -89,11 +96,17 @@ def argument(given: Any) -> Expression:
     return named(given) if isinstance(given, str) else value_of(given)
 
 
-def _by_position(name: str, parameters: Sequence[str], args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any]:
-    values = [*args, *(kwargs.pop(parameter.lstrip("'"), None) for parameter in parameters[len(args) :])]
-    for keyword in kwargs:
+def _by_position(
+    name: str, parameters: Sequence[str], required: int, args: Sequence[Any], kwargs: dict[str, Any]
+) -> list[Any]:
+    """None stands for each parameter that was left out."""
+    later = [parameter.lstrip("'") for parameter in parameters[len(args) :]]
+    for keyword in kwargs.keys() - later:
         raise TypeError(f"{name}() got an unexpected or repeated argument '{keyword}'")
-    return values
+    for keyword in later[: max(0, required - len(args))]:
+        if keyword not in kwargs:
+            raise TypeError(f"{name}() needs the argument '{keyword}'")
+    return [*args, *map(kwargs.get, later)]
 
 
 def function_named(name: str) -> Callable[..., Column]:
@@ -105,13 +118,17 @@ def function_named(name: str) -> Callable[..., Column]:
 
     def function(*args: Any, **kwargs: Any) -> Column:
         values = list(unpacked(args) if takes_many else args)
+        if takes_many and name != "count":
+            values = expanded(values)
         if kwargs:
-            values = _by_position(name, parameters, values, kwargs)
+            values = _by_position(name, parameters, required, values, kwargs)
         while len(values) > required and values[-1] is None and (kwargs or not takes_many):
             values.pop()
         expressions = []
         for position, value in enumerate(values):
             is_value = bool(parameters) and parameters[min(position, len(parameters) - 1)].startswith("'")
+            if value is None and declared and (default := entry.signature.parameter(position).default) is not None:
+                value = Column(default)
             expressions.append(value_of(value) if is_value else argument(value))
         return Column(UnresolvedFunction(entry.name, tuple(expressions)))
 

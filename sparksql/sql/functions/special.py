@@ -19,9 +19,9 @@ if TYPE_CHECKING:
     from sparksql.sql.dataframe import DataFrame
 
 _ORDERS = "asc asc_nulls_first asc_nulls_last desc desc_nulls_first desc_nulls_last"
-_NEEDING_NO_ENTRY = f"broadcast call_function col column expr lit {_ORDERS}"
+_NEEDING_NO_ENTRY = f"broadcast call_function col column expr grouping grouping_id lit {_ORDERS}"
 _ENTRY_NEEDED = {
-    **{name: name for name in ("first", "last", "log", "ltrim", "rtrim", "trim", "when")},
+    **{name: name for name in ("convert_timezone", "first", "last", "log", "ltrim", "rtrim", "trim", "when")},
     **dict.fromkeys(("countDistinct", "count_distinct"), "count"),
     **dict.fromkeys(("sumDistinct", "sum_distinct"), "sum"),
 }
@@ -82,6 +82,22 @@ def first(col: ColumnOrName, ignorenulls: bool = False) -> Column:
 def last(col: ColumnOrName, ignorenulls: bool = False) -> Column:
     """The last value of a group."""
     return Column(UnresolvedFunction("last", (column_of(col),), ignore_nulls=ignorenulls or None))
+
+
+def grouping(col: ColumnOrName) -> Column:
+    """1 in the rows of a rollup or cube that are not grouped by this key, and else 0."""
+    return call_function("grouping", col)
+
+
+def grouping_id(*cols: ColumnOrName) -> Column:
+    """The `grouping` of each key as one bit of a number, the first key highest."""
+    return call_function("grouping_id", *cols)
+
+
+def convert_timezone(sourceTz: Column | None, targetTz: Column, sourceTs: ColumnOrName) -> Column:
+    """A wall-clock time of one zone as that of another. None stands for the session's zone."""
+    zones = [targetTz] if sourceTz is None else [sourceTz, targetTz]
+    return call_function("convert_timezone", *zones, sourceTs)
 
 
 def log(arg1: ColumnOrName | float, arg2: ColumnOrName | None = None) -> Column:
