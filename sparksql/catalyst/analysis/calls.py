@@ -51,7 +51,7 @@ def resolve_call(clause: Clause, node: u.UnresolvedFunction, args: list[Term]) -
     if name in GROUPING_FUNCTIONS:
         return Term(_grouping_bits(clause, node, values), f"{name}({', '.join(arg.title for arg in args)})")
     if name == "struct" and condition is None and not node.distinct:
-        return Term(_struct(analysis, node, args), f"struct({', '.join(arg.title for arg in args)})")
+        return _struct(analysis, node, args)
     if name == "arrays_zip":
         values = [arg.expression if arg.name is None else alias(arg.expression, arg.name) for arg in args]
     guard = None if condition is None else condition.expression
@@ -65,9 +65,12 @@ def resolve_call(clause: Clause, node: u.UnresolvedFunction, args: list[Term]) -
     return Term(result, call_title(analysis, node, args, condition) if clause.titled else "")
 
 
-def _struct(analysis: Analysis, node: u.UnresolvedFunction, args: Sequence[Term]) -> Expression:
-    fields = [(arg.name or arg.field_name or f"col{place}", arg.expression) for place, arg in enumerate(args, 1)]
-    return struct_of(analysis, fields, node.origin)
+def _struct(analysis: Analysis, node: u.UnresolvedFunction, args: Sequence[Term]) -> Term:
+    names = [arg.name or arg.field_name or f"col{place}" for place, arg in enumerate(args, 1)]
+    struct = struct_of(analysis, zip(names, [arg.expression for arg in args]), node.origin)
+    if node.is_row:
+        return Term(struct, f"named_struct({', '.join(f'{name}, {arg.title}' for name, arg in zip(names, args))})")
+    return Term(struct, f"struct({', '.join(arg.title for arg in args)})")
 
 
 def _grouping_bits(clause: Clause, node: u.UnresolvedFunction, args: Sequence[Expression]) -> Expression:

@@ -19,6 +19,8 @@ from sparksql.catalyst.subqueries import Subquery
 from sparksql.catalyst.types import STRING
 from sparksql.errors import Origin, PySparkException, error
 
+_MOST_NODES = 1_000_000
+_SMALL_HEIGHT = 12
 _CALLED_WITHOUT_PARENTHESES = {
     "current_date": "current_date",
     "current_timestamp": "current_timestamp",
@@ -72,6 +74,9 @@ class Clause:
             else:
                 done.append(self._leaf(node))
         term = done[0]
+        if term.expression.height > _SMALL_HEIGHT and _written_out_size(term.expression) > _MOST_NODES:
+            limit = f"has an expression of more than {_MOST_NODES:,} operations, once its functions are written out"
+            raise error("QUERY_TOO_COMPLEX", at=root.origin, limit=limit)
         if term.expression.kinds & Subquery.kind:
             return term._replace(expression=with_distinct_subqueries(self.analysis, term.expression))
         return term
@@ -217,6 +222,20 @@ class Clause:
         namesake = self.analysis.key(node.name) in self._index(self.scope.columns).by_name
         detail = "APPEAR_IN_OPERATION" if namesake else "MISSING_FROM_INPUT"
         return error(f"MISSING_ATTRIBUTES.RESOLVED_ATTRIBUTE_{detail}", at=node.origin, name=quoted([node.name]))
+
+
+def _written_out_size(root: Expression) -> int:
+    """A function that uses its argument twice doubles the tree each time that it is nested, but not its objects."""
+    sizes: dict[int, int] = {}
+    pending = [root]
+    while pending:
+        uncounted = [child for child in pending[-1].children if id(child) not in sizes]
+        if uncounted:
+            pending += uncounted
+        else:
+            node = pending.pop()
+            sizes[id(node)] = 1 + sum(sizes[id(child)] for child in node.children)
+    return sizes[id(root)]
 
 
 def misplaced_star(star: Expression) -> PySparkException:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from sparksql.catalyst.analysis.subqueries import Enclosing
 
 # Each use of a view or a common table expression copies it, so a few lines can describe a vast plan.
-MOST_COPIED_NODES = 100_000
+MOST_COPIED_NODES = 50_000
 
 
 class Tables(Protocol):

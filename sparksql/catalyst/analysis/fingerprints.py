@@ -11,6 +11,7 @@ from sparksql.catalyst.subqueries import Subquery
 _COMMUTATIVE_PRIMITIVES = frozenset(
     ("add", "multiply", "decimal_add", "decimal_multiply", "bitwise_and", "bitwise_or", "bitwise_xor")
 )
+_MOST_MERGED_OPERANDS = 64  # keeps the work on a long sum linear
 _MIRRORED = {">": "<", ">=": "<="}
 
 
@@ -59,5 +60,7 @@ class Fingerprints:
         merged: list[int] = []
         for operand in operands:
             inner, inner_operands = self._shapes[operand]
-            merged += inner_operands if inner == operator else (operand,)
+            merged += (
+                inner_operands if inner == operator and len(inner_operands) < _MOST_MERGED_OPERANDS else (operand,)
+            )
         return sorted(merged)

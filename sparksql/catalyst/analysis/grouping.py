@@ -29,7 +29,7 @@ from sparksql.catalyst.ids import rebound
 from sparksql.catalyst.plans import Aggregate, Expand, LogicalPlan, Project
 from sparksql.catalyst.subqueries import Subquery
 from sparksql.catalyst.tree import Done, derived
-from sparksql.errors import error, unsupported
+from sparksql.errors import error
 
 _MOST_KEYS_IN_SETS = 64
 
@@ -67,8 +67,6 @@ class Grouping:
             self._grouping_id = Attribute("spark_grouping_id", t.LONG, False, new_id())
 
     def _add_key(self, key: Expression) -> int:
-        if not t.is_orderable(key.data_type):
-            raise unsupported("grouping by a map", key.origin)
         place = self._places.setdefault(self._identity(key), len(self._keys))
         if place == len(self._keys):
             self._keys.append(key if isinstance(key, Attribute) else alias(key, f"key_{place + 1}"))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from sparksql.catalyst import unresolved as u
 from sparksql.catalyst.analysis.clause import Clause
 from sparksql.catalyst.analysis.context import Analysis
@@ -39,13 +41,7 @@ class Having(Clause):
     def column(self, node: u.UnresolvedAttribute | u.FrameColumn) -> Term | None:
         if self.in_aggregate:
             return self.find(self.scope, node)
-        return self._part_of_key(node) or self.find(self._output, node) or self._input(node)
-
-    def _input(self, node: u.UnresolvedAttribute | u.FrameColumn) -> Term | None:
-        if self.find(self.scope, node) is None:
-            return None
-        parts = node.parts if isinstance(node, u.UnresolvedAttribute) else (node.name,)
-        raise unknown_column(parts, self._output.columns, node.origin)
+        return self._part_of_key(node) or self.find(self._output, node)
 
     def _part_of_key(self, node: u.UnresolvedAttribute | u.FrameColumn) -> Term | None:
         """Whether `a` is part of the key `a + 1` shows only once the whole condition is resolved, so this guesses."""
@@ -76,8 +72,9 @@ class Having(Clause):
     def _input_ids(self) -> set[int]:
         return {column.id for column in (*self.scope.columns, *self.scope.hidden)}
 
-    def suggestions(self) -> list[Attribute]:
-        return [*self._output.columns, *self.scope.columns]
+    def suggestions(self) -> Sequence[Attribute]:
+        keys = [column for column in self.scope.columns if column.id in self._key_references]
+        return self.scope.columns if self.in_aggregate else [*self._output.columns, *keys]
 
 
 def ungrouped(stray: Expression, output: Scope, written: Expression) -> PySparkException:

@@ -10,7 +10,8 @@ from sparksql.catalyst.analysis.context import Analysis
 from sparksql.catalyst.analysis.scope import NameIndex, Resolved, Scope, expose, nearest, quoted, trimmed
 from sparksql.catalyst.display import expression_text
 from sparksql.catalyst.expressions import Attribute, Expression, NamedExpression, alias, all_of
-from sparksql.catalyst.plans import Join, JoinType, Project
+from sparksql.catalyst.plans import Join, JoinType, LogicalPlan, Project
+from sparksql.catalyst.subqueries import ScalarSubquery, Subquery, free_columns
 from sparksql.catalyst.types import BOOLEAN
 from sparksql.errors import AnalysisException, error
 
@@ -26,10 +27,11 @@ def resolve_join(analysis: Analysis, node: u.UnresolvedJoin, left: Resolved, rig
     plan = Join(left.plan, right.plan, node.how, origin=node.origin)
     columns = plan.output
     if node.condition is not None:
-        both = (*left.scope.columns, *right.scope.columns), (*left.scope.hidden, *right.scope.hidden)
-        clause = Clause(analysis, Scope(both[0], lineage, both[1]), "a join condition")
+        both = Scope((*left.scope.columns, *right.scope.columns), lineage, (*left.scope.hidden, *right.scope.hidden))
+        clause = Clause(analysis, both, "a join condition")
         condition = _checked(clause.resolve(_one_column_per_side(clause, node.condition, left, right)), node.condition)
         sides = [expose(side, [condition]) for side in plan.children] if clause.reaches_inside else plan.children
+        _check_subqueries(condition, sides)
         plan = Join(sides[0], sides[1], node.how, condition, origin=node.origin)
     return Resolved(trimmed(plan, columns), Scope(columns, lineage, _hidden(node.how, left, right)))
 
@@ -48,6 +50,14 @@ def _checked(condition: Expression, written: Expression) -> Expression:
     if not condition.deterministic:
         raise error("INVALID_NON_DETERMINISTIC_EXPRESSIONS", at=written.origin, clause="A join condition")
     return condition
+
+
+def _check_subqueries(condition: Expression, sides: Sequence[LogicalPlan]) -> None:
+    for subquery in condition.find_all(Subquery):
+        is_correlated_test = not isinstance(subquery, ScalarSubquery) and free_columns(subquery.plan)
+        if is_correlated_test and all(subquery.references & side.output_ids for side in sides):
+            detail = "UNSUPPORTED_CORRELATED_EXPRESSION_IN_JOIN_CONDITION"
+            raise error(f"UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.{detail}", at=subquery.origin)
 
 
 def _one_column_per_side(clause: Clause, condition: Expression, left: Resolved, right: Resolved) -> Expression:

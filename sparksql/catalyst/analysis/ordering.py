@@ -14,9 +14,9 @@ from sparksql.catalyst.analysis.scope import Resolved, Scope, expose, trimmed
 from sparksql.catalyst.analysis.select import is_all
 from sparksql.catalyst.analysis.titles import Term
 from sparksql.catalyst.display import expression_text
-from sparksql.catalyst.expressions import Attribute, Expression, Literal, SortOrder
+from sparksql.catalyst.expressions import Attribute, Expression, Literal, OuterReference, SortOrder
 from sparksql.catalyst.plans import Aggregate, Filter, Limit, LogicalPlan, Repartition, Sort
-from sparksql.catalyst.subqueries import Subquery
+from sparksql.catalyst.subqueries import ScalarSubquery, Subquery
 from sparksql.errors import AnalysisException, Origin, PySparkException, error
 
 _MOST_ROWS = (1 << 31) - 1
@@ -54,12 +54,13 @@ class _AboveSelect(Clause):
     def value(self, written: Expression) -> Expression:
         """Tries the input's columns first if the select list's make no sense, as with `SELECT 1 AS s ORDER BY s.x`."""
         may_retry = self.scope.below is not None and not written.kinds & Subquery.kind
-        for self._inputs_first in (False, True):
+        for inputs_first in (False, True):
+            self._inputs_first = inputs_first
             strays: list[Expression] = []
             try:
                 value = self.resolve(written)
             except AnalysisException as problem:
-                if self._inputs_first or not may_retry or problem.getCondition() not in _MAY_MEAN_AN_INPUT_COLUMN:
+                if inputs_first or not may_retry or problem.getCondition() not in _MAY_MEAN_AN_INPUT_COLUMN:
                     raise
                 continue
             if self._grouping is not None and not (isinstance(value, Attribute) and value.id in self._plan.output_ids):
@@ -124,11 +125,22 @@ def resolve_sort(analysis: Analysis, node: Sort, source: Resolved) -> Resolved:
         else:
             values = [clause.value(key)]
         for value in values:
-            if not t.is_orderable(value.data_type):
-                condition = "DATATYPE_MISMATCH.INVALID_ORDERING_TYPE"
-                raise error(condition, at=key.origin, function="ORDER BY", type=value.data_type.sql)
+            _check_sort_key(value, key.origin)
             orders.append(SortOrder(value, order.ascending, order.nulls_first, origin=order.origin))
     return clause.apply(orders, lambda child: node.replace(orders=tuple(orders), child=child) if orders else child)
+
+
+def _check_sort_key(value: Expression, at: Origin | None) -> None:
+    if not t.is_orderable(value.data_type):
+        raise error("DATATYPE_MISMATCH.INVALID_ORDERING_TYPE", at=at, function="ORDER BY", type=value.data_type.sql)
+    category = "UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY"
+    if value.find_all(OuterReference):
+        raise error(f"{category}.CORRELATED_REFERENCE", at=at, clause="ORDER BY")
+    for subquery in value.find_all(Subquery):
+        if not isinstance(subquery, ScalarSubquery):
+            raise error(f"{category}.UNSUPPORTED_IN_EXISTS_SUBQUERY", at=subquery.origin, clause="ORDER BY")
+        if subquery.references:
+            raise error(f"{category}.UNSUPPORTED_CORRELATED_SCALAR_SUBQUERY", at=subquery.origin, clause="ORDER BY")
 
 
 def resolve_repartition(analysis: Analysis, node: Repartition, source: Resolved) -> Resolved:

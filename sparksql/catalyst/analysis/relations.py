@@ -67,11 +67,7 @@ def _common_table(analysis: Analysis, name: str) -> LogicalPlan | None:
 
 
 def resolve_alias(analysis: Analysis, node: SubqueryAlias, source: Resolved) -> Resolved:
-    child = (
-        source.plan.child
-        if isinstance(node.child, u.UnresolvedRelation) and isinstance(source.plan, SubqueryAlias)
-        else source.plan
-    )
+    child = source.plan.child if isinstance(source.plan, SubqueryAlias) else source.plan
     return sealed(SubqueryAlias(node.qualifier, child, origin=node.origin), source.scope.lineage)
 
 
@@ -148,7 +144,7 @@ def resolve_table_function(analysis: Analysis, node: u.TableFunction) -> Resolve
 def _range_argument(clause: Clause, written: Expression, position: int) -> int:
     value, site = clause.resolve(written), clause.analysis.at(written.origin)
     if not value.foldable:
-        raise error("NON_FOLDABLE_ARGUMENT", at=written.origin, function="range", parameter=position)
+        raise error("NON_FOLDABLE_ARGUMENT", at=written.origin, function="range", parameter=position, type=t.LONG.sql)
     number = None
     if isinstance(value, Literal) and isinstance(value.data_type, t.IntegralType):
         number = value.value

@@ -31,7 +31,8 @@ from sparksql.catalyst.expressions import (
 )
 from sparksql.catalyst.plans import ONE_ROW, Filter, LogicalPlan, Project
 from sparksql.catalyst.subqueries import ScalarSubquery, Subquery
-from sparksql.errors import Origin, PySparkException, error
+from sparksql.errors import AnalysisException, Origin, PySparkException, error
+from sparksql.settings import language
 
 
 class _SelectList(Clause):
@@ -45,13 +46,15 @@ class _SelectList(Clause):
         self.shared: set[int] = set()  # the aliases that later items use
         self._aliases: dict[str, list[Alias]] = {}
 
-    def add(self, item: Expression) -> None:
+    def add(self, item: Expression, is_key: bool) -> None:
         if isinstance(item, Alias):
             self.add_alias(item.child, item.name, item.origin)
         elif isinstance(item, u.Star):
             self.columns += [_named(term, item.origin) for term in expand_star(self, item)]
         else:
-            self.columns.append(_named(self.term(item, titled=True), item.origin))
+            term = self.term(item, titled=True)
+            # `groupBy` titles a cast of a column in full.
+            self.columns.append(_named(term._replace(column_name=None) if is_key else term, item.origin))
 
     def add_alias(self, child: Expression, name: str, origin: Origin | None) -> None:
         column = Alias(self.resolve(child), name, new_id(), origin=origin)
@@ -76,7 +79,8 @@ class _GroupBy(Clause):
     def __init__(self, select: _SelectList) -> None:
         super().__init__(select.analysis, select.scope, "GROUP BY")
         self._select = select
-        self._items = {self.analysis.key(column.name): column for column in reversed(select.columns)}
+        named = select.columns if self.analysis.settings[language.GROUP_BY_ALIASES] else []
+        self._items = {self.analysis.key(column.name): column for column in reversed(named)}
 
     def misplaced_aggregate(self, call: str, at: Origin | None) -> PySparkException:
         return error("GROUP_BY_AGGREGATE", at=at, call=call)
@@ -150,11 +154,12 @@ def resolve_select(analysis: Analysis, node: u.Select, source: Resolved) -> Reso
     scope = source.scope
     if node.grouping_sets is not None:
         # Any column may turn out to be a key, and so NULL. The types of `array(a)` and `struct(a)` depend on that.
-        nullable = [column.as_nullable() for column in scope.columns], [c.as_nullable() for c in scope.hidden]
-        scope = Scope(nullable[0], scope.lineage, nullable[1])
+        hidden = [column.as_nullable() for column in scope.hidden]
+        scope = Scope([column.as_nullable() for column in scope.columns], scope.lineage, hidden)
     select = _SelectList(analysis, scope)
+    written_keys = set(map(id, node.group_by or ()))
     for item in node.items:
-        select.add(item)
+        select.add(item, id(item) in written_keys)
     if node.group_by is None and node.having is None:
         return _finish(select, select.columns, source)
     keys = _GroupBy(select).keys(node)
@@ -252,13 +257,22 @@ def resolve_with_columns(analysis: Analysis, node: u.WithColumns, source: Resolv
 
 def resolve_drop(analysis: Analysis, node: u.DropColumns, source: Resolved) -> Resolved:
     clause = Clause(analysis, source.scope, "drop")
-    found = [
-        clause.column(column) for column in node.columns if isinstance(column, u.UnresolvedAttribute | u.FrameColumn)
-    ]
-    dropped = {term.expression for term in found if term is not None} | set(node.columns)
+    dropped = {_dropped_id(clause, column) for column in node.columns}
     names = set(map(analysis.key, node.names))
-    kept = [c for c in source.scope.columns if analysis.key(c.name) not in names and not (dropped and c in dropped)]
+    kept = [c for c in source.scope.columns if analysis.key(c.name) not in names and c.id not in dropped]
     return _projected(Project(tuple(kept), source.plan), source)
+
+
+def _dropped_id(clause: Clause, written: Expression) -> int | None:
+    if not isinstance(written, u.UnresolvedAttribute | u.FrameColumn):
+        return None
+    try:
+        found = clause.column(written)
+    except AnalysisException:
+        if isinstance(written, u.FrameColumn):
+            return written.id  # where both sides of a self-join have it, Spark drops the left one
+        raise
+    return found.expression.id if found is not None and isinstance(found.expression, Attribute) else None
 
 
 def resolve_rename(analysis: Analysis, node: u.RenameColumns, source: Resolved) -> Resolved:

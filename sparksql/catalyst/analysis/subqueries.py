@@ -14,7 +14,7 @@ from sparksql.catalyst.expressions import Attribute, Expression, OuterReference
 from sparksql.catalyst.plans import LogicalPlan
 from sparksql.catalyst.subqueries import InSubquery, ScalarSubquery, Subquery
 from sparksql.catalyst.types import is_orderable
-from sparksql.errors import Origin, error
+from sparksql.errors import Origin, PySparkException, error
 
 if TYPE_CHECKING:
     from sparksql.catalyst.analysis.clause import Clause
@@ -28,13 +28,11 @@ class Enclosing:
 
     def __init__(self, clause: Clause) -> None:
         self._clause = clause
-        self.titles: list[str] = []  # of the columns read
 
     def column(self, node: u.UnresolvedAttribute, in_aggregate: int) -> Term | None:
         found = self._clause.column_for_subquery(node, in_aggregate)
         if found is None:
             return None
-        self.titles += [column.name for column in found.expression.find_all(Attribute)]
         return found._replace(expression=_seen_from_inside(found.expression), title=f"outer({found.title})")
 
     def aggregate(self, call: Expression, text: str, at: Origin | None) -> Expression:
@@ -56,13 +54,15 @@ def _seen_from_inside(expression: Expression) -> Expression:
 
 
 def resolve_subquery(clause: Clause, node: Subquery, operands: Sequence[Term]) -> Term:
-    analysis, enclosing = clause.analysis, Enclosing(clause)
+    analysis = clause.analysis
     if len(analysis.enclosing) >= MOST_NESTED_SUBQUERIES:
-        raise error("QUERY_TOO_COMPLEX", at=node.origin, limit=f"nests more than {MOST_NESTED_SUBQUERIES} subqueries")
-    analysis.enclosing.append(enclosing)
+        raise _too_deep(node)
+    analysis.enclosing.append(Enclosing(clause))
     plan = analysis.resolve(analysis, node.plan).plan
     analysis.enclosing.pop()
-    read = ", ".join(enclosing.titles)
+    if _nesting(plan) >= MOST_NESTED_SUBQUERIES:  # views and WITH queries bring subqueries of their own
+        raise _too_deep(node)
+    read = _outer_names(plan) if clause.titled else ""
     if isinstance(node, InSubquery):
         row = ", ".join(f"'{operand.heading}', {operand.title}" for operand in operands)
         title = operands[0].title if len(operands) == 1 else f"named_struct({row})"
@@ -72,6 +72,21 @@ def resolve_subquery(clause: Clause, node: Subquery, operands: Sequence[Term]) -
         condition = "INVALID_SUBQUERY_EXPRESSION.SCALAR_SUBQUERY_RETURN_MORE_THAN_ONE_OUTPUT_COLUMN"
         raise error(condition, at=node.origin, count=len(plan.output))
     return Term(node.replace(plan=plan), f"{type(node).__name__.lower()}({read})")
+
+
+def _nesting(plan: LogicalPlan) -> int:
+    roots = [root for node in plan.walk(Subquery.kind) for root in node.expressions]
+    return max([1 + _nesting(inner.plan) for root in roots for inner in root.find_all(Subquery)], default=0)
+
+
+def _too_deep(node: Subquery) -> PySparkException:
+    return error("QUERY_TOO_COMPLEX", at=node.origin, limit=f"nests more than {MOST_NESTED_SUBQUERIES} subqueries")
+
+
+def _outer_names(plan: LogicalPlan) -> str:
+    """One name for each time that the query mentions an outer column, from the top of the plan down."""
+    roots = [root for node in plan.walk(OuterReference.kind) for root in node.expressions]
+    return ", ".join({id(column): column.name for root in roots for column in root.find_all(OuterReference)}.values())
 
 
 def _membership(analysis: Analysis, values: Sequence[Expression], plan: LogicalPlan, at: Origin | None) -> Expression:

@@ -121,7 +121,6 @@ _OPERATORS = {
     ),
     "UNRESOLVABLE_TABLE_VALUED_FUNCTION": ("42883", "sparksql has no table function named {name}. It has `range`."),
     "UNEXPECTED_INPUT_TYPE": ("42K09", "Argument {position} of `{function}` must be an integer, but is {value}."),
-    "NON_FOLDABLE_ARGUMENT": ("42K08", "The argument `{parameter}` of `{function}` must be a constant."),
     "FAILED_FUNCTION_CALL": ("38000", "`{function}` cannot be called like this: {problem}."),
 }
 
@@ -146,8 +145,20 @@ _SUBQUERIES = {
         "0A000",
         "{call} reads columns of both the subquery and the query around it.",
     ),
-    f"{_SUBQUERY}.CORRELATED_REFERENCE": ("0A000", "A subquery cannot use the outer query's columns so in {clause}."),
+    f"{_SUBQUERY}.CORRELATED_REFERENCE": (
+        "0A000",
+        "A subquery cannot use the outer query's columns like this in {clause}.",
+    ),
     f"{_SUBQUERY}.CORRELATED_COLUMN_NOT_FOUND": ("0A000", "The subquery reads an outer column that is not a key."),
+    f"{_SUBQUERY}.UNSUPPORTED_IN_EXISTS_SUBQUERY": ("0A000", "{clause} cannot use IN or EXISTS with a subquery."),
+    f"{_SUBQUERY}.UNSUPPORTED_CORRELATED_SCALAR_SUBQUERY": (
+        "0A000",
+        "A subquery in {clause} cannot read the outer query's columns. Put it in the select list.",
+    ),
+    f"{_SUBQUERY}.UNSUPPORTED_CORRELATED_EXPRESSION_IN_JOIN_CONDITION": (
+        "0A000",
+        "IN or EXISTS in a join condition can read the columns of one side of the join, but not of both.",
+    ),
     f"{_SUBQUERY}.SCALAR_SUBQUERY_IN_VALUES": ("0A000", "VALUES cannot hold a subquery."),
 }
 
