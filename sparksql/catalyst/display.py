@@ -72,6 +72,8 @@ def _node_text(node: e.Expression, parts: list[str], ids: bool) -> str:
             return node.name
         case unresolved.Star():
             return ".".join((*node.target, "*"))
+        case unresolved.TypedLiteral():
+            return f"{node.target.sql} '{node.text}'"
         case unresolved.Ordinal():
             return str(node.position)
     return f"{type(node).__name__.lower()}({listed(parts)})"

@@ -50,10 +50,10 @@ def read_reset(cursor: Cursor) -> c.Command:
 
 
 def _rest(cursor: Cursor) -> Origin:
-    """Passes all remaining tokens, and gives them without the semicolons at the end."""
+    """Passes all remaining text, comments included, and gives it without the semicolons at the end."""
     start = cursor.here().start
     cursor.index = cursor.keys.index(END, cursor.index)
-    stop = cursor.tokens[cursor.index - 1].stop
+    stop = cursor.here().start
     return Origin(cursor.text, start, start + len(cursor.text[start:stop].rstrip("; \t\r\n")))
 
 

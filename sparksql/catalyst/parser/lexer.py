@@ -94,13 +94,13 @@ def string_value(literal: str, keep_backslashes: bool) -> str:
 
 
 def split_statements(text: str) -> list[str]:
-    """The statements of a script, without the semicolons and comments between them."""
+    """The statements of a script, each from its first token up to its semicolon."""
     statements: list[str] = []
-    start, stop = None, 0
+    start = None
     for token in tokenize(text):
         if token.key not in (";", END):
-            start, stop = token.start if start is None else start, token.stop
+            start = token.start if start is None else start
         elif start is not None:
-            statements.append(text[start:stop])
+            statements.append(text[start : token.start].rstrip())
             start = None
     return statements

@@ -20,6 +20,7 @@ _INTEGER_SUFFIXES = {"": (t.INT, t.LONG), "Y": (t.BYTE,), "S": (t.SHORT,), "L": 
 _LONGEST_INTEGER = 19  # digits
 _LARGEST_FLOAT = 3.4028234663852886e38
 _PLAIN_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+_TIME_WITH_ZONE = re.compile(r":[0-9]++:[0-9.]++.")
 _EPOCH = datetime.date(1970, 1, 1)
 
 
@@ -78,6 +79,8 @@ def read_typed_literal(cursor: Cursor) -> Expression:
     if name == "DATE" and _PLAIN_DATE.fullmatch(text):
         with contextlib.suppress(ValueError):
             return Literal((datetime.date.fromisoformat(text) - _EPOCH).days, t.DATE, origin=origin)
+    if name == "TIMESTAMP" and _TIME_WITH_ZONE.search(text.strip()):
+        name = "TIMESTAMP_LTZ"  # whatever TIMESTAMP stands for in this session
     if name == "DATE" or name in TIMESTAMP_NAMES:
         data_type = t.DATE if name == "DATE" else timestamp_type(cursor, name)
         return TypedLiteral(text, data_type, origin=origin)
