@@ -12,6 +12,7 @@ DECIMAL_PRECISION_LOSS = Setting(
     "A decimal result of more than 38 digits gives up digits after the point, not before it.",
 )
 CASE_SENSITIVE = Setting("spark.sql.caseSensitive", BOOLEAN, "false", "Names of columns and views are case-sensitive.")
+GROUP_BY_ALIASES = Setting("spark.sql.groupByAliases", BOOLEAN, "true", "GROUP BY may use the select list's aliases.")
 TIME_ZONE = Setting("spark.sql.session.timeZone", TEXT, "UTC", "The zone in which timestamps are read and shown.")
 TIMESTAMP_TYPE = Setting(
     "spark.sql.timestampType", one_of("TIMESTAMP_LTZ", "TIMESTAMP_NTZ"), "TIMESTAMP_LTZ", "What TIMESTAMP stands for."
