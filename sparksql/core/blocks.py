@@ -98,7 +98,9 @@ class Block:
                 items[place] = self._file.append(self._codec.encode(items[place]))
                 self._in_memory.pop()
             self._reservation.release()
-            self._store.spilled_bytes += self.disk_bytes - before
+            written = self.disk_bytes - before
+        with self._store.budget.lock:
+            self._store.spilled_bytes += written
 
 
 class BlockStore:
@@ -109,7 +111,8 @@ class BlockStore:
         self.spilled_bytes = 0
         self._blocks: dict[Hashable, Block] = {}
         self._in_memory: OrderedDict[Hashable, Block] = OrderedDict()
-        self._lock = threading.RLock()  # garbage collection may remove a block under the lock
+        # Garbage collection may remove a block or release memory at any point, so two locks could deadlock.
+        self._lock = budget.lock
         budget.evict_one = self._evict_one
 
     def new_block(self, codec: Codec) -> Block:

@@ -16,18 +16,18 @@ class MemoryBudget:
         self.used = 0
         self.peak = 0
         self.evict_one: Callable[[], bool] = lambda: False
-        self._lock = threading.RLock()  # garbage collection may release a reservation under the lock
+        self.lock = threading.RLock()  # garbage collection may release a reservation under the lock
 
     def reservation(self) -> Reservation:
         return Reservation(self)
 
     def change(self, difference: int, force: bool) -> bool:
         while True:
-            with self._lock:
+            with self.lock:
                 if difference <= 0 or self.used + difference <= self.limit:
                     return self._add(difference)
             if (difference > self.limit and not force) or not self.evict_one():
-                with self._lock:
+                with self.lock:
                     return force and self._add(difference)
 
     def _add(self, difference: int) -> bool:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
+import signal
 import threading
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -33,6 +35,23 @@ def _slots(master: str) -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+@contextlib.contextmanager
+def _ctrl_c_deferred() -> Iterator[None]:
+    """An interrupt in the middle of a scheduler's event would lose a slot for good."""
+    handler = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+        yield
+        return
+    arrived: list[tuple[Any, ...]] = []
+    signal.signal(signal.SIGINT, lambda *arguments: arrived.append(arguments))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if arrived:
+            handler(*arrived[0])
+
+
 class Runtime:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -54,7 +73,7 @@ class Runtime:
         """The action's result for each partition. The successful tasks' metrics are added to `metrics`."""
         job = Job(rdd, action, range(rdd.num_partitions) if partitions is None else partitions)
         try:
-            with self._lock:
+            with _ctrl_c_deferred(), self._lock:
                 if self.stopped:
                     raise error("SPARK_JOB_CANCELLED", reason="the session has been stopped")
                 self._scheduler.job_submitted(job)
@@ -66,11 +85,14 @@ class Runtime:
         if metrics is not None:
             metrics.update(job.metrics)
         if job.failure is not None:
-            raise job.failure
+            try:
+                raise job.failure
+            finally:
+                job.failure = None  # its traceback holds the job, and the cycle would keep the job's memory
         return [job.results[partition] for partition in job.partitions]
 
     def cancel(self, job: Job, reason: str) -> None:
-        with self._lock:
+        with _ctrl_c_deferred(), self._lock:
             self._scheduler.job_cancelled(job, reason)
 
     def cancel_all(self, reason: str) -> list[Job]:

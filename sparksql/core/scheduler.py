@@ -73,7 +73,8 @@ class _Stage:
         self.done = done  # for a map stage, shared by all jobs that need the shuffle
         self.inputs = stage_of(rdd)[1]
         self.started: set[int] = set()  # queued or running
-        self.failures: Counter[int] = Counter()
+        self.attempts: Counter[int] = Counter()  # that have ended in failure, by partition
+        self.failures: Counter[Hashable] = Counter()  # by partition and cause
 
     @property
     def complete(self) -> bool:
@@ -129,8 +130,11 @@ class Scheduler:
     def task_failed(self, task: Task, failure: BaseException) -> None:
         stage = self._task_ended(task)
         if stage is not None:
-            stage.failures[task.partition] += 1
-            if not isinstance(failure, _PASSING_FAILURES) or stage.failures[task.partition] >= self._max_failures:
+            # A reader finds lost outputs one at a time, so each has a count of its own.
+            cause = (task.partition, failure.args if isinstance(failure, FetchFailed) else None)
+            stage.attempts[task.partition] += 1
+            stage.failures[cause] += 1
+            if not isinstance(failure, _PASSING_FAILURES) or stage.failures[cause] >= self._max_failures:
                 self._end(task.job, failure)
             else:
                 if isinstance(failure, FetchFailed):
@@ -166,7 +170,7 @@ class Scheduler:
                 for partition in stage.wanted:
                     if partition not in stage.done and partition not in stage.started:
                         stage.started.add(partition)
-                        state.queued.append(Task(job, stage.id, stage.shuffle, partition, stage.failures[partition]))
+                        state.queued.append(Task(job, stage.id, stage.shuffle, partition, stage.attempts[partition]))
 
     def _map_stage(self, state: _JobState, shuffle: ShuffleDependency) -> _Stage:
         if shuffle.id not in self._map_outputs:
@@ -204,6 +208,13 @@ class Scheduler:
                 return
             state = min(waiting, key=lambda candidate: len(candidate.running))
             task = state.queued.popleft()
+            stage = state.stage(task)
+            if task.partition in stage.done:  # another job has written this map output meanwhile
+                stage.started.remove(task.partition)
+                if not stage.started:
+                    self._queue_ready_tasks(task.job)
+                continue
+            self._jobs[task.job] = self._jobs.pop(task.job)  # jobs that hold equally many take turns
             state.running.add(task)
             self._busy_slots += 1
             self._executor.launch(task)

@@ -46,7 +46,8 @@ class ShuffleDependency(Dependency):
         for bucket, piece in self.partitioner.split(self.rdd.compute(map_partition, task), task):
             block.add(piece, bucket)
         task.check_killed()
-        task.blocks.put(shuffle_key(self.id, map_partition), block)
+        # Two jobs may write the same output at once. All readers must see one of the two.
+        task.blocks.put_first(shuffle_key(self.id, map_partition), block)
 
     def read(self, partition: int, task: TaskContext) -> Iterator[Any]:
         """In the order of the map partitions, so that a task that runs again sees the same input."""
