@@ -58,8 +58,9 @@ class PairwiseJoin:
                 pairs = self._resolve(pairs, batch, side.batch, marks)
             for rows, partners in pairs:
                 task.check_killed()
-                columns = self._fetch({column.id for column in self._outputs}, batch, rows, side.batch, partners)
-                yield make_batch([columns[column.id] for column in self._outputs], len(rows))
+                if len(rows):
+                    columns = self._fetch({column.id for column in self._outputs}, batch, rows, side.batch, partners)
+                    yield make_batch([columns[column.id] for column in self._outputs], len(rows))
 
     def _fetch(
         self,
@@ -88,8 +89,8 @@ class PairwiseJoin:
             partner[rows], matches = partners, matches + len(rows)
             if matching.marks_build:
                 marks[partners] = True
-            if streams:
-                yield from_numpy(rows), from_numpy(partners)
+            given = len(rows) if streams else 0  # even with none, the caller gets to check for cancellation
+            yield from_numpy(rows[:given]), from_numpy(partners[:given])
         matched = partner >= 0
         if matching.at_most_one and matches > np.count_nonzero(matched):
             raise error("SCALAR_SUBQUERY_TOO_MANY_ROWS")
