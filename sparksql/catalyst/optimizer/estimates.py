@@ -47,7 +47,10 @@ class Column(NamedTuple):
     @property
     def span(self) -> float | None:
         """The length of its range."""
-        return None if self.step is None else float(self.maximum) - float(self.minimum) + self.step
+        if self.step is None:
+            return None
+        span = float(self.maximum) - float(self.minimum) + self.step
+        return span if math.isfinite(span) else None
 
 
 class Estimate(NamedTuple):
@@ -138,7 +141,7 @@ def stored_column(table: Table, data_type: t.DataType, known: ColumnStatistics) 
     elif step:
         domain = min(domain, (float(high) - float(low)) / step + 1)
     elif data_type == t.STRING and len(low) == len(high) == 1 and distinct is None:
-        distinct = min(domain, math.sqrt(ord(high) - ord(low)) + 1)  # a flag takes few of the letters in its range
+        distinct = min(domain, math.sqrt(abs(ord(high) - ord(low))) + 1)  # a flag takes few of the letters in its range
     if data_type == t.BOOLEAN:
         distinct = distinct or 2
     domain = max(1.0, min(distinct or domain, domain))

@@ -101,7 +101,7 @@ def _join(join: p.Join, left: Estimate, right: Estimate) -> Estimate:
     if join.how is JoinType.INNER:
         columns |= match.keys
     elif join.how is JoinType.SEMI:  # it tests its keys, as a list of values would
-        columns |= {key: column._replace(domain=column.most_distinct) for key, column in match.keys.items()}
+        columns |= {key: column._replace(domain=column.most_distinct, step=None) for key, column in match.keys.items()}
     if join.mark:
         columns[join.mark.id] = Column(Table(rows), 2, 1, is_counted=True)
     survivors = {
@@ -134,9 +134,11 @@ def _aggregate(plan: p.Aggregate, below: Estimate) -> Estimate:
 
 def _stacked(plan: p.LogicalPlan, rows: float, branches: list[list[Column]]) -> Estimate:
     """Branches most often draw from the same values, except that each may bring a constant of its own."""
-    table, columns = Table(rows), {}
+    stack, columns = Table(rows), {}
     for output, parts in zip(plan.output, zip(*branches)):
         domain = max(part.domain for part in parts) + sum(part.domain == 1 for part in parts[1:])
+        tables = {part.table for part in parts if part.domain > 1}
+        table = tables.pop() if len(tables) == 1 else stack
         column = Column(table, domain, max(part.width for part in parts), all(part.is_counted for part in parts))
         if all(part.step is not None for part in parts):
             low, high = min(part.minimum for part in parts), max(part.maximum for part in parts)

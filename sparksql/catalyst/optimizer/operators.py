@@ -35,29 +35,38 @@ def merge_filters(plan: p.Filter, context: Context) -> p.LogicalPlan:
     return p.Filter(e.And((*e.conjuncts(lower.condition), *e.conjuncts(plan.condition))), lower.child)
 
 
-@rule(p.Project)
+@rule(p.Project, order=Order.TOP_DOWN | Order.BOTTOM_UP)
 def merge_projections(plan: p.Project, context: Context) -> p.LogicalPlan:
-    """Nothing is computed twice afterwards, so expressions grow only by what the lower projection held."""
-    lower = plan.child
-    if not isinstance(lower, p.Project):
-        return plan
+    """Nothing is computed twice afterwards, so expressions grow only by what the lower projections held."""
+    columns, child = plan.columns, plan.child
+    while isinstance(child, p.Project) and (merged := _inlined(columns, child, context)) is not None:
+        columns, child = merged, child.child
+    return plan if child is plan.child else p.Project(columns, child)
+
+
+def _inlined(
+    columns: tuple[e.NamedExpression, ...], lower: p.Project, context: Context
+) -> tuple[e.NamedExpression, ...] | None:
     defined = definitions(lower.columns)
-    readers = [column for column in plan.columns if not column.references.isdisjoint(defined.keys())]
-    uses = Counter(source.id for column in readers for source in column.find_all(e.Attribute))
+    new_ids = frozenset(defined)
+    places = [place for place, column in enumerate(columns) if not new_ids.isdisjoint(column.references)]
+    uses = Counter(source.id for place in places for source in columns[place].find_all(e.Attribute))
     if any(uses[column] > 1 and not is_trivial(value) for column, value in defined.items()):
-        return plan
-    merged = {}
-    for column in readers:
-        value = e.unalias(column)
+        return None
+    merged = list(columns)
+    for place in places:
+        value = e.unalias(columns[place])
         inlined = e.substitute(value, defined)
         if not isinstance(value, e.Attribute):
             # A random value must be drawn for every row, not only for those that take a branch.
-            if not all(defined[source].deterministic for source in value.references if source in defined):
-                return plan
+            if not all(defined[source].deterministic for source in value.references & new_ids):
+                return None
             if inlined.height > max(_MOST_MERGED_HEIGHT, value.height):
-                return plan
-        merged[column.id] = defining(column, inlined)
-    return p.Project(tuple([merged.get(column.id, column) for column in plan.columns]), lower.child)
+                return None
+        if any(isinstance(defined[source], e.Literal) for source in value.references & new_ids):
+            inlined = context.simplify(inlined)
+        merged[place] = defining(columns[place], inlined)
+    return tuple(merged)
 
 
 @rule(p.Aggregate)

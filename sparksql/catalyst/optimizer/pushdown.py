@@ -84,6 +84,9 @@ class _Pushdown:
         for child in plan.children:
             if sources is None:
                 children.append((yield self.push(child, [], [])))
+            elif isinstance(plan, p.Project) and e.references_of(terms).isdisjoint(sources):
+                stay = []
+                children.append((yield self.push(child, terms, above)))
             else:
                 down, stay = _split(terms, lambda term: _can_restate(term, sources, plan))
                 still_above = above + stay if isinstance(plan, p.Project) else []

@@ -130,12 +130,13 @@ def _gain(aggregate: p.Aggregate, source: p.LogicalPlan, term: e.Comparison, est
     if grouping < _LEAST_GAIN:
         return 0.0
     kept = matching(below, estimator.estimate(source), [term]).matched
-    saved = (1 - kept) * (grouping + _work(aggregate.child, estimator, with_scans=False))
-    spent = _work(source, estimator) + estimator.rows(source) * costs.BUILD
+    saved = (1 - kept) * (grouping + _work(aggregate.child, estimator))
+    spent = _reading(source, term.right, estimator) + _work(source, estimator) + estimator.rows(source) * costs.BUILD
     return saved - _SAFETY_FACTOR * (spent + below.rows * (costs.PROBE + kept * costs.MATCH))
 
 
-def _work(plan: p.LogicalPlan, estimator: Estimator, with_scans: bool = True) -> float:
+def _work(plan: p.LogicalPlan, estimator: Estimator) -> float:
+    """The cost of its joins and aggregates."""
     work = 0.0
     for node in plan.walk():
         if isinstance(node, p.Join):
@@ -143,10 +144,19 @@ def _work(plan: p.LogicalPlan, estimator: Estimator, with_scans: bool = True) ->
             work += build * costs.BUILD + probe * costs.PROBE + estimator.rows(node) * costs.MATCH
         elif isinstance(node, p.Aggregate):
             work += estimator.rows(node.child) * costs.ACCUMULATE + estimator.rows(node) * costs.NEW_GROUP
-        elif with_scans and not node.children:
-            is_text = [isinstance(column.data_type, t.BYTES_TYPES) for column in node.output]
-            work += estimator.rows(node) * sum(costs.READ_TEXT if text else costs.READ for text in is_text)
     return work
+
+
+def _reading(plan: p.LogicalPlan, key: e.Expression, estimator: Estimator) -> float:
+    """The cost of scanning the columns that decide which keys the plan gives."""
+    deciding = [node for node in plan.walk() if node.children and not isinstance(node, p.Project)]
+    read = e.references_of([key, *[part for node in deciding for part in node.expressions]])
+    return sum(
+        estimator.rows(leaf) * (costs.READ_TEXT if isinstance(column.data_type, t.BYTES_TYPES) else costs.READ)
+        for leaf in plan.find_all(p.Scan)
+        for column in leaf.output
+        if column.id in read
+    )
 
 
 def _reduced(reduction: _Reduction, context: Context) -> p.LogicalPlan:

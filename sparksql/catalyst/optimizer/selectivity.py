@@ -106,7 +106,7 @@ def key_domains(members: Sequence[tuple[Column, float]]) -> list[float]:
     """For columns that a join equates, each with its distinct values: among how many values each is spread.
 
     A domain that was not counted is taken to be no denser than the others, as a foreign key is within its key. And
-    the rows left of a wide domain are taken to lie in the narrow one: people filter a calendar by the days they have.
+    the rows left of a wide domain are taken to lie in the narrowest range: people filter a calendar by the days they have.
     """
     spans = [column.span if column.step else None for column, _ in members]
     domains = []
@@ -117,6 +117,8 @@ def key_domains(members: Sequence[tuple[Column, float]]) -> list[float]:
                 domain = min(domain, other.domain * (span / other_span if span and other_span else 1))
         domains.append(domain)
     narrowest = min(domains)
+    if len(known := [span for span in spans if span]) == len(spans):  # a sparse column lies among a denser one's values
+        narrowest = min(known) * max([domain / span for domain, span in zip(domains, known)])
     return [max(1.0, narrowest, min(domain, distinct)) for domain, (_, distinct) in zip(domains, members)]
 
 

@@ -37,4 +37,5 @@ def _sees_order(plan: p.LogicalPlan, is_seen: bool) -> bool:
         return not plan.is_global  # a sort below decides which rows share a partition
     if isinstance(plan, p.Aggregate):
         return depends_on_order(plan)
-    return is_seen and not isinstance(plan, p.Join)
+    # A join keeps no order, but one with a single row stands for a scalar subquery, which does.
+    return is_seen and (not isinstance(plan, p.Join) or is_unique_on(plan.right, frozenset()))
