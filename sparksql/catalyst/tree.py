@@ -212,6 +212,8 @@ class Node(_Fields):
         return True
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if self.height > _SAFE_RECURSION_HEIGHT:
+            return _assemble, (_take_apart(self),)
         # Kinds and hashes differ between processes, so they are computed again.
         return type(self), self.values, {"origin": self.origin}
 
@@ -266,6 +268,25 @@ def _warm_descendants(root: Node, name: str, compute: Callable[[Node], object]) 
             pending += node.children
     for node in reversed(cold):
         compute(node)
+
+
+def _take_apart(root: Node) -> list[tuple[Node, int]]:
+    """Shallow nodes, parents first, each with the number of its children that a leaf stands in for."""
+    leaf = next(node for node in root.walk() if not node.children)
+    parts, pending = [], [root]
+    while pending:
+        node = pending.pop()
+        taken = node.children if node.height > _SAFE_RECURSION_HEIGHT else ()
+        parts.append((node.with_children([leaf] * len(taken)), len(taken)))
+        pending += taken[::-1]
+    return parts
+
+
+def _assemble(parts: list[tuple[Node, int]]) -> Node:
+    built: list[Node] = []
+    for node, count in reversed(parts):
+        built.append(node.with_children([built.pop() for _ in range(count)]))
+    return built[0]
 
 
 def _write_constructor(cls: type[Node]) -> Any:

@@ -155,10 +155,6 @@ _SUBQUERIES = {
         "0A000",
         "A subquery in {clause} cannot read the outer query's columns. Put it in the select list.",
     ),
-    f"{_SUBQUERY}.UNSUPPORTED_CORRELATED_EXPRESSION_IN_JOIN_CONDITION": (
-        "0A000",
-        "IN or EXISTS in a join condition can read the columns of one side of the join, but not of both.",
-    ),
     f"{_SUBQUERY}.SCALAR_SUBQUERY_IN_VALUES": ("0A000", "VALUES cannot hold a subquery."),
 }
 
