@@ -125,7 +125,7 @@ def test_answers_that_follow_sql_where_spark_does_not(spark, sql, expected):
     ("sql", "named"),
     [
         ("SELECT 1 FROM range(3) t WHERE 1 IN (SELECT id FROM range(5) WHERE id > t.id LIMIT 2)", "LIMIT or OFFSET"),
-        ("SELECT (SELECT max(id) FROM range(5) WHERE id > r) FROM (SELECT rand() AS r)", "random outer value"),
+        ("SELECT (SELECT max(id) FROM range(5) WHERE id > r) FROM (SELECT rand() AS r)", "value that is random"),
     ],
 )
 def test_subqueries_that_are_refused_by_name(spark, sql, named):

@@ -14,7 +14,7 @@ from sparksql.catalyst.optimizer import Estimator, optimize
 from sparksql.catalyst.plans import JoinType
 from sparksql.catalyst.subqueries import Exists, InSubquery, ScalarSubquery, Subquery
 from sparksql.catalyst.types import LONG, StructField, StructType
-from sparksql.errors import ArithmeticException, PySparkException
+from sparksql.errors import ArithmeticException, PySparkException, UnsupportedOperationException
 from sparksql.settings import Settings, language
 from tests.catalyst.plan_interpreter import ADD, AGGREGATES, DIVIDE, Functions, Relation, run
 
@@ -180,7 +180,11 @@ def check(plan, excluded):
         return
     checked = Settings({language.CHECK_PLANS.key: "true", language.EXCLUDED_RULES.key: excluded})
     estimator = Estimator()
-    optimized = optimize(plan, checked, Functions(), estimator)
+    try:
+        optimized = optimize(plan, checked, Functions(), estimator)
+    except UnsupportedOperationException:
+        assert plan.contains(p.Limit) and plan.contains(e.OuterReference)
+        return
     assert not optimized.contains(Subquery, e.OuterReference, p.SubqueryAlias)
     assert not any(total.child.distinct for node in optimized.find_all(p.Aggregate) for total in node.aggregates)
     assert all(estimator.bytes(node) >= 1 for node in optimized.walk())

@@ -218,8 +218,13 @@ class Decorrelator:
         if not all(is_orderable(column.data_type) for column in columns):
             raise unsupported("a correlated subquery that reads an outer map other than in a plain filter")
         source = pruned(p.Aggregate(columns, (), self._outer.rewrite(down=_widened)))
-        if not properties.is_deterministic(source):
-            raise unsupported("a correlated subquery that reads a random outer value other than in an equality")
+        if not properties.is_repeatable(source):
+            source = pruned(p.Aggregate(columns, (), _origin(self._outer, ids).rewrite(down=_widened)))
+        if not properties.is_repeatable(source):
+            raise unsupported(
+                "a subquery that reads, other than in an equality, an outer value that is random or depends on the "
+                "order of rows, such as a sum of doubles; cache the outer query first"
+            )
         domain = with_new_ids(source)
         return domain, dict(zip(sorted(ids), domain.output))
 
@@ -233,6 +238,22 @@ def _widened(plan: p.LogicalPlan) -> p.LogicalPlan | Done:
         plan = plan.child
     only_grows = isinstance(plan, p.Project | p.Filter | p.Sort | p.Repartition | p.Union | p.Expand)
     return plan if only_grows or (isinstance(plan, p.Join) and plan.how is JoinType.INNER) else Done(plan)
+
+
+def _origin(plan: p.LogicalPlan, ids: Set[int]) -> p.LogicalPlan:
+    """The lowest subplan that holds every combination of these columns' values."""
+    while True:
+        match plan:
+            case p.Join(how=JoinType.INNER) | p.Project() | p.Filter() | p.Aggregate() | p.Sort() | p.Limit():
+                inputs = plan.children
+            case p.Join() if plan.how is not JoinType.FULL:  # the other side may be filled with NULLs
+                inputs = (plan.right if plan.how is JoinType.RIGHT else plan.left,)
+            case _:
+                return plan
+        lower = next((child for child in inputs if ids <= child.output_ids), None)
+        if lower is None:
+            return plan
+        plan = lower
 
 
 def _read_by(lifted: Lifted, excepted: Set[int]) -> list[e.Attribute]:

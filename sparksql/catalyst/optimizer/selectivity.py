@@ -106,7 +106,8 @@ def key_domains(members: Sequence[tuple[Column, float]]) -> list[float]:
     """For columns that a join equates, each with its distinct values: among how many values each is spread.
 
     A domain that was not counted is taken to be no denser than the others, as a foreign key is within its key. And
-    the rows left of a wide domain are taken to lie in the narrowest range: people filter a calendar by the days they have.
+    the rows left of a wide domain are taken to lie in the narrowest range: people filter a calendar by the days that
+    they have.
     """
     spans = [column.span if column.step else None for column, _ in members]
     domains = []

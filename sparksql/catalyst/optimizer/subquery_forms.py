@@ -36,7 +36,8 @@ def for_value(plan: p.LogicalPlan, context: Context) -> p.LogicalPlan:
         return rows
     chosen: e.Expression = value
     while isinstance(rows, p.Project) and all_deterministic(rows.columns) and chosen.height < _MOST_INLINED_HEIGHT:
-        rows, chosen = rows.child, e.substitute(chosen, definitions(rows.columns))
+        chosen = e.substitute(chosen, definitions(rows.columns))
+        rows = rows.child
     if isinstance(rows, p.Sort):
         first = context.aggregate("min_by", chosen, context.functions.rank(rows.orders))
         return p.Aggregate((), (e.alias(first, value.name),), rows.child)
