@@ -14,7 +14,7 @@ class Command:
 @dataclass(frozen=True)
 class Explain(Command):
     statement: LogicalPlan | Command
-    mode: str  # simple, extended, formatted, cost, codegen or rdd
+    mode: str  # simple, extended, formatted, cost, codegen, rdd or analyze
 
 
 @dataclass(frozen=True)

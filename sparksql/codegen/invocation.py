@@ -56,7 +56,8 @@ class Invocation:
         self._memos: dict[str, Any] = {}
         self._forms = tuple([build.form for build in builds])
         self._texts = {name: pa.py_buffer(v) for name, v in loop.program.parameters.items() if isinstance(v, bytes)}
-        self.slots: dict[str, int] = {"ones": _ONES.address, "cursor0": 0}
+        self.counters = (ctypes.c_int64 * (2 * loop.step_count + 2))()  # see `driver.Placed`
+        self.slots: dict[str, int] = {"ones": _ONES.address, "counters": ctypes.addressof(self.counters)}
         for name, value in loop.program.parameters.items():
             self.slots[name] = self._texts[name].address if isinstance(value, bytes) else value
         for source, build in enumerate(builds, 1):

@@ -19,7 +19,7 @@ from sparksql.codegen.ir import Code, Operand, Value, new_module
 
 ENTRY = "entry"
 _MOST_LOADED = 2000
-_C_FUNCTIONS = ("memcmp", "memcpy", "memset", "bcmp")
+_C_FUNCTIONS = ("memcmp", "memcpy", "memset", "bcmp", "clock_gettime")
 _HELPERS: dict[str, Helper] = {}
 
 

@@ -1,28 +1,26 @@
 """A loop: filters, projections and join probes fused in front of a sink.
 
 It is generated as a chain of stages, each a tight loop over a vector of row numbers. Values are read from the columns
-only by the stage that needs them. A driver runs the deepest level that has rows waiting, and keeps its place in the
-frame, so a loop can stop after any vector and resume without counting a row twice.
+only by the stage that needs them.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
 from sparksql.catalyst import expressions as e
 from sparksql.catalyst import types as t
 from sparksql.codegen import jit
 from sparksql.codegen.columns import Layout
-from sparksql.codegen.frame import VECTOR, Stage, Status, Unit
-from sparksql.codegen.ir import Label, Value, Variable
+from sparksql.codegen.driver import Placed, drive
+from sparksql.codegen.frame import Stage, Unit
 from sparksql.codegen.join_index import IndexForm
 from sparksql.codegen.probe import Matching, Probe, ProbeCode
 from sparksql.codegen.program import MOST_DEPTH, MOST_OPERATIONS, Operation, Program
 from sparksql.codegen.rows import Inputs, column_name
 from sparksql.codegen.vectors import Vectors
 
-_VECTORS_BETWEEN_PAUSES = 1024
 _MOST_STEPS = 40
 
 
@@ -106,6 +104,7 @@ class Loop:
             for operation in operations
             if operation.kind == "Column" and not isinstance(operation.type, t.NESTED_TYPES)
         ]
+        self.step_count = len(self._steps)
         self._shape = repr(([operation[:] for operation in operations], self._steps, sink))
 
     def compile(self, variant: Variant) -> jit.NativeFunction:
@@ -115,7 +114,7 @@ class Loop:
         unit = Unit(module)
         layouts = {column[0]: layout for column, layout in zip(self.columns, variant.layouts)}
         vectors = Vectors(Inputs(self.program, layouts, frozenset()))
-        levels: list[list[Stage]] = [[]]
+        levels: list[list[Placed]] = [[]]
         for place, step in enumerate(self._steps):
             if isinstance(step, Probe):
                 code = ProbeCode(unit, step, variant.indexes[step.source - 1], step.source in self._read_after(place))
@@ -127,8 +126,10 @@ class Loop:
                     stage, vectors = emitted
                     if vectors.level == len(levels):
                         levels.append([])
-                    levels[-1].append(stage)
-        _drive(unit, levels, self.sink.stages(unit, vectors, variant.hint))
+                    levels[-1].append(Placed(stage, place))
+        drive(
+            unit, levels, [Placed(stage, len(self._steps)) for stage in self.sink.stages(unit, vectors, variant.hint)]
+        )
         return unit.facts
 
     def _read_after(self, place: int) -> set[int]:
@@ -139,44 +140,3 @@ class Loop:
             else:
                 roots.append(step)
         return {self.program.operations[leaf].detail[0] for leaf in self.program.leaves(roots)}
-
-
-def _drive(unit: Unit, levels: Sequence[Sequence[Stage]], sink: Sequence[Stage]) -> None:
-    """Level n has `waiting{n}` rows, and has taken `cursor{n}` of them. The sink counts as the last level."""
-    entry = Stage(unit, jit.ENTRY, 1)
-    cells: Mapping[str, Any] = {
-        f"{name}{level}": entry.cell(f"{name}{level}")
-        for name in ("waiting", "cursor")
-        for level in range(len(levels) + 1)
-    }
-
-    def run_level(level: int, count: Value, again: Label) -> None:
-        for stage in levels[level]:
-            count = entry.run(stage, count)
-            again.jump_if(count.eq(0))
-        cells[f"waiting{level + 1}"][0] = count
-        cells[f"cursor{level + 1}"][0] = 0
-        again.jump()
-
-    fuel = Variable(entry, _VECTORS_BETWEEN_PAUSES)
-    with entry.loop(), entry.block() as again:
-        waiting, progress = cells[f"waiting{len(levels)}"], cells[f"cursor{len(levels)}"]
-        with entry.when(waiting[0] > 0):
-            for number, stage in enumerate(sink):
-                with entry.when(progress[0].eq(number)):
-                    entry.run(stage, waiting[0])
-                    progress[0] = number + 1
-            waiting[0] = 0
-        fuel.add(-1)
-        entry.give_if(fuel.get() < 0, Status.PAUSED)
-        for level in range(len(levels) - 1, 0, -1):
-            waiting = cells[f"waiting{level}"]
-            with entry.when(cells[f"cursor{level}"][0] < waiting[0]):
-                run_level(level, waiting[0], again)
-        start = cells["cursor0"][0]
-        count = (cells["waiting0"][0] - start).min(VECTOR)
-        entry.give_if(count.eq(0), Status.DONE)
-        entry.cell("start")[0] = start
-        cells["cursor0"][0] = start + count
-        run_level(0, count, again)
-    entry.finish()

@@ -38,7 +38,7 @@ def describe_stages(result: BaseRDD[Any]) -> str:
                 numbers[dependency.id] = len(stages)
                 stages.append(dependency)
         lines.append(f"Stage {number}: {last.num_partitions} tasks, {_destination(shuffle)}")
-        for rdd in rdds:
+        for rdd in filter(lambda rdd: rdd.name, rdds):
             reads = [str(numbers[d.id]) for d in rdd.dependencies if isinstance(d, ShuffleDependency)]
             source = f" <- stage {', '.join(reads)}" if reads else ""
             lines.append(f"  ({rdd.num_partitions}) {type(rdd).__name__}[{rdd.id}] {rdd.name}{source}")

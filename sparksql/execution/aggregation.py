@@ -21,6 +21,7 @@ from sparksql.codegen.loop import LoopBuilder
 from sparksql.core.task import TaskContext
 from sparksql.execution.batches import merge_small, split_large
 from sparksql.execution.exchange import MOST_SPILL_ROUNDS, SPILL_BUCKETS, HashPartitioner, spill
+from sparksql.execution.meters import Meter
 from sparksql.execution.payloads import Payload, Payloads
 from sparksql.execution.physical import WORKING_BYTES, Batches
 from sparksql.execution.steps import as_column, hashable, runs_in_a_loop
@@ -103,6 +104,7 @@ class BoundAggregation:
 
     def __init__(self, aggregation: Aggregation, aggregates: Sequence[_Aggregate], compiled: bool) -> None:
         self._aggregation, self._compiled = aggregation, compiled
+        self.meter = Meter()
         self.definitions: list[e.Alias] = []
         self.payloads: list[Payload] = []
         self._keys = [self._input(e.unalias(key)) for key in aggregation.keys]
@@ -165,6 +167,7 @@ class BoundAggregation:
         self, batches: Batches, builds: Sequence[BuildSide], task: TaskContext, may_flush: bool
     ) -> Iterator[tuple[Any, bool]]:
         table = GroupTable(self._loop, builds, task.check_killed)
+        self.meter.counters.append(table.invocation.counters)
         payloads = Payloads(self.payloads, self._columns, table)
         is_partial = not self._aggregation.finishes
         with task.memory.reservation() as memory:

@@ -17,6 +17,7 @@ from sparksql.core.rdd import NarrowDependency
 from sparksql.core.shuffle import BroadcastDependency
 from sparksql.core.task import TaskContext
 from sparksql.errors import unsupported
+from sparksql.execution.meters import Meter
 from sparksql.execution.physical import WORKING_BYTES, Batches, PhysicalPlan
 
 
@@ -52,6 +53,7 @@ class BuildInput:
     ) -> None:
         self.columns, self.keys, self.null_safe = plan.output, tuple(keys), tuple(null_safe)
         self.dependency = BroadcastDependency(plan.rdd, ARROW) if broadcast else NarrowDependency(plan.rdd)
+        self.meter = Meter()
         self._builder = TableBuilder(self.columns, keys, null_safe)
 
     def batches(self, partition: int, task: TaskContext) -> Batches:
@@ -62,6 +64,7 @@ class BuildInput:
 
     def table(self, partition: int, task: TaskContext) -> JoinTable | None:
         def build() -> JoinTable | None:
-            return self._builder.build(self.batches(partition, task), task, force=not self.keys)
+            batches = self.meter.watch(self.batches(partition, task))
+            return self.meter.timed(self._builder.build, batches, task, not self.keys)
 
         return self.dependency.shared("table", build) if isinstance(self.dependency, BroadcastDependency) else build()

@@ -17,6 +17,7 @@ from sparksql.core.rdd import BaseRDD, CoalescedRDD
 from sparksql.core.shuffle import BroadcastDependency, Partitioner, ShuffleDependency, ShuffledRDD, SinglePartitioner
 from sparksql.core.task import TaskContext
 from sparksql.execution.batches import merge_small, slice_rows
+from sparksql.execution.meters import Meter
 from sparksql.execution.physical import Batches, PhysicalPlan
 
 Pieces: TypeAlias = Iterable[tuple[int, pa.RecordBatch]]
@@ -68,11 +69,20 @@ def spill(pieces: Pieces, task: TaskContext, block: Block | None = None) -> Bloc
     return block
 
 
+class _Timed:
+    def __init__(self, partitioner: Partitioner, meter: Meter) -> None:
+        self._partitioner, self._meter, self.num_partitions = partitioner, meter, partitioner.num_partitions
+
+    def split(self, items: Iterator[pa.RecordBatch], task: TaskContext) -> Pieces:
+        return self._meter.watch(self._partitioner.split(items, task))
+
+
 def exchange(child: PhysicalPlan, partitioner: Partitioner, *details: object) -> PhysicalPlan:
-    shuffled = ShuffledRDD("Exchange", ShuffleDependency(child.rdd, partitioner, ARROW))
+    meter = Meter()
+    shuffled = ShuffledRDD("Exchange", ShuffleDependency(child.rdd, _Timed(partitioner, meter), ARROW))
     data_types = child.data_types
     merged = shuffled.map_partitions("MergeSmallBatches", lambda batches, *_: merge_small(batches, data_types))
-    return PhysicalPlan("Exchange", details, [child], child.output, merged, depth=1)
+    return PhysicalPlan("Exchange", details, [child], child.output, merged, depth=1, meter=meter)
 
 
 def gather(child: PhysicalPlan) -> PhysicalPlan:

@@ -106,7 +106,7 @@ def plan_join(
     residual = e.all_of(keys.rest) if keys.rest and not after else None
     step = Probe(title, build, tuple(probe_keys), matching, residual, None if builds_left else plan.mark)
     pairs = estimator.rows(plan) if keys.left else left_rows * right_rows
-    shown = Explained("BroadcastExchange", [], [built]) if broadcast else built
+    shown = Explained("BroadcastTable" if broadcast else "PartitionTable", [], [built], build.meter.read)
     probing = probing._replace(rows=max(probing.rows, pairs), builds={**probing.builds, build: shown})
     joined = probing.then([step, *after], () if matching == _MARKS_ONLY else plan.output)
     if not matching.marks_build:

@@ -22,7 +22,9 @@ def scan(plan: plans.Scan, context: ExecutionContext) -> PhysicalPlan:
     context.scan_count += 1  # first, since a scan that fails may have counted something
     rdd = plan.relation.read(plan, scanning)
     filters = ["skipping by", plan.filters] if plan.filters else []
-    return PhysicalPlan(f"Scan {plan.relation.describe()}", [plan.columns, *filters], [], plan.output, rdd)
+    physical = PhysicalPlan(f"Scan {plan.relation.describe()}", [plan.columns, *filters], [], plan.output, rdd)
+    physical.scan_id = scanning.scan_id
+    return physical
 
 
 def values(plan: plans.Values, context: ExecutionContext) -> PhysicalPlan:

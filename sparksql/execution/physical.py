@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import TypeAlias
 
 import pyarrow as pa
@@ -14,6 +14,7 @@ from sparksql.catalyst.expressions import Attribute
 from sparksql.catalyst.types import DataType
 from sparksql.core.rdd import BaseRDD
 from sparksql.core.runtime import Runtime
+from sparksql.execution.meters import Meter, MeteredRDD, Reading
 from sparksql.settings import Settings, execution
 
 Batches: TypeAlias = Iterator[pa.RecordBatch]
@@ -51,8 +52,20 @@ class ExecutionContext:
 class Explained:
     """A line of EXPLAIN and the lines below it. Its details become text only on request."""
 
-    def __init__(self, name: str, details: Sequence[object], inputs: Sequence[Explained]) -> None:
-        self.name, self.details, self.inputs = name, details, inputs
+    def __init__(
+        self,
+        name: str,
+        details: Sequence[object],
+        inputs: Sequence[Explained],
+        read: Callable[[], Reading] = Reading,
+        compiled: bool = False,
+    ) -> None:
+        self.name, self.details, self.inputs, self.read, self.compiled = name, details, inputs, read, compiled
+        self.scan_id: int | None = None
+
+    @property
+    def details_text(self) -> str:
+        return ", ".join(value_text(detail) for detail in self.details if detail is not None)
 
 
 class PhysicalPlan(Explained):
@@ -66,9 +79,12 @@ class PhysicalPlan(Explained):
         output: Sequence[Attribute],
         rdd: BaseRDD[pa.RecordBatch],
         depth: int | None = None,
+        meter: Meter | None = None,
     ) -> None:
-        super().__init__(name, details, inputs)
-        self.output, self.rdd = tuple(output), rdd
+        meter = meter or Meter()
+        super().__init__(name, details, inputs, meter.read)
+        self.output = tuple(output)
+        self.rdd: BaseRDD[pa.RecordBatch] = MeteredRDD(rdd, meter)
         below = [plan.depth for plan in inputs if isinstance(plan, PhysicalPlan)]
         self.depth: int = 1 + max(below, default=0) if depth is None else depth
 
@@ -82,7 +98,7 @@ class PhysicalPlan(Explained):
 
 
 def physical_text(plan: PhysicalPlan) -> str:
-    def line(node: Explained) -> str:
-        return f"{node.name} {', '.join(value_text(detail) for detail in node.details if detail is not None)}".rstrip()
-
-    return tree_text(plan, line, lambda node: node.inputs)
+    """A star marks the operators that are compiled."""
+    return tree_text(
+        plan, lambda node: f"{'* ' * node.compiled}{node.name} {node.details_text}".rstrip(), lambda node: node.inputs
+    )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,10 +57,12 @@ class OpenPipeline(NamedTuple):
         top = _explain(runner.segments, source, self.builds, aggregation)
         if top is source:
             top = Explained("Project", [self.output], [source])
-        name = " > ".join(dict.fromkeys(_title(step) for step in self.steps)) or top.name.removeprefix("* ")
+        name = " > ".join(dict.fromkeys(_title(step) for step in self.steps)) or top.name
         rdd = MapPartitionsRDD(f"Pipeline: {name}", source.rdd, runner, [build.dependency for build in self.builds])
         output = self.output if aggregation is None else aggregation.state
-        return PhysicalPlan(top.name, top.details, top.inputs, output, rdd, source.depth + len(runner.segments))
+        plan = PhysicalPlan(top.name, top.details, top.inputs, output, rdd, source.depth + len(runner.segments))
+        plan.read, plan.compiled = top.read, top.compiled
+        return plan
 
 
 class _Runner:
@@ -109,17 +111,16 @@ def _explain(
     builds: Mapping[BuildInput, Explained],
     aggregation: Aggregation | None,
 ) -> Explained:
-    """A star marks the operators that are compiled."""
     node = source
     for segment in segments:
-        star = "* " * segment.compiled
-        for step in segment.steps:
+        for place, step in enumerate(segment.steps):
+            details, inputs = list[object](step), [node]
             if isinstance(step, Probe):
-                details = [step.keys, step.build.keys, step.residual]
-                node = Explained(star + step.title, details if step.keys else details[2:], [node, builds[step.build]])
-            else:
-                node = Explained(star + _title(step), step, [node])
+                details = [step.keys, step.build.keys, step.residual] if step.keys else [step.residual]
+                inputs.append(builds[step.build])
+            node = Explained(_title(step), details, inputs, partial(segment.read, place), segment.compiled)
         if segment.aggregates and aggregation is not None:
             phase = "final" if aggregation.merges else "complete" if aggregation.finishes else "partial"
-            node = Explained(f"{star}HashAggregate", [phase, tuple(aggregation.keys), aggregation.calls], [node])
+            details = [phase, tuple(aggregation.keys), aggregation.calls]
+            node = Explained("HashAggregate", details, [node], partial(segment.read, len(segment.steps)), compiled=True)
     return node

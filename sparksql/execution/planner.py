@@ -17,7 +17,7 @@ from sparksql.execution.pipeline import OpenPipeline
 from sparksql.execution.steps import Define, filter_steps, hashable
 
 _MOST_TOP_K_ROWS = 100_000
-_MOST_NESTED_OPERATORS = 40  # each is a Python generator inside the next
+_MOST_NESTED_OPERATORS = 40  # each is a few Python generators inside the next
 
 
 class _Unsorted(NamedTuple):

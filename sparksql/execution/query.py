@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
@@ -19,6 +20,7 @@ from sparksql.core.runtime import Runtime
 from sparksql.core.task import TaskContext
 from sparksql.execution.physical import ExecutionContext, PhysicalPlan, physical_text
 from sparksql.execution.planner import plan_physical
+from sparksql.execution.profile import OperatorProfile, counted, profile_of, profile_text
 from sparksql.functions.families.environment import fix_query_time
 from sparksql.functions.registry import BUILT_IN
 from sparksql.settings import Settings
@@ -67,13 +69,23 @@ class QueryExecution:
     def scan_metrics(self) -> list[Counter[Hashable]]:
         """What each scan read and skipped, once the query has run."""
         scans: list[Counter[Hashable]] = [Counter() for _ in range(self.context.scan_count)]
-        for key, count in self.context.metrics.items():
+        for key, count in list(self.context.metrics.items()):
             if isinstance(key, tuple) and isinstance(key[0], int):
                 scans[key[0]][key[1]] = count
         return scans
 
+    def profile(self) -> list[OperatorProfile]:
+        """May be called from any thread while the query runs. It is empty until the query is planned."""
+        return profile_of(self.physical, self.scan_metrics) if "physical" in self.__dict__ else []
+
     def explain(self, mode: str, parsed: LogicalPlan | None = None) -> str:
-        """`mode` is simple, extended, formatted, cost, codegen or rdd."""
+        """`mode` is simple, extended, formatted, cost, codegen, rdd, or analyze, which runs the query."""
+        if mode == "analyze":
+            started = time.perf_counter()
+            rows = sum(self.run(lambda batches, _: sum(batch.num_rows for batch in batches)))
+            elapsed = (time.perf_counter() - started) * 1000
+            total = f"{counted(rows)} in {elapsed:,.1f} ms. The operators' times are summed over tasks."
+            return f"== Physical Plan ==\n{profile_text(self.profile())}\n\n{total}\n"
         sections = {}
         if mode == "extended":
             columns = ", ".join(f"{column.name}: {column.data_type.simpleString()}" for column in self.analyzed.output)

@@ -8,6 +8,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
+import pyarrow as pa
+
 from sparksql.catalyst import expressions as e
 from sparksql.codegen.invocation import BuildSide
 from sparksql.codegen.loop import LoopBuilder
@@ -17,6 +19,7 @@ from sparksql.core.task import TaskContext
 from sparksql.execution.aggregation import Aggregation, BoundAggregation
 from sparksql.execution.batches import by_id
 from sparksql.execution.build_side import BuildInput, JoinTable
+from sparksql.execution.meters import Meter, Reading
 from sparksql.execution.pairwise_join import Marks, PairwiseJoin
 from sparksql.execution.physical import Batches
 from sparksql.execution.steps import Define, Keep, Probe, Step, added_by, as_column, expressions_of, runs_in_a_loop
@@ -46,7 +49,20 @@ class Segment(NamedTuple):
     steps: Sequence[Step]
     compiled: bool
     run: _Run
+    meters: Sequence[Meter]  # one for each step that runs as a kernel, and otherwise one for all
     aggregates: bool = False
+
+    def read(self, place: int) -> Reading:
+        """For a step or, after the last, for the aggregation."""
+        if not self.compiled:
+            return self.meters[place].read()
+        meter, stages = self.meters[0], sum(not isinstance(step, Define) for step in self.steps[:place])
+        is_last = place == len(self.steps) - (not self.aggregates)
+        if place < len(self.steps) and not isinstance(self.steps[place], Define):
+            rows, seconds = meter.read_step(stages)
+            return Reading(rows, (seconds or 0) + (meter.read_step(stages + 1).seconds or 0) * is_last)
+        # A projection is computed by whichever later step needs it.
+        return Reading(meter.rows, meter.read_step(stages).seconds) if is_last else Reading()
 
 
 def plan_segments(
@@ -80,18 +96,17 @@ def plan_segments(
             available = dict.fromkeys([*columns, *(column for step in taken for column in added_by(step))])
             outputs = [column for column in available if column.id in placed[stop - 1].live]
         if in_loop:
-            run = _loop(OutputLoop(builder, outputs), taken)
+            segments.append(_loop(OutputLoop(builder, outputs), taken))
         elif isinstance(taken[0], Probe):
-            run = _pairwise(taken[0], columns, outputs)
+            segments.append(_pairwise(taken[0], columns, outputs))
         else:
-            run = _kernels(placed[start:stop], columns, outputs)
-        segments.append(Segment(taken, in_loop, run))
+            segments.append(_kernels(placed[start:stop], columns, outputs))
         columns, start = outputs, stop
     if aggregation is not None:
         builder = LoopBuilder([*columns, *(payload.numbers for payload in aggregation.payloads)])
         segments.append(_aggregating(aggregation, builder, [], columns))
     elif not placed and not isinstance(sink, Aggregation) and tuple(sink) != tuple(source):
-        segments.append(Segment([], False, _kernels([], source, sink)))
+        segments.append(_kernels([], source, sink))
     return segments
 
 
@@ -155,53 +170,65 @@ def _add_step(builder: LoopBuilder, step: Step) -> None:
         builder.probe(step.build.columns, keys, step.matching, step.residual, step.mark)
 
 
-def _loop(loop: OutputLoop, steps: Sequence[Step]) -> _Run:
-    def run(batches: Batches, shared: PipelineTask) -> Batches:
-        sides = shared.sides(steps)
-        output = OutputRun(loop, sides, shared.task.check_killed)
-        output.invocation.set({"marks": shared.marks.ctypes.data})
-        for batch in batches:
-            yield from output.process(batch)
+def _loop(loop: OutputLoop, steps: Sequence[Step]) -> Segment:
+    meter = Meter()
 
-    return run
+    def run(batches: Batches, shared: PipelineTask) -> Batches:
+        output = OutputRun(loop, shared.sides(steps), shared.task.check_killed)
+        output.invocation.set({"marks": shared.marks.ctypes.data})
+        meter.counters.append(output.invocation.counters)
+        return meter.watch(result for batch in batches for result in output.process(batch))
+
+    return Segment(steps, True, run, [meter])
 
 
 def _aggregating(
     aggregation: BoundAggregation, builder: LoopBuilder, steps: Sequence[Step], columns: Sequence[e.Attribute]
 ) -> Segment:
     aggregation.finish_loop(builder, columns)
-    return Segment(
-        steps, True, lambda batches, shared: aggregation.run(batches, shared.sides(steps), shared.task), True
-    )
+    meter = aggregation.meter
+
+    def run(batches: Batches, shared: PipelineTask) -> Batches:
+        return meter.watch(aggregation.run(batches, shared.sides(steps), shared.task))
+
+    return Segment(steps, True, run, [meter], aggregates=True)
 
 
-def _pairwise(step: Probe, inputs: Sequence[e.Attribute], outputs: Sequence[e.Attribute]) -> _Run:
-    join = PairwiseJoin(step, inputs, outputs)
+def _pairwise(step: Probe, inputs: Sequence[e.Attribute], outputs: Sequence[e.Attribute]) -> Segment:
+    join, meter = PairwiseJoin(step, inputs, outputs), Meter()
 
     def run(batches: Batches, shared: PipelineTask) -> Batches:
         table, task = shared.tables[step.build], shared.task
         if table is None:
-            return join.join_in_parts(batches, step.build.batches(shared.partition, task), shared.marks, task)
-        return join.join(batches, table.side, shared.marks, task)
+            build = step.build.batches(shared.partition, task)
+            return meter.watch(join.join_in_parts(batches, build, shared.marks, task))
+        return meter.watch(join.join(batches, table.side, shared.marks, task))
 
-    return run
+    return Segment([step], False, run, [meter])
 
 
-def _kernels(placed: Sequence[_Placed], inputs: Sequence[e.Attribute], outputs: Sequence[e.Attribute]) -> _Run:
+def _kernels(placed: Sequence[_Placed], inputs: Sequence[e.Attribute], outputs: Sequence[e.Attribute]) -> Segment:
+    meters = [Meter() for _ in placed]
+
     def run(batches: Batches, shared: PipelineTask) -> Batches:
         partition = Partition(shared.partition)
         for batch in batches:
             columns, rows = by_id(inputs, batch), batch.num_rows
-            for step, _, live in placed:
-                shared.task.check_killed()
-                with partition.evaluating():
-                    results = evaluate(expressions_of(step), columns, rows)
-                columns = {id_: array for id_, array in columns.items() if id_ in live}
-                if isinstance(step, Define):
-                    columns |= zip([column.id for column in step.columns], results)
-                elif (kept := results[0].true_count) < rows:
-                    columns, rows = {id_: array.filter(results[0]) for id_, array in columns.items()}, kept
+            with partition.evaluating():
+                for each, meter in zip(placed, meters):
+                    shared.task.check_killed()
+                    columns, rows = meter.timed(_run_kernel_step, each, columns, rows)
+                    meter.rows += rows
             if rows:
                 yield make_batch([columns[column.id] for column in outputs], rows)
 
-    return run
+    return Segment([each.step for each in placed], False, run, meters)
+
+
+def _run_kernel_step(placed: _Placed, columns: dict[int, pa.Array], rows: int) -> tuple[dict[int, pa.Array], int]:
+    results = evaluate(expressions_of(placed.step), columns, rows)
+    columns = {id_: array for id_, array in columns.items() if id_ in placed.live}
+    if isinstance(placed.step, Define):
+        return columns | dict(zip([column.id for column in placed.step.columns], results)), rows
+    kept = results[0].true_count
+    return columns if kept == rows else {id_: array.filter(results[0]) for id_, array in columns.items()}, kept

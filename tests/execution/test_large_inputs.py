@@ -145,3 +145,12 @@ def test_explain_marks_what_is_compiled_and_shows_the_stages(spark, capsys):
     assert "* Filter (id#" in shown
     assert "\nFilter (reverse" in shown
     assert "Stage 1: 2 tasks, shuffled to" in shown
+
+
+@pytest.mark.parametrize("mode", ["always", "never"])
+def test_explain_analyze_counts_each_operators_rows(spark, mode):
+    spark.conf.set("sparksql.codegen.mode", mode)
+    query = "SELECT a.id % 3, count(*) FROM range(90000) a JOIN range(50) b ON a.id % 100 = b.id WHERE a.id >= 10000"
+    shown = spark.sql(f"EXPLAIN ANALYZE {query} GROUP BY 1").first()[0]
+    for line in ("Range (90,000 rows", "Filter (80,000 rows", "BuildRight (40,000 rows", "\n3 rows in "):
+        assert line in shown

@@ -13,7 +13,7 @@ from sparksql.catalyst.unresolved import UnresolvedRelation
 from sparksql.errors import PySparkException, error, unsupported
 
 _QUERY_STARTS = ("SELECT", "WITH", "VALUES", "TABLE", "FROM", "(")
-_EXPLAIN_MODES = ("EXTENDED", "FORMATTED", "COST", "CODEGEN", "RDD")
+_EXPLAIN_MODES = ("EXTENDED", "FORMATTED", "COST", "CODEGEN", "RDD", "ANALYZE")
 
 # Spark's other statements start with a verb, which may have an object.
 _MISSING_VERBS = frozenset(

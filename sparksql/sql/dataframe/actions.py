@@ -23,7 +23,7 @@ from sparksql.sql.row import Row
 if TYPE_CHECKING:
     import pandas as pd
 
-_EXPLAIN_MODES = ("simple", "extended", "formatted", "cost", "codegen", "rdd")
+_EXPLAIN_MODES = ("simple", "extended", "formatted", "cost", "codegen", "rdd", "analyze")
 _SHOWN_CHARACTERS = 20
 
 
