@@ -7,14 +7,16 @@ import os
 import re
 import signal
 import threading
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections import Counter, OrderedDict
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, TypeVar
 
 from sparksql.core.blocks import BlockStore
+from sparksql.core.events import Listener
 from sparksql.core.memory import MemoryBudget
 from sparksql.core.rdd import BaseRDD
-from sparksql.core.scheduler import Job, Scheduler, Task
+from sparksql.core.scheduler import DESCRIPTION, GROUP, Job, Scheduler, Task
 from sparksql.core.task import TaskContext
 from sparksql.core.threads import ThreadExecutor
 from sparksql.errors import error, unsupported
@@ -24,6 +26,7 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 _INTERRUPT_GRACE_SECONDS = 0.5
+_MOST_CLOSED_GROUPS = 10_000
 
 
 def _slots(master: str) -> int:
@@ -52,6 +55,10 @@ def _ctrl_c_deferred() -> Iterator[None]:
             handler(*arrived[0])
 
 
+class _ThisThread(threading.local):
+    properties: Mapping[str, str] = MappingProxyType({})  # replaced whole, so that a job can keep it
+
+
 class Runtime:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -61,7 +68,43 @@ class Runtime:
         self._executor = ThreadExecutor(self.parallelism, self.blocks, self)
         self._scheduler = Scheduler(self._executor, settings[core.TASK_MAX_FAILURES])
         self._lock = threading.Lock()  # the scheduler takes one event at a time
+        self._thread = _ThisThread()
+        self._closed_groups: OrderedDict[str | None, str] = OrderedDict()  # each with the reason
         self.stopped = False
+
+    @property
+    def properties(self) -> Mapping[str, str]:
+        """What the jobs that this thread starts will carry."""
+        return self._thread.properties
+
+    def set_properties(self, changes: Mapping[str, str | None]) -> None:
+        """For this thread. None removes a property."""
+        merged = {**self.properties, **changes}
+        self._thread.properties = MappingProxyType({key: text for key, text in merged.items() if text is not None})
+
+    def set_job_group(self, group: str | None, description: str | None = None) -> None:
+        self.set_properties({GROUP: group, DESCRIPTION: description})
+
+    @contextlib.contextmanager
+    def job_group(
+        self, group: str, description: str | None = None, properties: Mapping[str, str | None] = {}
+    ) -> Iterator[None]:
+        """The jobs that this thread starts in the block belong to the group, and carry the properties too."""
+        before = self.properties
+        self.set_properties({**properties, GROUP: group, DESCRIPTION: description})
+        try:
+            yield
+        finally:
+            self._thread.properties = before
+
+    def add_listener(self, listener: Listener) -> None:
+        """It is called in order, under the scheduler's lock: it must be quick and must not call the runtime."""
+        with self._lock:
+            self._scheduler.listeners += (listener,)
+
+    def remove_listener(self, listener: Listener) -> None:
+        with self._lock:
+            self._scheduler.listeners = tuple(other for other in self._scheduler.listeners if other != listener)
 
     def run_job(
         self,
@@ -71,11 +114,13 @@ class Runtime:
         metrics: Counter[Hashable] | None = None,
     ) -> list[U]:
         """The action's result for each partition. The successful tasks' metrics are added to `metrics`."""
-        job = Job(rdd, action, range(rdd.num_partitions) if partitions is None else partitions)
+        job = Job(rdd, action, range(rdd.num_partitions) if partitions is None else partitions, self.properties)
         try:
             with _ctrl_c_deferred(), self._lock:
                 if self.stopped:
                     raise error("SPARK_JOB_CANCELLED", reason="the session has been stopped")
+                if (group := job.properties.get(GROUP)) in self._closed_groups:
+                    raise error("SPARK_JOB_CANCELLED", reason=self._closed_groups[group])
                 self._scheduler.job_submitted(job)
             job.finished.wait()
         except KeyboardInterrupt:
@@ -95,9 +140,18 @@ class Runtime:
         with _ctrl_c_deferred(), self._lock:
             self._scheduler.job_cancelled(job, reason)
 
-    def cancel_all(self, reason: str) -> list[Job]:
+    def cancel_group(self, group: str, reason: str, future_jobs: bool = False) -> list[Job]:
+        """With `future_jobs`, the group's later jobs are refused too, such as those of a query still being planned."""
+        if future_jobs:
+            with self._lock:
+                self._closed_groups[group] = reason
+                if len(self._closed_groups) > _MOST_CLOSED_GROUPS:
+                    self._closed_groups.popitem(last=False)
+        return self.cancel_all(reason, lambda job: job.properties.get(GROUP) == group)
+
+    def cancel_all(self, reason: str, which: Callable[[Job], bool] = lambda job: True) -> list[Job]:
         with self._lock:
-            jobs = self._scheduler.active_jobs
+            jobs = list(filter(which, self._scheduler.active_jobs))
         for job in jobs:
             self.cancel(job, reason)
         return jobs

@@ -8,27 +8,37 @@ from __future__ import annotations
 
 import itertools
 import threading
+import time
 import weakref
 from collections import Counter, deque
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, Protocol
 
+from sparksql.core import events
 from sparksql.core.lineage import stage_of
 from sparksql.core.rdd import BaseRDD
 from sparksql.core.shuffle import ShuffleDependency
-from sparksql.core.task import FetchFailed, TaskContext
+from sparksql.core.task import FetchFailed, TaskContext, TaskKilled
 from sparksql.errors import error
 
 # An error in the query or its data would only happen again, so it fails the job at once.
 _PASSING_FAILURES = (FetchFailed, OSError)
+
+GROUP, DESCRIPTION = "spark.jobGroup.id", "spark.job.description"
 
 
 class Job:
     """Applies `action` to some partitions of an RDD."""
 
     def __init__(
-        self, rdd: BaseRDD[Any], action: Callable[[Iterator[Any], TaskContext], Any], partitions: Sequence[int]
+        self,
+        rdd: BaseRDD[Any],
+        action: Callable[[Iterator[Any], TaskContext], Any],
+        partitions: Sequence[int],
+        properties: Mapping[str, str] = {},
     ) -> None:
+        self.id, self.properties, self.outcome = -1, properties, "succeeded"
         self.rdd, self.action, self.partitions = rdd, action, partitions
         self.results: dict[int, Any] = {}
         self.metrics: Counter[Hashable] = Counter()
@@ -43,6 +53,7 @@ class Task:
         self, job: Job, stage_id: int, shuffle: ShuffleDependency | None, partition: int, attempt: int
     ) -> None:
         self.job, self.stage_id, self.shuffle, self.partition, self.attempt = job, stage_id, shuffle, partition, attempt
+        self.id, self.started = -1, 0.0
 
     def run(self, context: TaskContext) -> Any:
         if self.shuffle is not None:
@@ -68,7 +79,7 @@ class _Stage:
     """One job's progress through the partitions of one RDD."""
 
     def __init__(self, stage_id: int, rdd: BaseRDD[Any], shuffle: ShuffleDependency | None, done: set[int]) -> None:
-        self.id, self.shuffle = stage_id, shuffle
+        self.id, self.shuffle, self.name, self.announced = stage_id, shuffle, rdd.name, False
         self.wanted: Sequence[int] = range(rdd.num_partitions)
         self.done = done  # for a map stage, shared by all jobs that need the shuffle
         self.inputs = stage_of(rdd)[1]
@@ -98,7 +109,9 @@ class Scheduler:
         self._jobs: dict[Job, _JobState] = {}
         self._map_outputs: dict[int, set[int]] = {}
         self._new_stage_id = itertools.count().__next__
+        self._new_job_id, self._new_task_id = itertools.count().__next__, itertools.count().__next__
         self._busy_slots = 0
+        self.listeners: tuple[events.Listener, ...] = ()
 
     @property
     def active_jobs(self) -> list[Job]:
@@ -108,16 +121,21 @@ class Scheduler:
         result = _Stage(self._new_stage_id(), job.rdd, None, set())
         result.wanted = list(dict.fromkeys(job.partitions))
         self._jobs[job] = _JobState(result)
+        job.id = self._new_job_id()
+        if self.listeners:
+            p = job.properties
+            events.publish(self.listeners, events.JobStarted(time.time(), job.id, p.get(GROUP), p.get(DESCRIPTION), p))
         self._queue_ready_tasks(job)
         self._launch()
 
     def job_cancelled(self, job: Job, reason: str) -> None:
         if job in self._jobs:
+            job.outcome = "cancelled" if job.failure is None else job.outcome
             self._end(job, error("SPARK_JOB_CANCELLED", reason=reason))
             self._launch()
 
     def task_succeeded(self, task: Task, result: Any, metrics: Counter[Hashable]) -> None:
-        stage = self._task_ended(task)
+        stage = self._task_ended(task, None, metrics)
         if stage is not None:
             stage.done.add(task.partition)
             task.job.metrics.update(metrics)
@@ -128,13 +146,14 @@ class Scheduler:
         self._launch()
 
     def task_failed(self, task: Task, failure: BaseException) -> None:
-        stage = self._task_ended(task)
+        stage = self._task_ended(task, failure, {})
         if stage is not None:
             # A reader finds lost outputs one at a time, so each has a count of its own.
             cause = (task.partition, failure.args if isinstance(failure, FetchFailed) else None)
             stage.attempts[task.partition] += 1
             stage.failures[cause] += 1
             if not isinstance(failure, _PASSING_FAILURES) or stage.failures[cause] >= self._max_failures:
+                task.job.outcome = "failed"
                 self._end(task.job, failure)
             else:
                 if isinstance(failure, FetchFailed):
@@ -142,9 +161,28 @@ class Scheduler:
                 self._queue_ready_tasks(task.job)
         self._launch()
 
-    def _task_ended(self, task: Task) -> _Stage | None:
+    def _task_ended(self, task: Task, failure: BaseException | None, metrics: Mapping[Hashable, int]) -> _Stage | None:
         """The task's stage, or None if its job no longer needs it."""
         self._busy_slots -= 1
+        if self.listeners:
+            now = time.time()
+            outcome = "killed" if isinstance(failure, TaskKilled) else "failed" if failure else "succeeded"
+            events.publish(
+                self.listeners,
+                events.TaskEnded(
+                    now,
+                    task.job.id,
+                    task.stage_id,
+                    task.id,
+                    task.partition,
+                    task.attempt,
+                    "driver",
+                    now - task.started,
+                    outcome,
+                    str(failure) if outcome == "failed" else None,
+                    MappingProxyType(metrics),
+                ),
+            )
         state = self._jobs[task.job]
         state.running.remove(task)
         if task.job.failure is not None or state.result.complete:
@@ -167,6 +205,13 @@ class Scheduler:
             pending += [parent for parent in missing if parent.id not in seen]
             seen.update(parent.id for parent in missing)
             if not missing:
+                if self.listeners and not stage.announced:
+                    stage.announced = True
+                    parents = tuple(state.map_stages[shuffle.id].id for shuffle in stage.inputs)
+                    events.publish(
+                        self.listeners,
+                        events.StageSubmitted(time.time(), job.id, stage.id, stage.name, len(stage.wanted), parents),
+                    )
                 for partition in stage.wanted:
                     if partition not in stage.done and partition not in stage.started:
                         stage.started.add(partition)
@@ -198,6 +243,20 @@ class Scheduler:
     def _finish_if_idle(self, job: Job) -> None:
         if not self._jobs[job].running:
             del self._jobs[job]
+            if self.listeners:
+                p = job.properties
+                events.publish(
+                    self.listeners,
+                    events.JobEnded(
+                        time.time(),
+                        job.id,
+                        p.get(GROUP),
+                        p.get(DESCRIPTION),
+                        p,
+                        job.outcome,
+                        job.failure and str(job.failure),
+                    ),
+                )
             job.finished.set()
 
     def _launch(self) -> None:
@@ -217,4 +276,12 @@ class Scheduler:
             self._jobs[task.job] = self._jobs.pop(task.job)  # jobs that hold equally many take turns
             state.running.add(task)
             self._busy_slots += 1
+            task.id, task.started = self._new_task_id(), time.time()
+            if self.listeners:
+                events.publish(
+                    self.listeners,
+                    events.TaskStarted(
+                        task.started, task.job.id, task.stage_id, task.id, task.partition, task.attempt, "driver"
+                    ),
+                )
             self._executor.launch(task)
