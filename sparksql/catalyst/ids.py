@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple, TypeVar
 
 from sparksql.catalyst.expressions import Alias, Attribute, Expression, OuterReference, new_id
-from sparksql.catalyst.plans import LogicalPlan, SubqueryAlias
+from sparksql.catalyst.plans import LogicalPlan, Scan, SubqueryAlias
 from sparksql.catalyst.subqueries import Subquery, free_columns
 from sparksql.catalyst.tree import kinds_of
 
@@ -69,6 +69,24 @@ def with_new_ids(plan: LogicalPlan) -> LogicalPlan:
 def canonical(plan: LogicalPlan) -> LogicalPlan:
     """A key that is equal for plans that differ only in ids, aliases and qualifiers."""
     return _Renumbering(plan, iter(range(-1, -(1 << 62), -1)).__next__, keep_names=False).plan(plan)
+
+
+def shapes_of(plan: LogicalPlan) -> dict[int, int]:
+    """For each node, by `id`, a number that is the same for plans with the same canonical form."""
+    shapes: dict[int, int] = {}
+
+    def combine(node: LogicalPlan, children: list[int]) -> int:
+        if isinstance(node, SubqueryAlias):
+            shape = children[0]
+        elif isinstance(node, Scan):
+            shape = hash((node.relation, node.ordinals))
+        else:
+            shape = hash((node.kind, len(node.foreign), *children))
+        shapes[id(node)] = shape
+        return shape
+
+    plan.fold(combine)
+    return shapes
 
 
 def rebound(expression: E, columns: Mapping[int, Attribute]) -> E:

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import inspect
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import field
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, TypeVar, dataclass_transform, overload
 
@@ -164,8 +164,8 @@ class Node(_Fields):
             results.append(node if up is None else up(node))
         return results[0]
 
-    def fold(self, combine: Callable[[Any, list[T]], T]) -> T:
-        """Computes `combine(node, results of its children)` from the leaves up."""
+    def fold(self, combine: Callable[[Any, list[T]], T], leaves: Container[int] = ()) -> T:
+        """Computes `combine(node, results of its children)` from the leaves up. `leaves` adds to them, by `id`."""
         results: list[T] = []
         pending: list[Any] = [self]
         while pending:
@@ -174,7 +174,7 @@ class Node(_Fields):
                 node = pending.pop()
                 count = len(node.children)
                 results[-count:] = [combine(node, results[-count:])]
-            elif node.children:
+            elif node.children and id(node) not in leaves:
                 pending += (node, None, *node.children[::-1])
             else:
                 results.append(combine(node, []))

@@ -14,7 +14,7 @@ from sparksql.codegen.frame import Stage, Status
 from sparksql.codegen.ir import BOOL, I8, I64, Type, Value, Variable, integer
 
 # The fields of the array in the slot "table".
-GROUPS, ARENA_USED, BYTES_WANTED = range(3)
+GROUPS, ROWS, ARENA_USED, BYTES_WANTED = range(4)
 
 
 class Field(NamedTuple):

@@ -12,9 +12,9 @@ import pyarrow as pa
 from sparksql.catalyst import expressions as e
 from sparksql.catalyst import types as t
 from sparksql.codegen.buffers import fixed_array, string_array
-from sparksql.codegen.cells import ARENA_USED, BYTES_WANTED, GROUPS, Field
+from sparksql.codegen.cells import ARENA_USED, BYTES_WANTED, GROUPS, ROWS, Field
 from sparksql.codegen.frame import VECTOR, Status
-from sparksql.codegen.grouping import GROUP_MEMO, Accumulation, Grouping, field_name, rehash
+from sparksql.codegen.grouping import GROUP_MEMO, Accumulation, Grouping, Lookup, field_name, rehash
 from sparksql.codegen.invocation import BuildSide, Invocation
 from sparksql.codegen.ir import Code, Value
 from sparksql.codegen.jit import Helper
@@ -74,17 +74,23 @@ class GroupTable:
     def __init__(self, plan: GroupLoop, builds: Sequence[BuildSide], check_killed: Callable[[], None]) -> None:
         self._plan = plan
         self.invocation = Invocation(plan.loop, builds, check_killed)
-        self._state = (ctypes.c_int64 * 3)()
+        self._state = (ctypes.c_int64 * 4)()
         self.invocation.set({"table": ctypes.addressof(self._state)})
         self._widths = {name: field.bits // 8 for name, field in plan.fields.items()}
         self._widths |= {f"{name}.flags": 1 for name, field in plan.fields.items() if field.nullable}
         self._buffers: dict[str, pa.Buffer] = {}
         self.capacity = 0
+        self.merges_rows = True  # once it is off, from the next batch on each row is a group of its own
         self._reset(_FIRST_CAPACITY if plan.has_keys else 1)
 
     @property
     def groups(self) -> int:
         return self._state[GROUPS]
+
+    @property
+    def rows(self) -> int:
+        """How many the groups stand for."""
+        return self._state[ROWS]
 
     @property
     def is_full(self) -> bool:
@@ -101,7 +107,7 @@ class GroupTable:
         """Yields when the caller must `grow` or `flush`. `on_strings` may ask for that when the arena grows."""
         if not batch.num_rows:
             return
-        self.invocation.start(batch, self._has_few_codes)
+        self.invocation.start(batch, self._lookup)
         for status in self.invocation.run():
             if status == Status.FULL:
                 yield
@@ -112,10 +118,12 @@ class GroupTable:
                 if on_strings():
                     self.invocation.set({"capacity": -1})
 
-    def _has_few_codes(self) -> bool:
+    def _lookup(self) -> Lookup:
+        if not self.merges_rows:
+            return "none"
         columns, layouts = self._plan.key_columns, self.invocation.layouts
         coded = bool(columns) and all(layouts[column].code_bits for column in columns)
-        return coded and self.invocation.memo_size(columns) <= _MOST_MEMO_ENTRIES
+        return "codes" if coded and self.invocation.memo_size(columns) <= _MOST_MEMO_ENTRIES else "hash"
 
     def _resize(self, name: str, size: int) -> None:
         old = self._buffers.get(name)
@@ -140,7 +148,7 @@ class GroupTable:
 
     def _reset(self, capacity: int) -> None:
         self._buffers = {}
-        self._state[GROUPS], self._state[ARENA_USED] = not self._plan.has_keys, 0
+        self._state[GROUPS], self._state[ROWS], self._state[ARENA_USED] = not self._plan.has_keys, 0, 0
         self._resize("arena", 1 << 12)
         self.invocation.set({"arena.size": 1 << 12})
         self.grow(capacity)

@@ -7,10 +7,10 @@ grow without reading a key. The lowest of those bits tells whether the key has a
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 from sparksql.catalyst import types as t
-from sparksql.codegen.cells import GROUPS, Cell, Field, RegisterCell
+from sparksql.codegen.cells import GROUPS, ROWS, Cell, Field, RegisterCell
 from sparksql.codegen.datum import Datum, any_null, equal, hash_of, normalized, same
 from sparksql.codegen.frame import Stage, Status, Unit
 from sparksql.codegen.ir import I32, I64, Code, Value, Variable
@@ -18,6 +18,9 @@ from sparksql.codegen.jit import Helper
 from sparksql.codegen.numbers import Site
 from sparksql.codegen.rows import Row
 from sparksql.codegen.vectors import Vectors
+
+# How a row finds its group: by hash, by the codes of small dictionaries, or not at all, so that each row starts one.
+Lookup: TypeAlias = Literal["hash", "codes", "none"]
 
 GROUP_MEMO = "groups.memo"
 _ACCUMULATORS_PER_STAGE = 8
@@ -60,16 +63,17 @@ class Grouping(NamedTuple):
         parts = [number for each in self.accumulations for number in (each.operation, each.filter)]
         return [*self.keys, *(number for number in parts if number is not None)]
 
-    def stages(self, unit: Unit, vectors: Vectors, hint: bool) -> list[Stage]:
-        """`hint` tells that the keys are dictionary columns with few entries."""
+    def stages(self, unit: Unit, vectors: Vectors, hint: Lookup) -> list[Stage]:
         room = unit.new_stage()
-        room.give_if(
-            room.array("table", I64)[GROUPS] + room.count * bool(self.keys) > room.slot("capacity"), Status.FULL
-        )
+        table = room.array("table", I64)
+        room.give_if(table[GROUPS] + room.count * bool(self.keys) > room.slot("capacity"), Status.FULL)
+        table[ROWS] = table[ROWS] + room.count
         room.finish()
         stages = [room]
         if self.keys:
-            stages += [self._find_by_codes(unit, vectors)] if hint else self._find_by_hash(unit, vectors)
+            stages += {"hash": self._find_by_hash, "codes": self._find_by_codes, "none": self._add_all}[hint](
+                unit, vectors
+            )
         # A stage that stores strings may run twice over a row, which does no harm to min, max, first and last alone.
         plain = [place for place, each in enumerate(self.accumulations) if not each.keeps_strings]
         chunks = [
@@ -102,7 +106,7 @@ class Grouping(NamedTuple):
         finding.finish()
         return [hashing, finding]
 
-    def _find_by_codes(self, unit: Unit, vectors: Vectors) -> Stage:
+    def _find_by_codes(self, unit: Unit, vectors: Vectors) -> list[Stage]:
         """Looks each combination of dictionary codes up only once per batch."""
         stage = unit.new_stage()
         with vectors.each_row(stage) as (place, row):
@@ -119,7 +123,20 @@ class Grouping(NamedTuple):
                 memo[0] = known.get()
             stage.scratch("found", I32)[place] = known.get() - 1
         stage.finish()
-        return stage
+        return [stage]
+
+    def _add_all(self, unit: Unit, vectors: Vectors) -> list[Stage]:
+        stage = unit.new_stage()
+        table = stage.array("table", I64)
+        first = table[GROUPS]
+        with vectors.each_row(stage) as (place, row):
+            keys = self._key_values(row)
+            for cell, key in zip(_key_cells(stage, keys, first + place), keys):
+                cell.set(key)
+            stage.scratch("found", I32)[place] = first + place
+        table[GROUPS] = first + stage.count
+        stage.finish()
+        return [stage]
 
     def _find_or_add(self, row: Row, tag: Value) -> Value:
         stage, keys = row.stage, self._key_values(row)
@@ -127,14 +144,11 @@ class Grouping(NamedTuple):
         compare = equal if any_null(*keys) is None else same
         place, group = Variable(stage, tag >> stage.slot("shift")), Variable(stage, 0)
 
-        def cells() -> list[Cell]:
-            return [Cell(stage, f"key{n}", Field(key.type), group.get(), is_key=True) for n, key in enumerate(keys)]
-
         with stage.loop() as found:
             slot = slots[place.get()]
             with stage.when(slot.eq(0)):
                 group.set(table[GROUPS])
-                for cell, key in zip(cells(), keys):
+                for cell, key in zip(_key_cells(stage, keys, group.get()), keys):
                     cell.set(key)
                 table[GROUPS] = group.get() + 1
                 slots[place.get()] = (tag << 32) | (group.get() + 1)
@@ -142,7 +156,7 @@ class Grouping(NamedTuple):
             with stage.block() as other_key:
                 other_key.jump_if((slot >> 32).ne(tag))
                 group.set((slot & _LOW_HALF) - 1)
-                for cell, key in zip(cells(), keys):
+                for cell, key in zip(_key_cells(stage, keys, group.get()), keys):
                     other_key.jump_if(~compare(cell.get(), key), likely=False)
                 found.jump()
             place.set((place.get() + 1) & stage.slot("mask"))
@@ -170,6 +184,10 @@ class Grouping(NamedTuple):
             cell.write_back()
         stage.finish()
         return stage
+
+
+def _key_cells(stage: Stage, keys: Sequence[Datum], group: Value) -> list[Cell]:
+    return [Cell(stage, f"key{place}", Field(key.type), group, is_key=True) for place, key in enumerate(keys)]
 
 
 def _apply(row: Row, each: Accumulation, cells: Sequence[Cell]) -> None:

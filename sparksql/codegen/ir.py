@@ -148,6 +148,10 @@ class Value:
     def count_ones(self) -> Value:
         return self.code.intrinsic("ctpop", self.type, [self])
 
+    def bit_length(self) -> Value:
+        """As an I64."""
+        return -self.code.intrinsic("ctlz", self.type, [self, self.code.value(0, BOOL)]).to(I64) + self.bits
+
     def trailing_zeros(self) -> Value:
         return self.code.intrinsic("cttz", self.type, [self, self.code.value(0, BOOL)])
 

@@ -94,14 +94,28 @@ def _wide_product(left: Value, right: Value, register: Any) -> Value:
 
 
 def _wide_division(bits: int) -> Helper:
+    """LLVM leaves 128-bit division to a library that the process may lack, and does wider ones a bit at a time."""
+
     def divide(code: Code, dividend: Value, divisor: Value) -> None:
-        dividend.pointer(integer(bits))[0] = dividend.pointer(integer(bits))[0] / divisor.pointer(integer(bits))[0]
+        kind = integer(bits)
+        a, b = dividend.pointer(kind)[0], divisor.pointer(kind)[0]
+        whole, rest, quotient = b.abs(), Variable(code, a.abs()), Variable(code, 0, kind)
+        dropped = (whole.bit_length() - 31).max(0)
+        top = (whole >> dropped.to(kind)).to(I64) + (dropped > 0).to(I64)
+        # Each round takes off about 30 bits of the quotient. Rounding the divisor's top up keeps it from overshooting.
+        with code.loop() as done:
+            done.jump_if(rest.get() < whole)
+            skipped = (rest.get().bit_length() - 63).max(0)
+            estimate, shift = (rest.get() >> skipped.to(kind)).to(I64) / top, skipped - dropped
+            step = ((estimate >> (-shift).max(0)).to(kind) << shift.max(0).to(kind)).max(1)
+            quotient.add(step)
+            rest.add(-(step * whole))
+        dividend.pointer(kind)[0] = ((a ^ b) < 0).choose(-quotient.get(), quotient.get())
 
     return Helper(divide, f"divide{bits}")
 
 
-# There is none for 128 bits, which LLVM would leave to a library that the process may lack.
-_DIVIDE_256, _DIVIDE_512 = _wide_division(256), _wide_division(512)
+_WIDE_DIVISIONS = {bits: _wide_division(bits) for bits in (128, 256, 512)}
 
 
 def divide(dividend: Datum, divisor: Datum) -> tuple[Datum, Datum]:
@@ -122,10 +136,9 @@ def divide(dividend: Datum, divisor: Datum) -> tuple[Datum, Datum]:
             with code.when(_fits_word(a) & _fits_word(b) & a.to(I64).ne(Span.of_bits(64).low), likely=True):
                 found.set((a.to(I64) / b.to(I64)).to(register))
                 done.jump()
-            wide = integer(max(256, register.width))
-            operands = Variable(code, a.to(wide)), Variable(code, b.to(wide))
-            (_DIVIDE_256 if wide.width == 256 else _DIVIDE_512).emit(code, *(operand.address for operand in operands))
-            found.set(operands[0].get().to(register))
+            operands = Variable(code, a), Variable(code, b)
+            _WIDE_DIVISIONS[register.width].emit(code, *(operand.address for operand in operands))
+            found.set(operands[0].get())
         quotient = found.get()
     if divisor.span.low > 0:
         quotients = Span(-(quotients.high // divisor.span.low), quotients.high // divisor.span.low)

@@ -29,6 +29,7 @@ from sparksql.functions.entries import PRIMITIVES
 
 _MOST_PARTIAL_GROUPS = 1 << 18
 _MOST_PARTIAL_BYTES = 64 << 20
+_USELESS_SHARE = 0.8  # with this many groups a row, a partial aggregation does better not to look them up
 _GROWTH = 4
 
 
@@ -185,6 +186,8 @@ class BoundAggregation:
                     if table.is_full and has_room(table.capacity * _GROWTH, force=bool(self.payloads)):
                         table.grow(table.capacity * _GROWTH)
                     else:
+                        if is_partial and table.groups > _USELESS_SHARE * table.rows:
+                            table.merges_rows = False
                         yield table.flush(), False
                 if self.payloads and not has_room(table.capacity):
                     yield payloads.flush(), False

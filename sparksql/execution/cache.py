@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from sparksql.catalyst.expressions import Expression
-from sparksql.catalyst.ids import canonical
+from sparksql.catalyst.ids import canonical, shapes_of
 from sparksql.catalyst.plans import LogicalPlan, Project, Repartition, Scan, Sort, SubqueryAlias
 from sparksql.catalyst.relation import Relation, Statistics
 from sparksql.catalyst.subqueries import Subquery
@@ -31,24 +31,6 @@ def _unaliased(plan: LogicalPlan) -> LogicalPlan:
     return plan
 
 
-def _shapes(plan: LogicalPlan) -> dict[int, int]:
-    """For each node, by `id`, a number that is the same for plans with the same canonical form."""
-    shapes: dict[int, int] = {}
-
-    def combine(node: LogicalPlan, children: list[int]) -> int:
-        if isinstance(node, SubqueryAlias):
-            shape = children[0]
-        elif isinstance(node, Scan):
-            shape = hash((node.relation, node.ordinals))
-        else:
-            shape = hash((node.kind, len(node.foreign), *children))
-        shapes[id(node)] = shape
-        return shape
-
-    plan.fold(combine)
-    return shapes
-
-
 def relations_in(plan: LogicalPlan) -> Iterator[Relation]:
     pending = [plan]
     while pending:
@@ -61,7 +43,7 @@ def relations_in(plan: LogicalPlan) -> Iterator[Relation]:
 class _Entry:
     def __init__(self, plan: LogicalPlan, settings: Settings, name: str) -> None:
         self.plan, self.settings, self.name = _unaliased(plan), settings, name
-        self.shape = _shapes(plan)[id(plan)]
+        self.shape = shapes_of(plan)[id(plan)]
         self.source: CachedSource
 
     @cached_property
@@ -139,7 +121,7 @@ class CacheManager:
     def _find(self, plan: LogicalPlan) -> _Entry | None:
         if not self._entries:
             return None
-        shape = _shapes(plan)[id(plan)]
+        shape = shapes_of(plan)[id(plan)]
         return next((e for e in self._entries if e.shape == shape and e.matches(_unaliased(plan))), None)
 
     def _remove(self, removed: Sequence[_Entry]) -> None:
@@ -177,7 +159,7 @@ class _Swap:
             self._by_shape.setdefault(entry.shape, []).append(entry)
 
     def plan(self, plan: LogicalPlan) -> LogicalPlan:
-        shapes = _shapes(plan)
+        shapes = shapes_of(plan)
 
         def swap(node: LogicalPlan) -> Any:
             if not isinstance(node, SubqueryAlias):

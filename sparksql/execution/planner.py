@@ -14,6 +14,7 @@ from sparksql.execution.aggregation import Aggregation
 from sparksql.execution.joins import plan_join
 from sparksql.execution.physical import ExecutionContext, PhysicalPlan
 from sparksql.execution.pipeline import OpenPipeline
+from sparksql.execution.reuse import find_repeats
 from sparksql.execution.steps import Define, filter_steps, hashable
 
 _MOST_TOP_K_ROWS = 100_000
@@ -28,13 +29,15 @@ class _Unsorted(NamedTuple):
 
 
 def plan_physical(plan: plans.LogicalPlan, context: ExecutionContext, estimator: Estimator) -> PhysicalPlan:
-    planner = _Planner(context, estimator)
-    return planner.close(plan.fold(planner.plan))
+    repeats = find_repeats(plan, estimator)
+    planner = _Planner(context, estimator, repeats)
+    return planner.close(plan.fold(planner.plan_once, leaves=repeats))
 
 
 class _Planner:
-    def __init__(self, context: ExecutionContext, estimator: Estimator) -> None:
-        self._context, self._estimator = context, estimator
+    def __init__(self, context: ExecutionContext, estimator: Estimator, repeats: dict[int, plans.LogicalPlan]) -> None:
+        self._context, self._estimator, self._repeats = context, estimator, repeats
+        self._held: dict[int, PhysicalPlan | None] = dict.fromkeys(map(id, repeats.values()))
 
     def close(self, pipeline: OpenPipeline | _Unsorted) -> PhysicalPlan:
         return self._open(pipeline).close(self._context)
@@ -43,11 +46,27 @@ class _Planner:
         pipeline = self._sort(planned) if isinstance(planned, _Unsorted) else planned
         if pipeline.source.depth + 2 * len(pipeline.builds) + len(pipeline.steps) // 8 <= _MOST_NESTED_OPERATORS:
             return pipeline
+        return self._hold(pipeline)
+
+    def _hold(self, pipeline: OpenPipeline) -> OpenPipeline:
+        """Ends a stage, and keeps its rows."""
         closed = pipeline.close(self._context)
         held = PhysicalPlan("Hold", [], [closed], closed.output, exchange.Barrier("Hold", closed.rdd), depth=1)
         return OpenPipeline.over(held, pipeline.rows)
 
-    def plan(self, node: plans.LogicalPlan, planned: list[OpenPipeline | _Unsorted]) -> OpenPipeline | _Unsorted:
+    def plan_once(self, node: plans.LogicalPlan, planned: list[OpenPipeline | _Unsorted]) -> OpenPipeline | _Unsorted:
+        if id(node) in self._repeats:
+            held = self._held[id(self._repeats[id(node)])]
+            assert held is not None
+            reused = PhysicalPlan("Reuse", [held.output, "as", node.output], [], node.output, held.rdd)
+            return OpenPipeline.over(reused, self._estimator.rows(node))
+        result = self._plan(node, planned)
+        if id(node) in self._held:
+            result = self._hold(self._open(result))._replace(rows=self._estimator.rows(node))
+            self._held[id(node)] = result.source
+        return result
+
+    def _plan(self, node: plans.LogicalPlan, planned: list[OpenPipeline | _Unsorted]) -> OpenPipeline | _Unsorted:
         if isinstance(node, plans.Limit):
             return self._limit(node, planned[0])
         inputs = [self._open(each) for each in planned]

@@ -143,7 +143,7 @@ def test_explain_marks_what_is_compiled_and_shows_the_stages(spark, capsys):
     shown = capsys.readouterr().out
     assert "* HashAggregate partial" in shown
     assert "* Filter (id#" in shown
-    assert "\nFilter (reverse" in shown
+    assert "+- Filter (reverse" in shown
     assert "Stage 1: 2 tasks, shuffled to" in shown
 
 
@@ -154,3 +154,11 @@ def test_explain_analyze_counts_each_operators_rows(spark, mode):
     shown = spark.sql(f"EXPLAIN ANALYZE {query} GROUP BY 1").first()[0]
     for line in ("Range (90,000 rows", "Filter (80,000 rows", "BuildRight (40,000 rows", "\n3 rows in "):
         assert line in shown
+
+
+def test_a_repeated_subquery_runs_once_unless_it_is_random(spark):
+    view = "WITH t AS (SELECT id % 7 k, sum(id) s FROM range(100000) WHERE {} >= 0 GROUP BY 1)"
+    query = view + " SELECT k FROM t WHERE s = (SELECT max(s) FROM t)"
+    assert "Reuse" in spark.sql(f"EXPLAIN {query.format('id')}").first()[0]
+    assert [row.k for row in spark.sql(query.format("id")).collect()] == [99999 % 7]
+    assert "Reuse" not in spark.sql(f"EXPLAIN {query.format('rand()')}").first()[0]

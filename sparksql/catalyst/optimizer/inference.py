@@ -44,7 +44,8 @@ class Facts:
             case p.Join():
                 inputs = () if plan.how is JoinType.FULL else [plan.right if plan.how is JoinType.RIGHT else plan.left]
             case p.Project() | p.Aggregate():
-                renamed = [column for column in plan.expressions if isinstance(column, e.Alias) and column.height == 2]
+                renamed = [column for column in plan.expressions if isinstance(column, e.Alias)]
+                renamed = [column for column in renamed if isinstance(column.child, e.Attribute | e.Literal)]
                 own = facts_among([e.Comparison("<=>", column.attribute, column.child) for column in renamed])
             case p.Sort() | p.Limit() | p.Repartition():
                 pass
