@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from sparksql.catalyst import types as t
-from sparksql.catalyst.expressions import Call, Expression, Mode
+from sparksql.catalyst.expressions import Call, Expression, Literal, Mode
 from sparksql.catalyst.function import CallSite
 from sparksql.errors import PySparkException, error
 from sparksql.functions.entries import ENTRIES
@@ -40,11 +40,11 @@ def wrong_count(function: str, expected: str, actual: int, site: CallSite) -> Py
     )
 
 
-def titled(name: str, *defaults: str) -> Callable[[Sequence[str]], str]:
-    """A title that shows `defaults` for the arguments left out after the first."""
-    return lambda args: f"{name}({', '.join((*args, *defaults[len(args) - 1 :]))})"
-
-
 def unless_ansi(call: Call) -> bool:
     """For `gives_null`, where invalid input is an error in ANSI mode and otherwise NULL."""
     return ("mode", Mode.ANSI) not in call.options
+
+
+def size_varies(call: Call) -> bool:
+    """For `fails`, where the second argument sets the result's size, which some row could make too large."""
+    return not isinstance(call.args[1], Literal)

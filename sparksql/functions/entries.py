@@ -18,8 +18,16 @@ from sparksql.catalyst.function import CallSite
 from sparksql.catalyst.types import DataType
 from sparksql.functions.signature import ParameterLike, Signature
 
+
+@dataclass(frozen=True)
+class TypedTitle:
+    """A column's title as a function of the arguments' titles and their types."""
+
+    of: Callable[[Sequence[str], Sequence[DataType]], str]
+
+
 F = TypeVar("F", bound=Callable[..., Any])
-Display: TypeAlias = str | Callable[[Sequence[str]], str] | None
+Display: TypeAlias = str | Callable[[Sequence[str]], str] | TypedTitle | None
 
 ENTRIES: dict[str, Entry] = {}
 PRIMITIVES: dict[str, Primitive] = {}

@@ -12,7 +12,7 @@ from sparksql.catalyst.function import CallSite
 from sparksql.catalyst.types import DataType
 from sparksql.errors import error
 from sparksql.functions import families
-from sparksql.functions.entries import ENTRIES, Entry
+from sparksql.functions.entries import ENTRIES, Entry, TypedTitle
 from sparksql.functions.evaluator import evaluate_constant
 from sparksql.functions.families.arithmetic.temporal import temporal_title
 from sparksql.functions.families.casts import resolve_cast
@@ -55,6 +55,8 @@ class Registry:
         if name in INEQUALITIES and types:
             args = bounded_titles(name, args, types)
         entry = ENTRIES[name]
+        if isinstance(entry.display, TypedTitle):
+            return entry.display.of(args, types)
         if callable(entry.display):
             return entry.display(args)
         defaults = [p.default.value for p in entry.signature.parameters[len(args) :] if p.default is not None]

@@ -13,7 +13,7 @@ from sparksql.catalyst.function import CallSite
 from sparksql.columnar.arrays import arrow_type
 from sparksql.columnar.values import from_fields, is_valid
 from sparksql.errors import error
-from sparksql.functions.arguments import wrong_count
+from sparksql.functions.arguments import size_varies, wrong_count
 from sparksql.functions.entries import primitive, rewrite
 from sparksql.functions.evaluator import evaluate_constant
 from sparksql.functions.families.collections.elements import array_type
@@ -79,7 +79,7 @@ def named_struct(site: CallSite, *cols: Expression) -> Expression:
     return _struct_of(site, names, cols[1::2])
 
 
-@primitive("array_repeat", strict=False, gives_null=lambda call: call.args[1].nullable)
+@primitive("array_repeat", strict=False, gives_null=lambda call: call.args[1].nullable, fails=size_varies)
 def repeated_element(col: pa.Array, count: pa.Array) -> pa.Array:
     lengths = np.maximum(integers(count), 0)
     offsets = checked_offsets(lengths)

@@ -20,6 +20,7 @@ from sparksql.functions.families.datetimes import calendar
 from sparksql.functions.families.datetimes.calendar import DAY, HOUR, MINUTE, SECOND
 from sparksql.functions.signature import optional
 from sparksql.functions.vectors import Integers, integers, unscaled
+from sparksql.settings import language
 
 LOCAL_ARGS: Args = {**dict.fromkeys(("years", "months", "days", "hours", "mins"), t.INT), "secs": t.DecimalType(16, 6)}
 ZONED_ARGS: Args = {**LOCAL_ARGS, "timezone": optional(t.STRING)}
@@ -62,27 +63,38 @@ def from_fields(zone_name: str, *fields: pa.Array, mode: Mode, data_type: t.Data
     _require(valid, mode, *fields)
     days = (calendar.first_day(year, month) + day - 1) * valid
     local = calendar.micros_of(days, (hour * HOUR + minute * MINUTE + micros) * valid)
-    return from_numbers(instant_micros(local, zone_name), arrow_type(data_type), valid)
+    return from_numbers(
+        instant_micros(local, zone_name) if data_type == t.TIMESTAMP else local, arrow_type(data_type), valid
+    )
 
 
-def _declare(name: str, data_type: t.DataType) -> None:
-    def declare(prefix: str, doc: str, seconds: int, expected: str | None) -> None:
-        def build(site: CallSite, *args: Expression) -> Expression:
-            zone = args[6] if len(args) > 6 else Literal(site.zone if data_type == t.TIMESTAMP else "UTC", t.STRING)
-            return from_fields.call(site, [zone, *args[:6]], data_type, mode=Mode.TRY if prefix else site.mode)
-
-        build.__doc__ = doc
-        examples = {f"string({prefix}{name}(2024, 8, 17, 19, 5, {seconds}))": expected}
-        rewrite(prefix + name, args=ZONED_ARGS if data_type == t.TIMESTAMP else LOCAL_ARGS, examples=examples)(build)
-
-    where = ", in `timezone` or the session's zone" if data_type == t.TIMESTAMP else ""
-    declare("", f"The {data_type.sql} with these fields{where}.", 42, "2024-08-17 19:05:42")
-    declare("try_", f"Like `{name}`, but a field out of range gives NULL.", 99, None)
+def default_timestamp(site: CallSite) -> t.DataType:
+    return t.TIMESTAMP_NTZ if site.settings[language.TIMESTAMP_TYPE] == "TIMESTAMP_NTZ" else t.TIMESTAMP
 
 
-_declare("make_timestamp", t.TIMESTAMP)
-_declare("make_timestamp_ltz", t.TIMESTAMP)
-_declare("make_timestamp_ntz", t.TIMESTAMP_NTZ)
+def _declare(name: str, target: t.DataType | None, doc: str, seconds: int, expected: str | None) -> None:
+    def build(site: CallSite, *args: Expression) -> Expression:
+        data_type = default_timestamp(site) if target is None else target
+        zone = args[6] if len(args) > 6 else Literal(site.zone, t.STRING)
+        mode = Mode.TRY if name.startswith("try_") else site.mode
+        return from_fields.call(site, [zone, *args[:6]], data_type, mode=mode)
+
+    build.__doc__ = doc
+    rewrite(
+        name,
+        args=LOCAL_ARGS if target == t.TIMESTAMP_NTZ else ZONED_ARGS,
+        display=(lambda args: f"{name}({', '.join(args[:6])})") if name == "try_make_timestamp" else None,
+        examples={f"string({name}(2024, 8, 17, 19, 5, {seconds}))": expected},
+    )(build)
+
+
+for _name, _target, _doc in (
+    ("make_timestamp", None, "The timestamp with these fields, in `timezone` or the session's zone."),
+    ("make_timestamp_ltz", t.TIMESTAMP, "Like `make_timestamp`, but always gives an instant."),
+    ("make_timestamp_ntz", t.TIMESTAMP_NTZ, "The wall-clock time with these fields."),
+):
+    _declare(_name, _target, _doc, 42, "2024-08-17 19:05:42")
+    _declare(f"try_{_name}", _target, f"Like `{_name}`, but a field out of range gives NULL.", 99, None)
 
 
 def _interval(form: pa.DataType, *parts: tuple[Integers, int]) -> pa.Array:

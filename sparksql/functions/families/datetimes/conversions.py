@@ -14,19 +14,21 @@ from sparksql.errors import PySparkException, error, unsupported
 from sparksql.functions.arguments import unless_ansi
 from sparksql.functions.entries import primitive, rewrite, scalar
 from sparksql.functions.families.datetimes.calendar import SECOND
+from sparksql.functions.families.datetimes.construction import default_timestamp
 from sparksql.functions.families.datetimes.epochs import reinterpreted
 from sparksql.functions.families.datetimes.layout import tokens_of
 from sparksql.functions.families.datetimes.parsing import parse_timestamps
 from sparksql.functions.families.datetimes.printing import print_timestamps
-from sparksql.functions.signature import TypeClass, optional, uniform
+from sparksql.functions.signature import ANY, TypeClass, optional, uniform
 from sparksql.functions.vectors import integers, truncated_division
 
 STANDARD_FORMAT = Literal("yyyy-MM-dd HH:mm:ss", t.STRING)
 MOMENT_OR_TEXT = TypeClass(
     "a string, a date or a timestamp", lambda found: isinstance(found, t.DatetimeType | t.StringType), for_null=t.STRING
 )
-CONVERTIBLE = MOMENT_OR_TEXT._replace(fallbacks=(t.STRING,))
-CONVERTIBLE_OR_SECONDS = CONVERTIBLE._replace(accepts=lambda found: isinstance(found, t.DatetimeType | t.NumericType))
+CONVERTIBLE = TypeClass(
+    MOMENT_OR_TEXT.name, lambda found: isinstance(found, t.DatetimeType | t.NumericType), (t.STRING,)
+)
 _PARSER_POLICY = "spark.sql.legacy.timeParserPolicy"
 
 
@@ -50,6 +52,19 @@ def _pattern_may_be_refused(call: Call) -> bool:
 def date_format(date: pa.Array, pattern: str, *, zone: str) -> pa.Array:
     """A date or timestamp as text, in a pattern of Java's letters such as `yyyy-MM-dd HH:mm:ss.SSS`."""
     return print_timestamps(integers(date), pattern, zone)
+
+
+@rewrite(
+    "to_char to_varchar",
+    args={"col": ANY, "format": t.STRING},
+    display="date_format",
+    examples={"to_char(DATE '2024-08-17', 'd.M.y')": "17.8.2024"},
+)
+def to_char(site: CallSite, col: Expression, pattern: Expression) -> Expression:
+    """For a date or timestamp, the same as `date_format`."""
+    if not isinstance(col.data_type, t.DatetimeType):
+        raise unsupported(f"to_char of a value of type {col.data_type.sql}", site.origin)
+    return date_format.call(site, [cast_to(col, t.TIMESTAMP, site), pattern], t.STRING)
 
 
 @scalar(
@@ -80,10 +95,11 @@ def _convert(site: CallSite, col: Expression, pattern: Expression | None, target
     if pattern is None:
         return cast_to(col, target, site, mode)
     moment_type = t.TIMESTAMP if target == t.DATE else target
-    if col.data_type == t.DATE:
-        moment = cast_to(col, moment_type, site)
-    elif isinstance(col.data_type, t.DatetimeType):
-        moment = reinterpreted.call(site, [col], moment_type)  # Spark applies no zone here
+    if isinstance(col.data_type, t.DatetimeType):
+        # Between the two kinds of timestamp, Spark applies no zone here.
+        moment = reinterpreted.call(
+            site, [cast_to(col, t.TIMESTAMP, site) if col.data_type == t.DATE else col], moment_type
+        )
     else:
         lenient = site.settings.texts.get(_PARSER_POLICY, "").upper() == "LEGACY" and moment_type == t.TIMESTAMP
         moment = parsed.call(site, [cast_to(col, t.STRING, site), pattern], moment_type, lenient=lenient, mode=mode)
@@ -93,13 +109,15 @@ def _convert(site: CallSite, col: Expression, pattern: Expression | None, target
     return converted
 
 
-def _declare(name: str, target: t.DataType, doc: str, examples: dict[str, object]) -> None:
+def _declare(name: str, target: t.DataType | None, doc: str, examples: dict[str, object]) -> None:
     def build(site: CallSite, col: Expression, pattern: Expression | None = None) -> Expression:
-        return _convert(site, col, pattern, target, Mode.TRY if name.startswith("try_") else site.mode)
+        data_type = default_timestamp(site) if target is None else target
+        if data_type != t.TIMESTAMP and isinstance(col.data_type, t.NumericType):
+            col = cast_to(col, t.STRING, site)
+        return _convert(site, col, pattern, data_type, Mode.TRY if name.startswith("try_") else site.mode)
 
     build.__doc__ = doc
-    accepted = CONVERTIBLE_OR_SECONDS if target == t.TIMESTAMP else CONVERTIBLE
-    rewrite(name, args={"col": accepted, "format": optional(t.STRING)}, examples=examples)(build)
+    rewrite(name, args={"col": CONVERTIBLE, "format": optional(t.STRING)}, examples=examples)(build)
 
 
 _declare(
@@ -110,11 +128,16 @@ _declare(
 )
 _declare(
     "to_timestamp",
-    t.TIMESTAMP,
+    None,
     "Reads a timestamp in a pattern of Java's letters, or with no `format` as a cast does.",
     {"string(to_timestamp('17 Aug 24 7:05 PM', 'd MMM yy h:mm a'))": "2024-08-17 19:05:00"},
 )
-_declare("to_timestamp_ltz", t.TIMESTAMP, "The same as `to_timestamp`.", {"hour(to_timestamp_ltz('19', 'HH'))": 19})
+_declare(
+    "to_timestamp_ltz",
+    t.TIMESTAMP,
+    "Like `to_timestamp`, but always gives an instant.",
+    {"hour(to_timestamp_ltz('19', 'HH'))": 19},
+)
 _declare(
     "to_timestamp_ntz",
     t.TIMESTAMP_NTZ,
@@ -124,7 +147,7 @@ _declare(
 _declare("try_to_date", t.DATE, "Like `to_date`, but text that does not fit gives NULL.", {"try_to_date('soon')": None})
 _declare(
     "try_to_timestamp",
-    t.TIMESTAMP,
+    None,
     "Like `to_timestamp`, but text that does not fit gives NULL.",
     {"try_to_timestamp('25', 'HH')": None},
 )
@@ -142,5 +165,8 @@ def whole_seconds(col: pa.Array) -> pa.Array:
 )
 def unix_timestamp(site: CallSite, timestamp: Expression, pattern: Expression) -> Expression:
     """The seconds since the start of 1970 in UTC. A string is read in the pattern `format`."""
-    moment = _convert(site, timestamp, pattern if timestamp.data_type == t.STRING else None, t.TIMESTAMP, site.mode)
-    return whole_seconds.call(site, [moment], t.LONG)
+    if timestamp.data_type in (t.STRING, t.DATE):
+        timestamp = _convert(
+            site, timestamp, pattern if timestamp.data_type == t.STRING else None, t.TIMESTAMP, site.mode
+        )
+    return whole_seconds.call(site, [timestamp], t.LONG)

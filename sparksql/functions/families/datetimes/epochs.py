@@ -67,7 +67,7 @@ def timestamp_of_units(col: pa.Array, *, size: int) -> pa.Array:
 
 def _declare(unit: str, name: str, size: int, accepted: TypeClass) -> None:
     def to_count(site: CallSite, col: Expression) -> Expression:
-        return units_since_epoch.call(site, [cast_to(col, t.TIMESTAMP, site)], t.LONG, size=size)
+        return units_since_epoch.call(site, [col], t.LONG, size=size)
 
     def from_count(site: CallSite, col: Expression) -> Expression:
         if isinstance(col.data_type, t.FLOATING_TYPES):

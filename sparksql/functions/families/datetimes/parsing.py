@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import re
+import zoneinfo
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -22,7 +23,7 @@ from sparksql.functions.vectors import Integers
 _LONGEST_ZONE = 40
 _TOO_LARGE = 10**12  # no field reaches it, and a number stops growing there
 _OFFSETS = ("00(00)?", "0000", "00:00", "0000(00)?", "00:00(:00)?")  # by the number of letters
-_ZONE_ID = r"(?i:UTC|GMT|UT)?[+-]\d\d:\d\d(:\d\d)?|[A-Za-z]+(/[\w+-]+)*"
+_ZONE_ID = r"(?i:UTC|GMT|UT)?[+-]\d\d:\d\d(:\d\d)?|[A-Za-z]+(\d[A-Za-z]{3})?(/[\w+-]+)*"
 # Java takes a short name to mean a region, whatever the season.
 _REGIONS = {
     **dict.fromkeys(("EST", "EDT"), "America/New_York"),
@@ -32,6 +33,12 @@ _REGIONS = {
     **dict.fromkeys(("CET", "CEST"), "Europe/Paris"),
     "JST": "Asia/Tokyo",
 }
+
+
+@functools.cache
+def _zone_ids() -> dict[str, str]:
+    """By their spelling in capitals. Java lacks the three that clash with short names."""
+    return {name.upper(): name for name in zoneinfo.available_timezones() - {"EST", "MST", "HST"}}
 
 
 def _digit_counts(token: Token) -> tuple[int, int]:
@@ -168,13 +175,15 @@ class _Reader:
         self._word(token.letter.replace("L", "M"), syntax, longest, lambda word: first + names.index(word.lower()))
 
     def _zone(self, token: Token, word: str) -> int | None:
-        name = word if "/" in word else word.upper()
-        if name.isalpha() and name not in ("Z", "UT", "UTC", "GMT", "CET", "EET", "WET"):
-            if token.letter == "V":
-                return None
-            if name not in _REGIONS:
-                raise unsupported(f"reading the time zone {word} with the pattern letter z")
+        name = word.upper()
+        if token.letter == "z" and name in _REGIONS:
             name = _REGIONS[name]
+        elif not re.fullmatch(r"Z|(UTC|GMT|UT)?([+-][\d:]+)?", name):
+            if name not in _zone_ids():
+                if token.letter == "z" and name.isalpha():
+                    raise unsupported(f"reading the time zone {word} with the pattern letter z")
+                return None
+            name = _zone_ids()[name]
         return None if find_zone(name) is None else self.zones.setdefault(name, len(self.zones))
 
 

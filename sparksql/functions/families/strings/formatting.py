@@ -47,7 +47,8 @@ class _Specifier(NamedTuple):
             text = self._floating(value)
         else:
             raise error("INVALID_FORMAT_STRING", problem=f"%{self.conversion} cannot show the {data_type.sql} {shown}")
-        text = text.ljust(self.width) if "-" in self.flags else text.rjust(self.width)
+        width = self.width if text.isascii() else self.width - sum(one > "\uffff" for one in text)  # in UTF-16 units
+        text = text.ljust(width) if "-" in self.flags else text.rjust(width)
         return text.upper() if self.conversion.isupper() else text
 
     def _filled(self, before: str, digits: str, after: str = "") -> str:

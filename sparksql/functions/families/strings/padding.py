@@ -12,8 +12,8 @@ from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Expression, Literal
 from sparksql.catalyst.function import CallSite
 from sparksql.columnar.arrays import from_numpy
-from sparksql.functions.arguments import Args, titled
-from sparksql.functions.entries import primitive, rewrite, scalar
+from sparksql.functions.arguments import Args, size_varies
+from sparksql.functions.entries import TypedTitle, primitive, rewrite, scalar
 from sparksql.functions.families.strings.slices import character_counts, characters_at, joined
 from sparksql.functions.families.strings.text import STRING_OR_BINARY, alike
 from sparksql.functions.signature import optional
@@ -69,7 +69,7 @@ def btrim(site: CallSite, *args: Expression) -> Expression:
     return _trim(site, args[::-1], "trim")
 
 
-@primitive("pad")
+@primitive("pad", fails=size_varies)
 def padded(source: pa.Array, width: pa.Array, pad: pa.Array, *, at_start: bool) -> pa.Array:
     lengths, pad_lengths = character_counts(source), character_counts(pad)
     missing = np.maximum(integers(width) - lengths, 0) * (pad_lengths > 0)
@@ -88,19 +88,33 @@ def _pad(site: CallSite, col: Expression, width: Expression, pad: Expression | N
     return padded.call(site, [col, width, pad], col.data_type, at_start=at_start)
 
 
-@rewrite("lpad", args=PAD_ARGS, display=titled("lpad", "", " "), examples={"lpad('7', 3, '0')": "007"})
+def _pad_title(name: str) -> TypedTitle:
+    def title(args: Sequence[str], data_types: Sequence[t.DataType]) -> str:
+        default = "X'00'" if t.BINARY in data_types[:1] else " "
+        return f"{name}({', '.join((*args, default)[:3])})"
+
+    return TypedTitle(title)
+
+
+@rewrite("lpad", args=PAD_ARGS, display=_pad_title("lpad"), examples={"lpad('7', 3, '0')": "007"})
 def lpad(site: CallSite, col: Expression, width: Expression, pad: Expression | None = None) -> Expression:
     """Fills the start with `pad`, or with spaces, up to `len` characters. A longer string is cut."""
     return _pad(site, col, width, pad, at_start=True)
 
 
-@rewrite("rpad", args=PAD_ARGS, display=titled("rpad", "", " "), examples={"rpad('ab', 5, '.:')": "ab.:."})
+@rewrite("rpad", args=PAD_ARGS, display=_pad_title("rpad"), examples={"rpad('ab', 5, '.:')": "ab.:."})
 def rpad(site: CallSite, col: Expression, width: Expression, pad: Expression | None = None) -> Expression:
     """Fills the end with `pad`, or with spaces, up to `len` characters. A longer string is cut."""
     return _pad(site, col, width, pad, at_start=False)
 
 
-@scalar("repeat", args={"col": t.STRING, "n": t.INT}, returns=t.STRING, examples={"repeat('ab', 3)": "ababab"})
+@scalar(
+    "repeat",
+    args={"col": t.STRING, "n": t.INT},
+    returns=t.STRING,
+    examples={"repeat('ab', 3)": "ababab"},
+    fails=size_varies,
+)
 def repeat(col: pa.Array, n: pa.Array) -> pa.Array:
     """The string `n` times over."""
     return pc.binary_repeat(col, from_numpy(np.maximum(integers(n), 0)))

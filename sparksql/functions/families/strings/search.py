@@ -10,14 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparksql.catalyst import types as t
-from sparksql.catalyst.expressions import Call, CaseWhen, Comparison, Expression, IsNull, Literal, int_literal
+from sparksql.catalyst.expressions import Call, CaseWhen, Comparison, Expression, IsNull, Literal, Or, int_literal
 from sparksql.catalyst.function import CallSite
 from sparksql.columnar.values import from_numbers, list_parts, scalar_of
 from sparksql.errors import error
 from sparksql.functions.entries import primitive, rewrite, scalar
 from sparksql.functions.families.strings.text import Text
 from sparksql.functions.signature import optional, uniform
-from sparksql.functions.vectors import Integers, are_constant, integers, per_row, pick
+from sparksql.functions.vectors import Integers, are_constant, broadcast, integers, per_row, pick
 
 ZERO, ONE = int_literal(0), int_literal(1)
 
@@ -27,7 +27,9 @@ def _bytes(value: Any) -> Any:
 
 
 def _test(source: Any, part: Any, vectorised: Callable[..., pa.Array], test: Callable[..., bool]) -> pa.Array:
-    return vectorised(source, _bytes(part)) if are_constant(part) else per_row(test, t.BOOLEAN, source, part)
+    if are_constant(part):
+        return vectorised(source, _bytes(part))
+    return per_row(test, t.BOOLEAN, *map(_bytes, broadcast(source, part)))
 
 
 @scalar(
@@ -39,7 +41,7 @@ def _test(source: Any, part: Any, vectorised: Callable[..., pa.Array], test: Cal
 )
 def startswith(source: Any, prefix: Any) -> pa.Array:
     """Whether the string begins with `prefix`."""
-    return _test(source, prefix, pc.starts_with, str.startswith)
+    return _test(source, prefix, pc.starts_with, bytes.startswith)
 
 
 @scalar(
@@ -51,7 +53,7 @@ def startswith(source: Any, prefix: Any) -> pa.Array:
 )
 def endswith(source: Any, suffix: Any) -> pa.Array:
     """Whether the string ends with `suffix`."""
-    return _test(source, suffix, pc.ends_with, str.endswith)
+    return _test(source, suffix, pc.ends_with, bytes.endswith)
 
 
 @scalar(
@@ -63,7 +65,7 @@ def endswith(source: Any, suffix: Any) -> pa.Array:
 )
 def contains(source: Any, part: Any) -> pa.Array:
     """Whether `right` occurs in `left`."""
-    return _test(source, part, pc.match_substring, str.__contains__)
+    return _test(source, part, pc.match_substring, bytes.__contains__)
 
 
 @scalar(
@@ -108,7 +110,7 @@ def position_of(source: pa.Array, needle: pa.Array, start: pa.Array, occurrence:
     found = _nth_occurrence(text, needles, lower, upper - 1, count * np.sign(position))
     index = found if starts is None else np.searchsorted(starts, found)
     is_empty = np.diff(needles.offsets) == 0
-    return from_numbers(np.select([position == 0, is_empty, found < 0], [0, 1, 0], index - first + 1), pa.int32())
+    return from_numbers(np.select([is_empty, found < 0], [1, 0], index - first + 1), pa.int32())
 
 
 def _instr_title(args: Sequence[str]) -> str:
@@ -135,8 +137,9 @@ def locate(site: CallSite, needle: Expression, source: Expression, pos: Expressi
     """The position from 1 of the first `substr` at or after `pos`, or 0."""
     if isinstance(pos, Literal) and (pos.value or 0) > 0:
         return position_of.call(site, [source, needle, pos, ONE], t.INT)
-    start = CaseWhen((Comparison(">", pos, ZERO),), (pos,), ZERO)
-    return CaseWhen((IsNull(pos),), (ZERO,), position_of.call(site, [source, needle, start, ONE], t.INT))
+    found = position_of.call(site, [source, needle, pos, ONE], t.INT)
+    is_known = Or((Comparison(">", pos, ZERO), IsNull(found)))
+    return CaseWhen((IsNull(pos), is_known), (ZERO, found), ZERO)
 
 
 @scalar(
