@@ -70,6 +70,12 @@ class ColumnReader:
         code = self._stage.array(f"{self.name}.codes", integer(self.layout.code_bits))[self._row].to(I64)
         return code if self.null is None else self.null.choose(if_null, code)
 
+    def prefetch(self) -> None:
+        name, bits = (
+            (f"{self.name}.codes", self.layout.code_bits) if self.layout.code_bits else (self.name, self.layout.bits)
+        )
+        (self._stage.array(name, I8) + self._row * (bits // 8)).prefetch()
+
     def memo_index(self) -> tuple[Value, Value]:
         """A number for each entry and one for NULL, and how many numbers there are."""
         entries = self._stage.slot(f"{self.name}.entries")

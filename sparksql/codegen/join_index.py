@@ -51,6 +51,9 @@ class IndexCode:
         rank = _rank(stage.array(f"{name}.words", I64), stage.array(f"{name}.ranks", I32), position)
         return stage.array(f"{name}.heads", I32)[rank].to(I64)
 
+    def prefetch_link(self, row: Value) -> None:
+        (self._stage.array(f"{self._name}.links", I32) + row).prefetch()
+
     def next_row(self, row: Value) -> Value:
         return self._stage.array(f"{self._name}.links", I32)[row].to(I64)
 

@@ -6,6 +6,7 @@ only by the stage that needs them.
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
@@ -117,16 +118,15 @@ class Loop:
         levels: list[list[Placed]] = [[]]
         for place, step in enumerate(self._steps):
             if isinstance(step, Probe):
-                code = ProbeCode(unit, step, variant.indexes[step.source - 1], step.source in self._read_after(place))
-                parts = [code.reject_misses, code.match]
+                is_read = step.source in self._read_after(place)
+                parts = ProbeCode(unit, step, variant.indexes[step.source - 1], is_read).parts
             else:
-                parts = [lambda before, step=step: before.select(unit, lambda row: row[step].is_true)]  # type: ignore[misc]
+                parts = [functools.partial(_filter, unit, step)]
             for part in parts:
-                if emitted := part(vectors):
-                    stage, vectors = emitted
-                    if vectors.level == len(levels):
-                        levels.append([])
-                    levels[-1].append(Placed(stage, place))
+                stage, vectors = part(vectors)
+                if vectors.level == len(levels):
+                    levels.append([])
+                levels[-1].append(Placed(stage, place))
         drive(
             unit, levels, [Placed(stage, len(self._steps)) for stage in self.sink.stages(unit, vectors, variant.hint)]
         )
@@ -140,3 +140,7 @@ class Loop:
             else:
                 roots.append(step)
         return {self.program.operations[leaf].detail[0] for leaf in self.program.leaves(roots)}
+
+
+def _filter(unit: Unit, condition: int, vectors: Vectors) -> tuple[Stage, Vectors]:
+    return vectors.select(unit, lambda row: row[condition].is_true)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from sparksql.codegen.datum import equal, same
 from sparksql.codegen.frame import VECTOR, Stage, Unit
-from sparksql.codegen.ir import BOOL, I8, I64, Label, Value, Variable
+from sparksql.codegen.ir import BOOL, I8, I32, I64, Label, Value, Variable
 from sparksql.codegen.join_index import IndexCode, IndexForm
 from sparksql.codegen.rows import Row
 from sparksql.codegen.vectors import Vectors
@@ -52,17 +53,34 @@ class ProbeCode:
             inputs = inputs._replace(optional=inputs.optional | {source})
         return Vectors(inputs, vectors.level + self.walks_chains, vectors.sources + (source,) * self._is_read, False)
 
-    def reject_misses(self, vectors: Vectors) -> tuple[Stage, Vectors] | None:
-        if self._matching.keeps_unmatched or not self._probe.keys:
-            return None
+    @property
+    def parts(self) -> list[Callable[[Vectors], tuple[Stage, Vectors]]]:
+        """What emits each of its stages."""
+        matching, parts = self._matching, []
+        if self._probe.keys and not matching.keeps_unmatched:
+            parts.append(self._reject_misses)
+        if self.walks_chains:
+            parts += [self._find_chains, self._walk_chains]
+        elif self._is_read or matching.marks_build or matching.matches == "none":
+            parts.append(self._look_up)
+        return parts
+
+    def _reject_misses(self, vectors: Vectors) -> tuple[Stage, Vectors]:
         return vectors.select(self._unit, lambda row: self._index(row.stage).contains(self._position(row)))
 
-    def match(self, vectors: Vectors) -> tuple[Stage, Vectors] | None:
-        if self.walks_chains:
-            return self._walk_chains(vectors)
-        if self._is_read or self._matching.marks_build or self._matching.matches == "none":
-            return self._look_up(vectors)
-        return None
+    def _find_chains(self, vectors: Vectors) -> tuple[Stage, Vectors]:
+        """With no branch to mispredict, this waits for many rows' memory at once, which walking the chains cannot."""
+        stage = self._unit.new_stage()
+        index = self._index(stage)
+        with vectors.each_row(stage) as (place, row):
+            position = self._position(row)
+            first = index.contains(position).choose(index.first_row(position), -1)
+            stage.scratch(f"chains{vectors.level}", I32)[place] = first
+            index.prefetch_link(first)
+            for key in () if self._form.direct else self._probe.build_keys:
+                row.joined(self._probe.source, first.max(0)).reader(key).prefetch()
+        stage.finish(stage.count)
+        return stage, vectors
 
     def _look_up(self, vectors: Vectors) -> tuple[Stage, Vectors]:
         stage, output, matching = self._unit.new_stage(), self._output(vectors), self._matching
@@ -94,9 +112,8 @@ class ProbeCode:
         with stage.loop() as stop:
             stop.jump_if(place.get() >= stage.count)
             row = vectors.row(stage, place.get())
-            position = self._position(row)
             with stage.when(resuming.get().eq(0), likely=True):
-                candidate.set(index.contains(position).choose(index.first_row(position), -1))
+                candidate.set(stage.scratch(f"chains{vectors.level}", I32)[place.get()].to(I64))
                 matched.set(0)
             resuming.set(1)
             with stage.loop() as chain_end:

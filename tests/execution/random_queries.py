@@ -17,11 +17,12 @@ POOLS = {
     "flag": (pa.bool_(), [True, False]),
     "day": (pa.date32(), [datetime.date(1969, 12, 31), datetime.date(2000, 2, 29), datetime.date(2024, 12, 31)]),
     "list": (pa.list_(pa.int32()), [[], [1], [1, 2], [2], [1, None], [None]]),
-    "pair": (pa.struct([("n", pa.int32()), ("s", pa.string())]), [{"n": 1, "s": "a"}, {"n": 1, "s": ""}, {"n": None, "s": "b"}]),
-}  # fmt: skip
+    "pair": (pa.struct([("n", pa.int32()), ("s", pa.string())]), [(1, "a"), (1, ""), (None, "b")]),
+}
 NESTED = ("list", "pair")
 NUMBERS = ("int", "long", "double", "money", "wide")
 SQL_TYPES = {"int": "INT", "long": "BIGINT", "double": "DOUBLE", "money": "DECIMAL(10,2)", "wide": "DECIMAL(26,2)"}
+PATTERNS = ("a%", "%b", "%a%b%", "_", "%16 bytes%")
 TABLES = ("t0", "t1", "t2")
 
 
@@ -112,24 +113,20 @@ class QueryMaker:
 
     def condition(self, columns, depth=2):
         random, kind = self.random, self.kind(columns, nested=False)
+        candidates = [self.literal(kind), "NULL"]
         forms = [
             lambda: self.comparison(columns, columns, depth=max(depth - 1, 0)),
             lambda: f"({self.column(kind, columns)} {random.choice(['<', '>=', '=', '<>'])} {self.literal(kind)})",
             lambda: f"({self.column(self.kind(columns), columns)} IS {random.choice(['', 'NOT '])}NULL)",
-            lambda: (
-                f"({self.column(kind, columns)} IN ({self.literal(kind)}, {random.choice([self.literal(kind), 'NULL'])}))"
-            ),
-            lambda: (
-                f"({self.column('text', columns)} LIKE '{random.choice(['a%', '%b', '%a%b%', '_', '%16 bytes%'])}')"
-            ),
+            lambda: f"({self.column(kind, columns)} IN ({self.literal(kind)}, {random.choice(candidates)}))",
+            lambda: f"({self.column('text', columns)} LIKE '{random.choice(PATTERNS)}')",
         ]
+
+        def part():
+            return self.condition(columns, depth - 1)
+
         if depth:
-            forms += [lambda: f"(NOT {self.condition(columns, depth - 1)})"]
-            forms += [
-                lambda: (
-                    f"({self.condition(columns, depth - 1)} {random.choice(['AND', 'OR'])} {self.condition(columns, depth - 1)})"
-                )
-            ] * 3
+            forms += [lambda: f"(NOT {part()})", *[lambda: f"({part()} {random.choice(['AND', 'OR'])} {part()})"] * 3]
         return random.choice(forms)()
 
     def select(self, items, rest):

@@ -162,3 +162,9 @@ def test_a_repeated_subquery_runs_once_unless_it_is_random(spark):
     assert "Reuse" in spark.sql(f"EXPLAIN {query.format('id')}").first()[0]
     assert [row.k for row in spark.sql(query.format("id")).collect()] == [99999 % 7]
     assert "Reuse" not in spark.sql(f"EXPLAIN {query.format('rand()')}").first()[0]
+
+
+def test_strings_whose_first_offset_is_not_zero(spark):
+    column = pa.array(["skipped", "ab", None, "c d"], pa.large_string())[1:].cast(pa.string())
+    found = spark.createDataFrame(pa.table({"s": column})).selectExpr("upper(s)", "initcap(s)").collect()
+    assert list(map(tuple, found)) == [("AB", "Ab"), (None, None), ("C D", "C D")]

@@ -23,9 +23,14 @@ _SIMPLE_CASING = r"^[^ßİŉǰ\x{370}-\x{3ff}և\x{1e96}-\x{1e9e}\x{1f00}-\x{1fff
 _SOUNDS = dict(zip("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "01230127022455012623017202"))
 
 
+def _change_ascii_case(text: Text, case: str) -> pa.Array:
+    """Arrow garbles an unsliced array whose first offset is not zero, so it gets the offsets of `Text`."""
+    return pc.call_function(f"ascii_{case}", [from_bytes(text.offsets, text.data, text.type)])
+
+
 def _change_case(col: pa.Array, case: str, exactly: Callable[[str], str]) -> pa.Array:
-    if Text(col).is_ascii:
-        return pc.call_function(f"ascii_{case}", [col])
+    if (text := Text(col)).is_ascii:
+        return _change_ascii_case(text, case)
     simple = pc.match_substring_regex(col, _SIMPLE_CASING)
     usual = pc.call_function(f"utf8_{case}", [pc.if_else(simple, col, pa.nulls(len(col), col.type))])
     return patched(usual, is_true(pc.invert(simple)), exactly, t.STRING, col)
@@ -50,7 +55,7 @@ def _capitalize_words(text: str) -> str:
 @scalar("initcap", args={"col": t.STRING}, returns=t.STRING, examples={"initcap('nEW york-city')": "New York-city"})
 def initcap(col: pa.Array) -> pa.Array:
     """Each word with a capital and then small letters. Only spaces separate words."""
-    text = Text(pc.ascii_lower(col))
+    text = Text(_change_ascii_case(Text(col), "lower"))
     begins_word = np.concatenate(([True], text.data == ord(" ")))
     begins_word[text.offsets] = True
     raised = begins_word[:-1] & (text.data >= ord("a")) & (text.data <= ord("z"))
