@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 _MOST_BYTES = 256 << 20
 _WRITES_BETWEEN_TRIMS = 200
 _DIGEST_BYTES = 32
-_GENERATORS = ("codegen", "functions/compiled")
+_GENERATORS = ("codegen", "functions/compiled")  # an import contract keeps all generators in these
 
 
 class Compiled(NamedTuple):
@@ -29,7 +29,7 @@ def source_digest() -> str:
     """Covers every module that decides what code a shape becomes."""
     digest = hashlib.sha256()
     for package in _GENERATORS:
-        for path in sorted((Path(__file__).parent.parent / package).glob("*.py")):
+        for path in sorted((Path(__file__).parent.parent / package).rglob("*.py")):
             digest.update(path.read_bytes())
     return digest.hexdigest()
 
