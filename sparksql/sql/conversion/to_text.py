@@ -66,15 +66,18 @@ def _padded(cells: list[str], to_right: bool = False, width: int = 0) -> tuple[l
     return list(map(str.__add__, *((gaps, cells) if to_right else (cells, gaps)))), width
 
 
+def column_texts(table: pa.Table | pa.RecordBatch, schema: t.StructType, settings: Settings) -> list[list[str]]:
+    reader = _TextReader(settings)
+    return [reader.read(column, field.dataType) for column, field in zip(table.columns, schema)]
+
+
 def table_text(
     table: pa.Table, schema: t.StructType, settings: Settings, truncate: int = 0, vertical: bool = False
 ) -> str:
     """Lines that each end in a line break. Values are cut to `truncate` characters if that is above zero."""
-    reader = _TextReader(settings)
     titles = [name.translate(_ESCAPES) for name in schema.names]
     columns = [
-        [_cut(text.translate(_ESCAPES), truncate) for text in reader.read(column, field.dataType)]
-        for column, field in zip(table.columns, schema)
+        [_cut(text.translate(_ESCAPES), truncate) for text in texts] for texts in column_texts(table, schema, settings)
     ]
     lines = _records(titles, columns) if vertical else _grid(titles, columns, table.num_rows, truncate > 0)
     return "".join(f"{line}\n" for line in lines)
