@@ -37,3 +37,12 @@ EXCLUDED_RULES = Setting(
 CHECK_PLANS = Setting(
     "spark.sql.planChangeValidation", BOOLEAN, "false", "Check the plan after each rule, and name a rule that broke it."
 )
+CONCAT_BINARY_AS_STRING = Setting(
+    "spark.sql.function.concatBinaryAsString", BOOLEAN, "false", "`concat` of binary values gives a string."
+)
+TIME_PARSER_POLICY = Setting(
+    "spark.sql.legacy.timeParserPolicy",
+    one_of("CORRECTED", "EXCEPTION", "LEGACY"),
+    "CORRECTED",
+    "Patterns are always read strictly. With LEGACY, text that does not fit one is an error and never NULL.",
+)

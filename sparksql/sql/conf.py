@@ -19,7 +19,7 @@ READ_AT_START = frozenset(setting.key for setting in (core.LOCAL_DIR, core.MEMOR
 _FIXED = {
     f"spark.sql.{key}": value
     for value, keys in {
-        "false": "function.concatBinaryAsString function.eltOutputAsString pyspark.inferNestedDictAsStruct.enabled",
+        "false": "function.eltOutputAsString pyspark.inferNestedDictAsStruct.enabled",
         "true": """execution.pyspark.binaryAsBytes legacy.sizeOfNull parquet.inferTimestampNTZ.enabled
             retainGroupColumns""",
         "CORRECTED": """legacy.ctePrecedencePolicy parquet.datetimeRebaseModeInRead parquet.datetimeRebaseModeInWrite

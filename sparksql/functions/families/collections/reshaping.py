@@ -148,8 +148,9 @@ def _in_order(col: pa.Array, element_type: t.DataType, ascending: bool, nulls_fi
     lists = Lists.of(col)
     if element_type == t.NULL or not len(lists.elements):
         return lists
-    # Arrow ranks NaN above numbers, as Spark does, and NULL above both.
-    ranks, top = integers(pc.rank(equality_keys(lists.elements, element_type), tiebreaker="dense")), len(lists.elements)
+    # Arrow ranks NaN above numbers, as Spark does.
+    coded = equality_keys(lists.elements, element_type).dictionary_encode()
+    ranks, top = integers(pc.rank(coded.dictionary).take(coded.indices)), len(coded.dictionary)
     keys = np.where(is_valid(lists.elements), ranks if ascending else top + 1 - ranks, 0 if nulls_first else top + 1)
     return Lists(lists.offsets, pick(lists.elements, np.argsort(lists.rows * (top + 2) + keys, kind="stable")))
 

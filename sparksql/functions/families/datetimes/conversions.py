@@ -21,6 +21,7 @@ from sparksql.functions.families.datetimes.parsing import parse_timestamps
 from sparksql.functions.families.datetimes.printing import print_timestamps
 from sparksql.functions.signature import ANY, TypeClass, optional, uniform
 from sparksql.functions.vectors import integers, truncated_division
+from sparksql.settings.language import TIME_PARSER_POLICY
 
 STANDARD_FORMAT = Literal("yyyy-MM-dd HH:mm:ss", t.STRING)
 MOMENT_OR_TEXT = TypeClass(
@@ -29,7 +30,6 @@ MOMENT_OR_TEXT = TypeClass(
 CONVERTIBLE = TypeClass(
     MOMENT_OR_TEXT.name, lambda found: isinstance(found, t.DatetimeType | t.NumericType), (t.STRING,)
 )
-_PARSER_POLICY = "spark.sql.legacy.timeParserPolicy"
 
 
 def _pattern_may_be_refused(call: Call) -> bool:
@@ -86,7 +86,7 @@ def parsed(col: pa.Array, pattern: str, *, lenient: bool, mode: Mode, zone: str,
     if (lenient or mode is Mode.ANSI) and not fits.all():
         text = internal_values(col.slice(int(fits.argmin()), 1), t.STRING)[0]
         if lenient:
-            raise unsupported(f"reading '{text}' in the pattern '{pattern}' leniently, as {_PARSER_POLICY}=LEGACY asks")
+            raise unsupported(f"reading '{text}' in the pattern '{pattern}' leniently, under {TIME_PARSER_POLICY.key}")
         raise error("CANNOT_PARSE_TIMESTAMP", text=text, pattern=pattern)
     return from_numbers(micros, arrow_type(data_type), fits)
 
@@ -101,7 +101,7 @@ def _convert(site: CallSite, col: Expression, pattern: Expression | None, target
             site, [cast_to(col, t.TIMESTAMP, site) if col.data_type == t.DATE else col], moment_type
         )
     else:
-        lenient = site.settings.texts.get(_PARSER_POLICY, "").upper() == "LEGACY" and moment_type == t.TIMESTAMP
+        lenient = site.settings[TIME_PARSER_POLICY] == "LEGACY" and moment_type == t.TIMESTAMP
         moment = parsed.call(site, [cast_to(col, t.STRING, site), pattern], moment_type, lenient=lenient, mode=mode)
     converted = cast_to(moment, target, site)
     if isinstance(col.data_type, t.DatetimeType) and pattern.nullable:

@@ -106,10 +106,13 @@ class _Moments:
         if not width:
             text = np.frombuffer(token.text.encode(errors="surrogateescape"), np.uint8)
             return np.broadcast_to(text, (len(self.days), len(text)))
-        if letter in "XxZOVz":
-            offsets, rows, places = np.unique(self.local - self.instants, return_index=True, return_inverse=True)
-            if letter in "Vz":
-                return _words([self._zone_name(letter, int(instant)) for instant in self.instants[rows]], places)
+        if letter in "Vz":
+            # One offset can have had several names, but not on one day.
+            days_and_offsets = self.days * (2 * DAY // SECOND) + (self.local - self.instants) // SECOND
+            _, rows, places = np.unique(days_and_offsets, return_index=True, return_inverse=True)
+            return _words([self._zone_name(letter, int(instant)) for instant in self.instants[rows]], places)
+        if letter in "XxZO":
+            offsets, places = np.unique(self.local - self.instants, return_inverse=True)
             return _words([_offset_text(int(offset) // SECOND, token) for offset in offsets], places)
         if letter == "S":
             return _number(self.time % SECOND * 1000 // 10 ** (9 - width), width)

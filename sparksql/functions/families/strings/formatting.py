@@ -9,14 +9,16 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sparksql.catalyst import types as t
 from sparksql.catalyst.coercion import cast_to
 from sparksql.catalyst.expressions import Expression, Literal
 from sparksql.catalyst.function import CallSite
-from sparksql.columnar.values import from_internal_values, internal_values
+from sparksql.columnar.values import from_internal_values, internal_values, repeat, scalar_of
 from sparksql.errors import error, unsupported
 from sparksql.functions.entries import primitive, rewrite, scalar
+from sparksql.functions.families.strings.slices import joined
 from sparksql.functions.signature import ANY, NUMERIC, TypeClass, repeated, uniform
 from sparksql.functions.vectors import per_row
 
@@ -32,8 +34,14 @@ class _Specifier(NamedTuple):
     precision: int | None
     conversion: str
 
-    def text(self, value: Any, shown: str | None, data_type: t.DataType) -> str:
-        """`shown` is the value cast to a string."""
+    def column(self, values: pa.Array, shown: pa.Array, data_type: t.DataType) -> pa.Array:
+        """`shown` holds the values cast to strings."""
+        if self == ("", 0, None, "s") or (self == ("", 0, None, "d") and isinstance(data_type, t.IntegralType)):
+            return pc.coalesce(shown, scalar_of("null", t.STRING))
+        pairs = zip(internal_values(values, data_type), internal_values(shown, t.STRING))
+        return from_internal_values([self._text(*pair, data_type) for pair in pairs], t.STRING)
+
+    def _text(self, value: Any, shown: str | None, data_type: t.DataType) -> str:
         kind = self.conversion.lower()
         if kind == "b":
             text = str(value is not None and value is not False).lower()[: self.precision]
@@ -120,14 +128,11 @@ def formatted(template: str | None, *arrays: pa.Array, data_types: tuple[t.DataT
     pieces = []
     for part in _parse_format(template, len(data_types)):
         if isinstance(part, str):
-            pieces.append([part] * rows)
-            continue
-        place, specifier = part
-        data_type = data_types[place]
-        values = internal_values(arrays[place], data_type)
-        shown = internal_values(arrays[len(data_types) + place], t.STRING)
-        pieces.append([specifier.text(*pair, data_type) for pair in zip(values, shown)])
-    return from_internal_values(list(map("".join, zip(*pieces))), t.STRING)
+            pieces.append(repeat(Literal(part, t.STRING), rows))
+        else:
+            place, specifier = part
+            pieces.append(specifier.column(arrays[place], arrays[len(data_types) + place], data_types[place]))
+    return joined(*pieces)
 
 
 @rewrite(

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparksql.catalyst import types as t
+from sparksql.catalyst.coercion import cast_to
 from sparksql.catalyst.expressions import CaseWhen, Comparison, Expression, Literal, Mode, int_literal
 from sparksql.catalyst.function import CallSite
 from sparksql.columnar.values import is_valid, only_where
@@ -19,6 +20,7 @@ from sparksql.functions.families.strings.slices import joined
 from sparksql.functions.families.strings.text import STRING_OR_BINARY, Text, alike
 from sparksql.functions.signature import TypeClass, optional, repeated
 from sparksql.functions.vectors import integers, pick
+from sparksql.settings import language
 
 STRINGS = t.ArrayType(t.STRING)
 SEQUENCE = TypeClass(
@@ -44,7 +46,8 @@ def concat(site: CallSite, *cols: Expression) -> Expression:
     """Strings, binary values or arrays, one after the other. It is NULL if any of them is."""
     if any(isinstance(col.data_type, t.ArrayType) for col in cols):
         return concat_arrays(site, cols)
-    parts = alike(cols, site)
+    as_string = site.settings[language.CONCAT_BINARY_AS_STRING]
+    parts = [cast_to(col, t.STRING, site) for col in cols] if as_string else alike(cols, site)
     return concatenated.call(site, parts, parts[0].data_type) if parts else Literal("", t.STRING)
 
 
