@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Literal
+from sparksql.catalyst.interval_units import SIZES, fits, match_fields, microseconds, value_of_fields
 from sparksql.catalyst.parser.cursor import Cursor
 from sparksql.catalyst.parser.lexer import NUMBER, STRING
 from sparksql.errors import IllegalArgumentException, Origin, ParseException, error
@@ -22,13 +23,12 @@ class _Unit(NamedTuple):
 
 _MONTHS, _MICROS = t.YearMonthIntervalType, t.DayTimeIntervalType
 _UNITS = {
-    "YEAR": _Unit(_MONTHS, _MONTHS.YEAR, 12),
-    "MONTH": _Unit(_MONTHS, _MONTHS.MONTH, 1),
-    "WEEK": _Unit(_MICROS, _MICROS.DAY, 604_800_000_000),
-    "DAY": _Unit(_MICROS, _MICROS.DAY, 86_400_000_000),
-    "HOUR": _Unit(_MICROS, _MICROS.HOUR, 3_600_000_000),
-    "MINUTE": _Unit(_MICROS, _MICROS.MINUTE, 60_000_000),
-    "SECOND": _Unit(_MICROS, _MICROS.SECOND, 1_000_000),
+    **{
+        name.upper(): _Unit(kind, field, SIZES[name])
+        for kind in (_MONTHS, _MICROS)
+        for field, name in enumerate(kind.units)
+    },
+    "WEEK": _Unit(_MICROS, _MICROS.DAY, 7 * SIZES["day"]),
     "MILLISECOND": _Unit(_MICROS, _MICROS.SECOND, 1_000),
     "MICROSECOND": _Unit(_MICROS, _MICROS.SECOND, 1),
 }
@@ -36,13 +36,6 @@ _UNIT_WORDS = frozenset(name + plural for name in (*_UNITS, "NANOSECOND") for pl
 _RANGE_WORDS = ("YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND")
 _AMOUNT = re.compile(r"\s*+([+-]?)\s*+(?=[0-9.])0*+([0-9]{0,30})(?:\.([0-9]*))?\s*")
 _AMOUNT_AND_UNIT = re.compile(r"\s*+((?:[+-]\s*+)?[0-9.]++)\s++(\S++)\s*+")
-# How a field follows the one before it in a range of units.
-_LATER_FIELDS = {
-    "MONTH": "-([0-9]{1,9})",
-    "HOUR": " ([0-9]{1,2})",
-    "MINUTE": ":([0-9]{1,2})",
-    "SECOND": ":([0-9]{1,2})",
-}
 
 
 def at_interval(cursor: Cursor) -> bool:
@@ -108,13 +101,13 @@ def _sum_of_units(amounts: Sequence[tuple[str, str]], origin: Origin) -> Literal
             raise error("INVALID_INTERVAL_FORMAT.INVALID_FRACTION", at=origin, unit=word)
         if fraction and len(fraction) > 9:
             raise error("INVALID_INTERVAL_FORMAT.INVALID_PRECISION", at=origin)
-        size = int(whole or 0) * unit.size + _microseconds(fraction)
+        size = int(whole or 0) * unit.size + microseconds(fraction)
         total += -size if sign == "-" else size
         units.append(unit)
     kind, fields = units[0].kind, [unit.field for unit in units]
     if any(unit.kind is not kind for unit in units):
         raise error("INVALID_INTERVAL_FORMAT.MIXED_UNITS", at=origin)
-    if not _fits(total, kind):
+    if not fits(total, kind):
         raise error("INVALID_INTERVAL_FORMAT.ARITHMETIC_EXCEPTION", at=origin)
     return Literal(total, kind(min(fields), max(fields)), origin=origin)
 
@@ -124,24 +117,9 @@ def _range_of_units(text: str, first: str, last: str, origin: Origin) -> Literal
     if _UNITS[last].kind is not kind or last_field <= first_field:
         raise error("INVALID_INTERVAL_FORMAT.UNSUPPORTED_FROM_TO_EXPRESSION", at=origin, first=first, last=last)
     data_type = kind(first_field, last_field)
-    names = [name.upper() for name in kind.units[first_field : last_field + 1]]
-    fraction = r"(?:\.([0-9]{1,9}))?" if last == "SECOND" else "()"
-    pattern = "([+-]?)([0-9]{1,20})" + "".join(_LATER_FIELDS[name] for name in names[1:]) + fraction
-    if (match := re.fullmatch(pattern, text.strip())) is None:
+    if (match := match_fields(text.strip(), data_type)) is None:
         condition = "INVALID_INTERVAL_FORMAT.UNMATCHED_FORMAT_STRING"
         raise error(condition, at=origin, raises=ParseException, text=text, type=data_type.sql)
-    sign, *digits, after_point = match.groups()
-    sizes = [int(count) * _UNITS[name].size for count, name in zip(digits, names)]
-    total = (sum(sizes) + _microseconds(after_point)) * (-1 if sign == "-" else 1)
-    if not _fits(total, kind) or any(size >= _UNITS[larger].size for size, larger in zip(sizes[1:], names)):
+    if (total := value_of_fields(match, data_type)) is None:
         raise error("INVALID_INTERVAL_FORMAT.INTERVAL_PARSING", at=origin, text=text, type=data_type.sql)
     return Literal(total, data_type, origin=origin)
-
-
-def _microseconds(fraction: str | None) -> int:
-    return int(fraction[:6].ljust(6, "0")) if fraction else 0
-
-
-def _fits(total: int, kind: type[t.AnsiIntervalType]) -> bool:
-    bound = 1 << (31 if kind is _MONTHS else 63)
-    return -bound <= total < bound
