@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from sparksql.catalyst.expressions import Expression
 from sparksql.catalyst.plans import LogicalPlan
+from sparksql.catalyst.routines import RoutineDefinition
+from sparksql.catalyst.types import DataType
 
 
 class Command:
@@ -78,6 +81,16 @@ class ResetSetting(Command):
 
 
 @dataclass(frozen=True)
+class UseDatabase(Command):
+    name: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ShowDatabases(Command):
+    pattern: str | None = None
+
+
+@dataclass(frozen=True)
 class ShowTables(Command):
     pattern: str | None = None
     views_only: bool = False
@@ -86,6 +99,7 @@ class ShowTables(Command):
 @dataclass(frozen=True)
 class ShowFunctions(Command):
     pattern: str | None = None
+    scope: str = "ALL"  # or USER or SYSTEM
 
 
 @dataclass(frozen=True)
@@ -99,3 +113,41 @@ class DescribeQuery(Command):
 class DescribeFunction(Command):
     name: str
     extended: bool = False
+
+
+@dataclass(frozen=True)
+class DeclareVariables(Command):
+    names: tuple[tuple[str, ...], ...]
+    data_type: DataType | None
+    default: Expression | None
+    replace: bool = False
+
+
+@dataclass(frozen=True)
+class SetVariables(Command):
+    """`SET VAR`, from the row of a query or from one value each. None stands for the variable's default."""
+
+    names: tuple[tuple[str, ...], ...]
+    values: LogicalPlan | tuple[Expression | None, ...]
+
+
+@dataclass(frozen=True)
+class DropVariable(Command):
+    name: tuple[str, ...]
+    if_exists: bool = False
+
+
+@dataclass(frozen=True)
+class CreateFunction(Command):
+    name: tuple[str, ...]
+    definition: RoutineDefinition
+    temporary: bool = False
+    replace: bool = False
+    if_not_exists: bool = False
+
+
+@dataclass(frozen=True)
+class DropFunction(Command):
+    name: tuple[str, ...]
+    temporary: bool = False
+    if_exists: bool = False

@@ -77,5 +77,12 @@ class Functions(Protocol):
 
     def is_aggregate(self, name: str) -> bool: ...
 
+    def is_generator(self, name: str) -> bool: ...
+
+    def has(self, name: str) -> bool: ...
+
+    def named_parameters(self, name: str, site: CallSite) -> Sequence[tuple[str, Literal | None]] | None:
+        """Each parameter's name and default, if arguments may be given by name."""
+
     def evaluate(self, expression: Expression) -> Literal:
         """The value of a foldable expression. Raises what evaluating it raises."""

@@ -206,7 +206,10 @@ class Limit(LogicalPlan):
 
 
 class Repartition(LogicalPlan):
-    """Spreads rows by the hash of `keys`, or evenly. Without `shuffle` it only merges neighbouring partitions."""
+    """Spreads rows by the hash of `keys`, by their range if they are `SortOrder`s, or evenly.
+
+    Without `shuffle` it only merges neighbouring partitions.
+    """
 
     count: int | None
     keys: tuple[Expression, ...]

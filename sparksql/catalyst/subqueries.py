@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from sparksql.catalyst.expressions import Expression, OuterReference, Unfoldable
-from sparksql.catalyst.plans import LogicalPlan
+from sparksql.catalyst.expressions import Attribute, Expression, OuterReference, Unfoldable
+from sparksql.catalyst.plans import JoinType, LogicalPlan
 from sparksql.catalyst.tree import derived
 from sparksql.catalyst.types import BOOLEAN, DataType
 
@@ -59,6 +59,20 @@ class InSubquery(Subquery):
         return any(column.nullable for column in (*self.operands, *self.plan.output))
 
 
+class LateralJoin(LogicalPlan):
+    """An inner or left join with a query that reads the left side's columns."""
+
+    left: LogicalPlan
+    right: Subquery
+    how: JoinType
+    condition: Expression | None = None
+
+    @derived
+    def output(self) -> tuple[Attribute, ...]:
+        right = self.right.plan.output
+        return (*self.left.output, *(map(Attribute.as_nullable, right) if self.how is JoinType.LEFT else right))
+
+
 def free_columns(plan: LogicalPlan) -> frozenset[int]:
     """The ids of the columns that a plan reads from enclosing queries."""
     free: set[int] = set()
@@ -70,3 +84,10 @@ def free_columns(plan: LogicalPlan) -> frozenset[int]:
                 elif isinstance(part, Subquery):
                     free |= free_columns(part.plan).difference(*[child.output_ids for child in node.children])
     return frozenset(free)
+
+
+def seen_from_inside(expression: Expression) -> Expression:
+    """An expression of the enclosing query, as a subquery reads it."""
+    return expression.rewrite(
+        up=lambda node: OuterReference(node.name, node.data_type, node.id) if isinstance(node, Attribute) else node
+    )

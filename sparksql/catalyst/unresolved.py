@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Literal as OneOf
 
-from sparksql.catalyst.expressions import Expression
+from sparksql.catalyst.expressions import Expression, unalias
 from sparksql.catalyst.plans import JoinType, LogicalPlan
 from sparksql.catalyst.types import DataType
 
@@ -54,6 +54,13 @@ class UnresolvedFunction(UnresolvedExpression):
     is_row: bool = False  # a `struct` that was written as `(a, b)`, which Spark titles otherwise
 
 
+def fields_of(row: Expression) -> tuple[Expression, ...]:
+    """The values of `(a, b)` or `struct(a, b)`. Anything else is a row of one value."""
+    if isinstance(row, UnresolvedFunction) and row.name == "struct":
+        return tuple([unalias(argument) for argument in row.args])
+    return (row,)
+
+
 class UnresolvedCast(UnresolvedExpression):
     child: Expression
     target: DataType
@@ -84,6 +91,26 @@ class Parameter(UnresolvedExpression):
     """`:name`, or the `?` at this place among the statement's markers, counted from 0."""
 
     key: str | int
+
+
+class MultiAlias(UnresolvedExpression):
+    """`generator(...) AS (a, b)`."""
+
+    child: Expression
+    names: tuple[str, ...]
+
+
+class NamedArgument(UnresolvedExpression):
+    """`name => value` among a call's arguments."""
+
+    name: str
+    child: Expression
+
+
+class MaybeOuter(UnresolvedExpression):
+    """`column.outer()`: a column that may belong to the DataFrame in which this one becomes a subquery."""
+
+    child: Expression
 
 
 class UnresolvedPlan(LogicalPlan):
@@ -187,4 +214,77 @@ class With(UnresolvedPlan):
 
     names: tuple[str, ...]
     queries: tuple[LogicalPlan, ...]
+    child: LogicalPlan
+
+
+class RecursiveQuery(UnresolvedPlan):
+    """A query of WITH RECURSIVE, which may read itself. The analyzer enters it in a way of its own."""
+
+    name: str
+    column_names: tuple[str, ...] | None
+    query: object  # a LogicalPlan, but not a child
+    most_levels: int | None = None
+
+
+class LateralView(UnresolvedPlan):
+    call: UnresolvedFunction
+    outer: bool
+    table: str
+    names: tuple[str, ...] | None
+    child: LogicalPlan
+
+
+class Pivot(UnresolvedPlan):
+    """One column for each value of the key and each aggregate. With no `group_by`, all other columns form groups."""
+
+    group_by: tuple[Expression, ...] | None
+    key: Expression
+    key_values: tuple[Expression, ...]
+    aggregates: tuple[Expression, ...]
+    child: LogicalPlan
+
+
+class Unpivot(UnresolvedPlan):
+    """One row for each of `sets`, with its label and its columns as `names`. None stands for all other columns."""
+
+    ids: tuple[Expression, ...] | None
+    sets: tuple[tuple[Expression, ...], ...] | None
+    labels: tuple[str | None, ...]
+    label_name: str
+    names: tuple[str, ...]
+    child: LogicalPlan
+    keeps_nulls: bool = True
+
+
+class Sample(UnresolvedPlan):
+    """The rows that draw a number from `low` up to `high`."""
+
+    low: float
+    high: float
+    seed: int | None
+    child: LogicalPlan
+
+
+class Piped(UnresolvedPlan):
+    """The input of a pipe operator, which cannot reach the columns and groups inside it."""
+
+    child: LogicalPlan
+
+
+class PipeExtend(UnresolvedPlan):
+    items: tuple[Expression, ...]
+    child: LogicalPlan
+
+
+class PipeSet(UnresolvedPlan):
+    column: UnresolvedAttribute
+    value: Expression
+    child: LogicalPlan
+
+
+class PipeAggregate(UnresolvedPlan):
+    """Gives the keys, then the items. An `Ordinal` among the keys counts the input's columns."""
+
+    keys: tuple[Expression, ...]
+    items: tuple[Expression, ...]
     child: LogicalPlan

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from sparksql.catalyst import expressions as e
+from sparksql.catalyst.hints import Strategy, strategy_for
 from sparksql.catalyst.optimizer import Estimator
 from sparksql.catalyst.plans import Join, JoinType, LogicalPlan
 from sparksql.codegen.probe import Matching
@@ -82,12 +83,17 @@ def plan_join(
 ) -> OpenPipeline:
     keys = _split_condition(plan)
     left_rows, right_rows = estimator.rows(plan.left), estimator.rows(plan.right)
-    builds_left = plan.how is not JoinType.SINGLE and left_rows < right_rows and right_rows > _SMALL_ROWS
+    hints = [strategy_for(side) for side in plan.children]
+    hint = next((strategy for strategy in Strategy if strategy in hints), None)
+    builds_left = left_rows < right_rows and right_rows > _SMALL_ROWS if hints[0] is hints[1] else hints[0] is hint
+    builds_left &= plan.how is not JoinType.SINGLE
     if builds_left:
         probing, probe_keys, building, build_keys = right, keys.right, left, keys.left
     else:
         probing, probe_keys, building, build_keys = left, keys.left, right, keys.right
     broadcast = not keys.left or estimator.bytes(plan.left if builds_left else plan.right) <= _broadcast_limit(context)
+    if hint is not None and hint is hints[not builds_left]:
+        broadcast = not keys.left or hint is Strategy.BROADCAST
 
     building, key_columns = building.with_columns(build_keys)
     built: PhysicalPlan = building.close(context)

@@ -7,10 +7,14 @@ from typing import NamedTuple
 
 from sparksql.catalyst import expressions as e
 from sparksql.catalyst import plans
+from sparksql.catalyst.generators import Generate
+from sparksql.catalyst.hints import JoinHint
 from sparksql.catalyst.optimizer import Estimator
+from sparksql.catalyst.recursion import LatestLevel, Recursion
 from sparksql.errors import internal_error
-from sparksql.execution import exchange, leaves, passing, sorting
+from sparksql.execution import exchange, leaves, passing, recursion, sorting
 from sparksql.execution.aggregation import Aggregation
+from sparksql.execution.generate import generate
 from sparksql.execution.joins import plan_join
 from sparksql.execution.physical import ExecutionContext, PhysicalPlan
 from sparksql.execution.pipeline import OpenPipeline
@@ -78,6 +82,8 @@ class _Planner:
                 return inputs[0].then(filter_steps(condition), node.output)
             case plans.Join():
                 return plan_join(node, inputs[0], inputs[1], self._context, self._estimator)
+            case JoinHint():
+                return inputs[0]
             case plans.Sort():
                 return _Unsorted(node, inputs[0])
         operator = self._operator(node, inputs)
@@ -95,6 +101,10 @@ class _Planner:
                 return self._aggregate(node, inputs[0])
             case plans.Expand():
                 return passing.expand(self.close(inputs[0]), node)
+            case Generate():
+                return generate(self.close(inputs[0]), node)
+            case Recursion() | LatestLevel():
+                return recursion.shown(node, [self.close(each) for each in inputs])
             case plans.Union():
                 return passing.union([self.close(each) for each in inputs], node.columns)
             case plans.Repartition():
@@ -118,6 +128,10 @@ class _Planner:
         if not node.keys:
             evenly = exchange.RoundRobinPartitioner(count)
             return exchange.exchange(self.close(pipeline), evenly, "round robin", f"{count} partitions")
+        if orders := [key for key in node.keys if isinstance(key, e.SortOrder)]:
+            pipeline, keys = pipeline.with_columns([order.child for order in orders])
+            orders = [order.replace(child=key) for order, key in zip(orders, keys)]
+            return sorting.range_exchange(self.close(pipeline), orders, count)
         pipeline, keys = pipeline.with_columns([hashable(key) for key in node.keys])
         return exchange.hash_exchange(self.close(pipeline), keys, count)
 

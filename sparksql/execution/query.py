@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import nullcontext
 from functools import cached_property
 from typing import TypeVar
 
@@ -13,6 +14,7 @@ import pyarrow as pa
 from sparksql.catalyst.display import plan_line, plan_text
 from sparksql.catalyst.optimizer import Estimator, optimize
 from sparksql.catalyst.plans import LogicalPlan
+from sparksql.catalyst.recursion import Recursion
 from sparksql.columnar.arrays import arrow_type, plain
 from sparksql.core.lineage import describe_stages
 from sparksql.core.rdd import BaseRDD
@@ -21,6 +23,7 @@ from sparksql.core.task import TaskContext
 from sparksql.execution.physical import ExecutionContext, PhysicalPlan, physical_text
 from sparksql.execution.planner import plan_physical
 from sparksql.execution.profile import OperatorProfile, counted, profile_of, profile_text
+from sparksql.execution.recursion import Recursions
 from sparksql.functions.families.environment import fix_query_time
 from sparksql.functions.registry import BUILT_IN
 from sparksql.settings import Settings
@@ -31,10 +34,11 @@ T = TypeVar("T")
 class QueryExecution:
     """Each phase is computed on first use. Make a new one for each action, so that it sees current data."""
 
-    def __init__(self, analyzed: LogicalPlan, runtime: Runtime, settings: Settings) -> None:
-        self.analyzed = analyzed
+    def __init__(self, analyzed: LogicalPlan, runtime: Runtime, settings: Settings, text: str | None = None) -> None:
+        self.analyzed, self.text = analyzed, text
         self.context = ExecutionContext(runtime, settings)
         self._estimator = Estimator()
+        self._has_recursed = False
 
     @cached_property
     def optimized(self) -> LogicalPlan:
@@ -46,12 +50,20 @@ class QueryExecution:
 
     @property
     def rdd(self) -> BaseRDD[pa.RecordBatch]:
-        """Batches whose columns may be encoded."""
+        """Batches whose columns may be encoded. Recursive queries are run to their end first."""
+        if self.optimized.contains(Recursion) and not self._has_recursed:
+            plan = Recursions(self.context, plan_physical).computed(self.optimized)
+            self.physical = plan_physical(plan, self.context, self._estimator)
+            self._has_recursed = True
         return self.physical.rdd
 
-    def run(self, action: Callable[[Iterator[pa.RecordBatch], TaskContext], T]) -> list[T]:
-        """Applies the action to each partition of `rdd`, inside its task."""
-        return self.context.runtime.run_job(self.rdd, action, metrics=self.context.metrics)
+    def run(
+        self, action: Callable[[Iterator[pa.RecordBatch], TaskContext], T], partitions: Sequence[int] | None = None
+    ) -> list[T]:
+        """Applies the action to each partition of `rdd`, inside its task. The web UI learns of the query here."""
+        runtime = self.context.runtime
+        with nullcontext() if runtime.ui is None else runtime.ui.running(self):
+            return runtime.run_job(self.rdd, action, partitions, self.context.metrics)
 
     def to_table(self) -> pa.Table:
         """The whole result, with plain columns."""

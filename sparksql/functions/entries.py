@@ -104,6 +104,8 @@ class Entry:
     examples: Mapping[str, object]
     display: Display = None  # another name for the column's title, or a function of the arguments' titles
     is_aggregate: bool = False
+    is_generator: bool = False  # `build` gives a `GeneratorCall`
+    takes_names: bool = False  # as in `name => value`
 
 
 def primitive_named(name: str) -> Primitive:
@@ -132,11 +134,12 @@ def rewrite(
     examples: Mapping[str, object],
     display: Display = None,
     is_aggregate: bool = False,
+    **flags: bool,
 ) -> Callable[[F], F]:
     """Declares a function, under names separated by spaces, as `build(site, *args)` giving a simpler expression."""
 
     def declare(build: F) -> F:
-        _register(names, args, build, build, examples=examples, display=display, is_aggregate=is_aggregate)
+        _register(names, args, build, build, examples=examples, display=display, is_aggregate=is_aggregate, **flags)
         return build
 
     return declare

@@ -66,6 +66,17 @@ class Registry:
     def is_aggregate(self, name: str) -> bool:
         return name in ENTRIES and ENTRIES[name].is_aggregate
 
+    def is_generator(self, name: str) -> bool:
+        return name in ENTRIES and ENTRIES[name].is_generator
+
+    def has(self, name: str) -> bool:
+        return name in ENTRIES
+
+    def named_parameters(self, name: str, site: CallSite) -> Sequence[tuple[str, Literal | None]] | None:
+        entry = self.entry(name, site)
+        defaults = [parameter.default for parameter in entry.signature.parameters]
+        return list(zip(entry.signature.names, defaults)) if entry.takes_names else None
+
     def evaluate(self, expression: Expression) -> Literal:
         return evaluate_constant(expression)
 

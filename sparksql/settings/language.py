@@ -1,6 +1,6 @@
 """Settings that change what a query means, or how it is optimized."""
 
-from sparksql.settings.base import BOOLEAN, TEXT, Setting, one_of
+from sparksql.settings.base import BOOLEAN, INTEGER, TEXT, Setting, one_of
 
 ANSI = Setting(
     "spark.sql.ansi.enabled", BOOLEAN, "true", "Overflow, division by zero and invalid casts raise an error."
@@ -20,13 +20,25 @@ TIMESTAMP_TYPE = Setting(
 GROUP_BY_ORDINAL = Setting("spark.sql.groupByOrdinal", BOOLEAN, "true", "An integer in GROUP BY is a position.")
 ORDER_BY_ORDINAL = Setting("spark.sql.orderByOrdinal", BOOLEAN, "true", "An integer in ORDER BY is a position.")
 DOUBLE_QUOTED_NAMES = Setting(
-    "spark.sql.ansi.doubleQuotedIdentifiers", BOOLEAN, "false", "In ANSI mode, double quotes enclose names, not strings."
+    "spark.sql.ansi.doubleQuotedIdentifiers",
+    BOOLEAN,
+    "false",
+    "In ANSI mode, double quotes enclose names, not strings.",
 )
 LITERAL_BACKSLASHES = Setting(
     "spark.sql.parser.escapedStringLiterals", BOOLEAN, "false", "A backslash in a string literal stands for itself."
 )
 SUBSTITUTE_VARIABLES = Setting(
     "spark.sql.variable.substitute", BOOLEAN, "true", "In SQL text, `${key}` stands for a value given with SET."
+)
+RECURSION_LEVELS = Setting(
+    "spark.sql.cteRecursionLevelLimit", INTEGER, "100", "The most levels of a recursive query, or -1 for any number."
+)
+RECURSION_ROWS = Setting(
+    "spark.sql.cteRecursionRowLimit", INTEGER, "1000000", "The most rows of a recursive query that has no LIMIT, or -1."
+)
+PIVOT_VALUES = Setting(
+    "spark.sql.pivotMaxValues", INTEGER, "10000", "The most distinct values that `pivot` finds by itself."
 )
 EXCLUDED_RULES = Setting(
     "spark.sql.optimizer.excludedRules",

@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from typing import TYPE_CHECKING
 
+from sparksql.catalog.definitions import StoredFunction
 from sparksql.catalog.views import View, ViewName
 from sparksql.core.runtime import Runtime
 from sparksql.execution.cache import CacheManager
@@ -21,6 +22,7 @@ class Application:
         self.runtime = Runtime(settings)
         self.cache = CacheManager(self.runtime)
         self.views: dict[ViewName, View] = {}
+        self.functions: dict[ViewName, StoredFunction] = {}
 
     def stop(self) -> None:
         self.runtime.stop()

@@ -8,16 +8,20 @@ from typing import Any, NoReturn, TypeAlias
 from sparksql.catalyst.display import expression_text
 from sparksql.catalyst.expressions import Alias, Expression, SortOrder, alias
 from sparksql.catalyst.parser import parse_name
+from sparksql.catalyst.subqueries import InSubquery
 from sparksql.catalyst.types import DataType
 from sparksql.catalyst.unresolved import (
+    MaybeOuter,
+    MultiAlias,
     Star,
     UnresolvedAttribute,
     UnresolvedCast,
     UnresolvedExtract,
     UnresolvedFunction,
+    fields_of,
 )
 from sparksql.errors import error, unsupported
-from sparksql.sql.arguments import expect, unpacked, wrong_type
+from sparksql.sql.arguments import expect, names_in, unpacked, wrong_type
 from sparksql.sql.conversion.from_python import to_literal
 from sparksql.sql.conversion.sources import engine_type
 
@@ -128,7 +132,16 @@ class Column:
         return call("isnan", self)
 
     def isin(self, *cols: Any) -> Column:
+        """Takes values, one list of them, or a DataFrame. A `struct` is looked for among a DataFrame's rows."""
+        from sparksql.sql.dataframe.base import Frame
+
+        if len(cols) == 1 and isinstance(cols[0], Frame):
+            return Column(InSubquery(cols[0]._leaf, fields_of(self._expression)))
         return call("in", self, *unpacked(cols))
+
+    def outer(self) -> Column:
+        """Lets a DataFrame that will be a subquery read this column of the DataFrame around it."""
+        return Column(MaybeOuter(self._expression))
 
     def between(self, lowerBound: Any, upperBound: Any) -> Column:
         """Both bounds are included."""
@@ -170,11 +183,9 @@ class Column:
     def alias(self, *alias_: str, metadata: dict[str, Any] | None = None) -> Column:
         if metadata:
             raise unsupported("metadata on columns")
-        if len(alias_) != 1:
-            raise unsupported("giving one column several names")
-        expect("alias", alias_[0], str)
-        inner = self._expression
-        return Column(alias(inner.child if isinstance(inner, Alias) else inner, alias_[0]))
+        names, inner = names_in("alias", alias_), self._expression
+        inner = inner.child if isinstance(inner, Alias | MultiAlias) else inner
+        return Column(alias(inner, names[0]) if len(names) == 1 else MultiAlias(inner, names))
 
     name = alias
 

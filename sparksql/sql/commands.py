@@ -6,19 +6,21 @@ import inspect
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from sparksql.catalog.session_catalog import name_for_new_view
+from sparksql.catalog.definitions import variable_key
+from sparksql.catalog.session_catalog import CATALOG, name_for_new_view
 from sparksql.catalog.views import DEFAULT, GLOBAL_TEMP, SESSION
 from sparksql.catalyst import commands as c
 from sparksql.catalyst.expressions import Attribute, Literal, new_id
 from sparksql.catalyst.function import CallSite
 from sparksql.catalyst.plans import LogicalPlan, Values
 from sparksql.catalyst.types import BOOLEAN, STRING, DataType
-from sparksql.errors import internal_error
+from sparksql.errors import error, internal_error
 from sparksql.functions.entries import ENTRIES
 from sparksql.functions.registry import BUILT_IN
 from sparksql.sql.catalog import matching
 from sparksql.sql.conf import default_of
 from sparksql.sql.dataframe import DataFrame
+from sparksql.sql.definitions import DefinitionRunner
 
 if TYPE_CHECKING:
     from sparksql.sql.session import SparkSession
@@ -34,6 +36,7 @@ class CommandRunner:
         self._session = session
         self._catalog = session.catalog
         self._parameters = parameters
+        self._definitions = DefinitionRunner(session, parameters)
 
     def run(self, command: c.Command) -> LogicalPlan:
         match command:
@@ -41,12 +44,16 @@ class CommandRunner:
                 return _result([[self._explanation(statement, mode)]], nullable=["plan"], plan=STRING)
             case c.SetSetting(key, value):
                 return _result(self._set(key, value), key=STRING, value=STRING)
+            case c.ShowDatabases(pattern):
+                return _result(zip(matching([DEFAULT], pattern)), namespace=STRING)
             case c.ShowTables(pattern, views_only):
                 views = [view for view in self._session._views.views_in(DEFAULT) if matching([view.name], pattern)]
                 types = {"namespace": STRING, "viewName" if views_only else "tableName": STRING, "isTemporary": BOOLEAN}
                 return _result([(*view, view.is_temporary) for view in views], (), **types)
-            case c.ShowFunctions(pattern):
-                return _result(zip(matching(sorted(ENTRIES), pattern)), function=STRING)
+            case c.ShowFunctions(pattern, scope):
+                names = {*(() if scope == "USER" else ENTRIES)}
+                names.update(() if scope == "SYSTEM" else self._session._views.function_names())
+                return _result(zip(matching(sorted(names), pattern)), function=STRING)
             case c.DescribeQuery(query):
                 columns = self._session._analyze(query, self._parameters).output
                 rows = [(column.name, column.data_type.simpleString(), None) for column in columns]
@@ -72,8 +79,21 @@ class CommandRunner:
             case c.UncacheTable(parts, if_exists):
                 if not if_exists or self._session._views.find(parts, settings):
                     catalog._cache.uncache(catalog._plan_of(parts))
+            case c.UseDatabase(parts):
+                if (database := ".".join(parts)).lower() != CATALOG and not catalog.databaseExists(database):
+                    raise error("SCHEMA_NOT_FOUND", name=database)
             case c.ClearCache():
                 catalog.clearCache()
+            case c.DeclareVariables():
+                self._definitions.declare(command)
+            case c.SetVariables():
+                self._definitions.assign(command)
+            case c.DropVariable():
+                self._definitions.drop_variable(command)
+            case c.CreateFunction():
+                self._definitions.create_function(command)
+            case c.DropFunction():
+                self._definitions.drop_function(command)
             case c.ResetSetting(key):
                 self._session.conf._reset(key)
             case _:
@@ -113,6 +133,8 @@ class CommandRunner:
         if key is None:
             return sorted(conf.getAll.items())
         if value is not None:
+            if variable_key(tuple(key.split(".")), self._session._settings) in self._session._views.variables:
+                raise error("UNSUPPORTED_FEATURE.SET_VARIABLE_USING_SET", name=key)
             conf.set(key, value)
         return [(key, conf.get(key, "<undefined>" if (default := default_of(key)) is None else default))]
 

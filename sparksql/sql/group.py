@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Generic, TypeVar
+from collections.abc import Sequence
+from typing import Any, Generic, TypeVar
 
-from sparksql.catalyst.expressions import Expression, alias, unalias
+from sparksql.catalyst.expressions import Expression, SortOrder, alias, unalias
+from sparksql.catalyst.plans import Sort
 from sparksql.catalyst.types import NumericType
-from sparksql.catalyst.unresolved import Select, Star, UnresolvedFunction
-from sparksql.errors import error, unsupported
+from sparksql.catalyst.unresolved import Distinct, Ordinal, Pivot, Select, Star, UnresolvedFunction, UnresolvedLimit
+from sparksql.errors import error
+from sparksql.settings import language
 from sparksql.sql.arguments import expect
-from sparksql.sql.column import Column, named, written_text
+from sparksql.sql.column import Column, ColumnOrName, column_of, named, value_of, written_text
 from sparksql.sql.dataframe.base import Frame
 
 F = TypeVar("F", bound=Frame)
@@ -28,8 +31,11 @@ class GroupedData(Generic[F]):
         grouping_sets: tuple[tuple[int, ...], ...] | None = None,
     ) -> None:
         self._frame, self._kind, self._keys, self._grouping_sets = frame, kind, keys, grouping_sets
+        self._pivot: Pivot | None = None
 
     def _aggregate(self, aggregates: list[Expression]) -> F:
+        if self._pivot is not None:
+            return self._frame._derive(self._pivot.replace(aggregates=tuple(aggregates)))
         group_by = tuple(map(unalias, self._keys))
         select = Select((*self._keys, *aggregates), self._frame._leaf, group_by, grouping_sets=self._grouping_sets)
         return self._frame._derive(select)
@@ -75,8 +81,23 @@ class GroupedData(Generic[F]):
                     raise error("NOT_A_NUMERIC_COLUMN", method=function, name=found.name, type=found.data_type.sql)
         return self._aggregate([UnresolvedFunction(function, (column,)) for column in columns])
 
-    def pivot(self, pivot_col: str, values: object = None) -> GroupedData[F]:
-        raise unsupported("pivot")
+    def pivot(self, pivot_col: ColumnOrName, values: Sequence[Any] | None = None) -> GroupedData[F]:
+        """Computes the aggregates once per value of a column. Without `values`, a query finds them at once."""
+        if self._kind != "GroupBy":
+            raise error("UNSUPPORTED_FEATURE.PIVOT_AFTER_GROUP_BY")
+        key = column_of(pivot_col)
+        listed = self._distinct_values(key) if values is None else map(value_of, values)
+        pivoted = GroupedData(self._frame, "Pivot", self._keys)
+        pivoted._pivot = Pivot(self._keys, key, tuple(listed), (), self._frame._leaf)
+        return pivoted
+
+    def _distinct_values(self, key: Expression) -> Sequence[Expression]:
+        most = self._frame._session._settings[language.PIVOT_VALUES]
+        ordered = Sort((SortOrder(Ordinal(1)),), Distinct(Select((key,), self._frame._leaf)))
+        (found,) = self._frame._derive(UnresolvedLimit(value_of(most + 1), None, ordered))._literals()
+        if len(found) > most:
+            raise error("TOO_MANY_PIVOT_VALUES", limit=f"{most:,}", setting=language.PIVOT_VALUES.key)
+        return found
 
     def __repr__(self) -> str:
         keys, columns = ", ".join(map(written_text, self._keys)), ", ".join(map(": ".join, self._frame.dtypes))

@@ -7,10 +7,10 @@ import uuid
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from sparksql.catalyst.expressions import Literal, unalias
+from sparksql.catalyst.expressions import Expression, Literal, unalias
 from sparksql.catalyst.plans import ONE_ROW, LogicalPlan, Project
 from sparksql.catalyst.unresolved import FrameColumn, Select, UnresolvedAttribute
-from sparksql.errors import error
+from sparksql.errors import AnalysisException, error
 from sparksql.functions.registry import BUILT_IN
 from sparksql.sql.column import Column, value_of
 from sparksql.sql.dataframe import DataFrame
@@ -18,13 +18,23 @@ from sparksql.sql.dataframe import DataFrame
 
 def constant(name: str | int, value: Any, analyze: Callable[[LogicalPlan], LogicalPlan]) -> Literal:
     expression = value_of(value)
+    if not expression.contains(UnresolvedAttribute, FrameColumn) and (known := folded(expression, analyze)):
+        return known
+    raise error("INVALID_SQL_ARG", name=name)
+
+
+def folded(expression: Expression, analyze: Callable[[LogicalPlan], LogicalPlan]) -> Literal | None:
+    """The value of an unresolved expression, if it is a constant."""
     if isinstance(expression, Literal):
         return expression
-    if not expression.contains(UnresolvedAttribute, FrameColumn):
+    try:
         plan = analyze(Select((expression,), ONE_ROW))
-        if isinstance(plan, Project) and (resolved := unalias(plan.columns[0])).foldable:
-            return BUILT_IN.evaluate(resolved)
-    raise error("INVALID_SQL_ARG", name=name)
+    except AnalysisException as problem:
+        if str(problem.getCondition()).startswith("UNRESOLVED_COLUMN"):
+            return None
+        raise
+    is_constant = isinstance(plan, Project) and unalias(plan.columns[0]).foldable
+    return BUILT_IN.evaluate(unalias(plan.expressions[0])) if is_constant else None
 
 
 class Placeholders(string.Formatter):

@@ -24,8 +24,9 @@ from sparksql.sql.conf import READ_AT_START, RuntimeConfig, check_setting, machi
 from sparksql.sql.conversion.from_python import to_literal
 from sparksql.sql.conversion.sources import SchemaLike, local_source
 from sparksql.sql.dataframe import DataFrame
-from sparksql.sql.parameters import Placeholders, constant
+from sparksql.sql.parameters import Placeholders, constant, folded
 from sparksql.sql.readwriter import DataFrameReader
+from sparksql.sql.tvf import TableValuedFunction
 from sparksql.version import SPARK_VERSION
 
 
@@ -91,7 +92,7 @@ class SparkSession:
 
     def __init__(self, application: Application) -> None:
         self._application = application
-        self._views = SessionCatalog(application.views)
+        self._views = SessionCatalog(application.views, application.functions)
         self.conf = RuntimeConfig(application.runtime.settings)
         self.catalog = Catalog(self)
 
@@ -155,10 +156,14 @@ class SparkSession:
 
     def _run(self, text: str, values: Mapping[str | int, Any]) -> DataFrame:
         parameters = {key: constant(key, value, self._analyze) for key, value in values.items()}
-        statement = parse_statement(text, self._settings)
+        statement = parse_statement(
+            text, self._settings, lambda written: folded(written, lambda plan: self._analyze(plan, parameters))
+        )
         if isinstance(statement, Command):
             return DataFrame(self, CommandRunner(self, parameters).run(statement))
-        return DataFrame(self, self._analyze(statement, parameters), statement)
+        frame = DataFrame(self, self._analyze(statement, parameters), statement)
+        frame._text = text
+        return frame
 
     def table(self, tableName: str) -> DataFrame:
         expect("tableName", tableName, str)
@@ -186,6 +191,10 @@ class SparkSession:
 
     def emptyDataFrame(self, schema: StructType | str) -> DataFrame:
         return self.createDataFrame([], schema)
+
+    @property
+    def tvf(self) -> TableValuedFunction:
+        return TableValuedFunction(self)
 
     @property
     def read(self) -> DataFrameReader:

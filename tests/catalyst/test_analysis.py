@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sparksql.catalyst.expressions import AggregateCall, Alias
 from sparksql.catalyst.plans import Aggregate, Expand, Range, Union, Values
 from sparksql.catalyst.subqueries import Subquery
-from sparksql.errors import AnalysisException, UnsupportedOperationException
+from sparksql.errors import AnalysisException
 
 
 @pytest.fixture
@@ -108,12 +108,6 @@ def test_parameters_are_values(sql):
 )
 def test_standard_sql_on_which_spark_fails(sql, query, expected):
     assert list(map(tuple, sql(query).collect())) == expected
-
-
-@pytest.mark.parametrize("operator", ["INTERSECT ALL", "EXCEPT ALL"])
-def test_set_operations_that_keep_duplicates_are_refused(sql, operator):
-    with pytest.raises(UnsupportedOperationException, match=operator):
-        sql(f"SELECT 1 {operator} SELECT 1")
 
 
 @pytest.mark.parametrize(

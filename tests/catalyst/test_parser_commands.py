@@ -49,7 +49,7 @@ def condition_of(parse, *args):
         ("RESET", c.ResetSetting()),
         ("RESET a.b", c.ResetSetting("a.b")),
         ("SHOW VIEWS IN default LIKE 'a*'", c.ShowTables("a*", views_only=True)),
-        ("SHOW SYSTEM FUNCTIONS abs", c.ShowFunctions("abs")),
+        ("SHOW SYSTEM FUNCTIONS abs", c.ShowFunctions("abs", "SYSTEM")),
         ("DESC TABLE EXTENDED t", c.DescribeQuery(T)),
         ("DESCRIBE QUERY TABLE t", c.DescribeQuery(T)),
         ("DESCRIBE query", c.DescribeQuery(UnresolvedRelation(("query",)))),

@@ -7,12 +7,32 @@ from typing import Any
 
 from sparksql.catalyst import plans
 from sparksql.catalyst import unresolved as u
-from sparksql.catalyst.analysis import joins, ordering, relations, select, sets
+from sparksql.catalyst.analysis import (
+    generators,
+    joins,
+    lateral,
+    ordering,
+    pipes,
+    pivots,
+    recursion,
+    relations,
+    routines,
+    sampling,
+    select,
+    sets,
+    table_functions,
+)
 from sparksql.catalyst.analysis.context import Analysis, AnalysisContext, CommonTable
 from sparksql.catalyst.analysis.scope import Resolved, quoted
+from sparksql.catalyst.hints import JoinHint
+from sparksql.catalyst.routines import Routine, RoutineDefinition
+from sparksql.catalyst.subqueries import LateralJoin
 from sparksql.errors import error
 
 _RESOLVERS: dict[type[plans.LogicalPlan], Callable[..., Resolved]] = {
+    JoinHint: relations.resolve_hint,
+    LateralJoin: lateral.resolve_lateral_join,
+    recursion.RecursiveUnion: recursion.resolve_recursive_union,
     plans.Filter: ordering.resolve_filter,
     plans.Range: relations.resolve_leaf,
     plans.Repartition: ordering.resolve_repartition,
@@ -24,14 +44,23 @@ _RESOLVERS: dict[type[plans.LogicalPlan], Callable[..., Resolved]] = {
     u.Distinct: sets.resolve_distinct,
     u.DropColumns: select.resolve_drop,
     u.InlineTable: relations.resolve_inline_table,
+    u.LateralView: generators.resolve_lateral_view,
+    u.PipeAggregate: pipes.resolve_aggregate,
+    u.PipeExtend: pipes.resolve_extend,
+    u.PipeSet: pipes.resolve_set,
+    u.Piped: pipes.resolve_piped,
+    u.Pivot: pivots.resolve_pivot,
+    u.RecursiveQuery: recursion.resolve_recursive_query,
     u.RenameColumns: select.resolve_rename,
-    u.Select: select.resolve_select,
+    u.Sample: sampling.resolve_sample,
+    u.Select: generators.resolve_select,
     u.SetOperation: sets.resolve_set_operation,
-    u.TableFunction: relations.resolve_table_function,
+    u.TableFunction: table_functions.resolve_table_function,
+    u.Unpivot: pivots.resolve_unpivot,
     u.UnresolvedJoin: joins.resolve_join,
     u.UnresolvedLimit: ordering.resolve_limit,
     u.UnresolvedRelation: relations.resolve_relation,
-    u.WithColumns: select.resolve_with_columns,
+    u.WithColumns: generators.resolve_with_columns,
 }
 
 
@@ -40,6 +69,10 @@ def analyze(plan: plans.LogicalPlan, context: AnalysisContext) -> plans.LogicalP
     result = _resolve(Analysis(context, _resolve), plan)
     relations.remember_scope(result)
     return result.plan
+
+
+def analyze_routine(definition: RoutineDefinition, name: tuple[str, ...], context: AnalysisContext) -> Routine:
+    return routines.resolve_routine(Analysis(context, _resolve), definition, name)
 
 
 def _resolve(analysis: Analysis, root: plans.LogicalPlan) -> Resolved:

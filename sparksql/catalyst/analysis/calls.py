@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 
 from sparksql.catalyst import types as t
 from sparksql.catalyst import unresolved as u
+from sparksql.catalyst.analysis.arguments import by_position
 from sparksql.catalyst.analysis.context import Analysis
 from sparksql.catalyst.analysis.grouping import GroupingBits
+from sparksql.catalyst.analysis.inlining import inlined_call
 from sparksql.catalyst.analysis.scope import is_qualified_by, quoted
 from sparksql.catalyst.analysis.stars import expand_star, struct_of
 from sparksql.catalyst.analysis.titles import Term, call_title
@@ -27,6 +29,8 @@ _ONE = Term(int_literal(1), "1")
 
 def call_arguments(clause: Clause, node: u.UnresolvedFunction) -> Sequence[Expression | Term]:
     """The arguments and then the filter, with stars expanded."""
+    if node.kinds & u.NamedArgument.kind:
+        node = node.replace(args=tuple(by_position(clause.analysis, node.name, node.args, node.origin)))
     if not node.kinds & u.Star.kind or node.name in _TAKE_NO_STAR or not node.name.isidentifier():
         return node.children
     star = node.args[0] if node.name == "count" and len(node.args) == 1 else None
@@ -52,6 +56,10 @@ def resolve_call(clause: Clause, node: u.UnresolvedFunction, args: list[Term]) -
         return Term(_grouping_bits(clause, node, values), f"{name}({', '.join(arg.title for arg in args)})")
     if name == "struct" and condition is None and not node.distinct:
         return _struct(analysis, node, args)
+    if routine := analysis.routine(name):
+        return inlined_call(clause, routine, node, args)
+    if analysis.functions.is_generator(name):
+        raise clause.misplaced_generator(name, node.origin)
     if name == "arrays_zip":
         values = [arg.expression if arg.name is None else alias(arg.expression, arg.name) for arg in args]
     guard = None if condition is None else condition.expression

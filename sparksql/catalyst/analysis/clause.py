@@ -37,6 +37,8 @@ class Clause:
 
     allows_aggregates = False
     allows_outer_aggregates = False  # those of the enclosing query, which stand for values here
+    allows_routines = allows_correlated_routines = True  # calls of SQL functions, and of those with a subquery
+    nests_generators = False  # a generator that is found here stands inside an expression
 
     def __init__(self, analysis: Analysis, scope: Scope, name: str) -> None:
         self.analysis, self.scope, self.name = analysis, scope, name
@@ -97,6 +99,8 @@ class Clause:
             return Term(node, titles.literal_title(self.analysis, node) if self.titled else "")
         if isinstance(node, u.FrameColumn):
             found = self.column(node)
+            if found is None and self.analysis.enclosing:
+                found = self.analysis.enclosing[-1].column(node, self.in_aggregate)
             if found is None:
                 raise self._missing(node)
             return found
@@ -121,6 +125,10 @@ class Clause:
             return Term(operands[0].expression, f"{operands[0].title} AS {node.name}", node.name)
         if isinstance(node, Subquery):
             return resolve_subquery(self, node, operands)
+        if isinstance(node, u.MaybeOuter):
+            return operands[0]
+        if isinstance(node, u.MultiAlias):
+            raise error("MULTI_ALIAS_WITHOUT_GENERATOR", at=node.origin)
         if isinstance(node, SortOrder):
             raise self.unsupported("a sort direction", node.origin)
         resolved = node.with_children([operand.expression for operand in operands])
@@ -146,12 +154,24 @@ class Clause:
             return found._replace(title="grouping__id") if function == "grouping_id" else found
         if self.analysis.enclosing and (found := self.analysis.enclosing[-1].column(node, self.in_aggregate)):
             return found
+        if found := self._variable(node):
+            return found
         raise unknown_column(node.parts, self.suggestions(), node.origin)
+
+    def _variable(self, node: u.UnresolvedAttribute) -> Term | None:
+        definitions = self.analysis.context.definitions
+        for length in range(len(node.parts), 0, -1):
+            if definitions and (value := definitions.variable(node.parts[:length], self.analysis.settings)):
+                name = node.parts[length - 1]
+                text = titles.literal_title(self.analysis, value) if self.titled else ""
+                term = Term(value, f"variablereference(system.session.{name}={text})", name)
+                return self.fields(term, node.parts[length:], node.origin)
+        return None
 
     def column(self, node: u.UnresolvedAttribute | u.FrameColumn) -> Term | None:
         return self.find(self.scope, node)
 
-    def column_for_subquery(self, node: u.UnresolvedAttribute, in_aggregate: int) -> Term | None:
+    def column_for_subquery(self, node: u.UnresolvedAttribute | u.FrameColumn, in_aggregate: int) -> Term | None:
         return self.find(self.scope, node)
 
     def alias(self, node: u.UnresolvedAttribute) -> Term | None:
@@ -170,6 +190,10 @@ class Clause:
 
     def misplaced_aggregate(self, call: str, at: Origin | None) -> PySparkException:
         return self.unsupported(f"the aggregate {call}", at)
+
+    def misplaced_generator(self, call: str, at: Origin | None) -> PySparkException:
+        detail = "NESTED_IN_EXPRESSIONS" if self.nests_generators else "OUTSIDE_SELECT"
+        return error(f"UNSUPPORTED_GENERATOR.{detail}", at=at, name=call, clause=self.name)
 
     def find(self, scope: Scope, node: u.UnresolvedAttribute | u.FrameColumn) -> Term | None:
         """Looks among the scope's columns, then among its hidden ones. A column takes the name as it was written."""

@@ -10,6 +10,7 @@ from sparksql.catalyst.expressions import Expression, Literal
 from sparksql.catalyst.function import CallSite, Functions
 from sparksql.catalyst.ids import renewed
 from sparksql.catalyst.plans import LogicalPlan
+from sparksql.catalyst.routines import Routine
 from sparksql.errors import Origin, error
 from sparksql.settings import Settings, language
 
@@ -31,17 +32,28 @@ class Tables(Protocol):
         """The names to suggest in place of an unknown one."""
 
 
+class Definitions(Protocol):
+    """The variables and functions that statements have declared."""
+
+    def variable(self, parts: tuple[str, ...], settings: Settings) -> Literal | None:
+        """The present value."""
+
+    def routine(self, name: str) -> Routine | None:
+        """By a lower-case name, which may have qualifiers."""
+
+
 @dataclass(frozen=True)
 class AnalysisContext:
     settings: Settings
     functions: Functions
     tables: Tables
     parameters: Mapping[str | int, Literal] = field(default_factory=dict)
+    definitions: Definitions | None = None
 
 
 @dataclass
 class CommonTable:
-    plan: LogicalPlan
+    plan: LogicalPlan | None  # None where a recursive query cannot read itself
     used: bool = False
 
 
@@ -55,6 +67,7 @@ class Analysis:
         self.key: Callable[[str], str] = str if context.settings[language.CASE_SENSITIVE] else str.lower
         self.common_tables: list[dict[str, CommonTable]] = []  # of each WITH that is open, innermost last
         self.enclosing: list[Enclosing] = []  # of each subquery that is open, innermost last
+        self.open_recursions = 0
         self._copied_nodes = 0
 
     def at(self, origin: Origin | None) -> CallSite:
@@ -62,6 +75,11 @@ class Analysis:
 
     def call(self, name: str, *args: Expression, origin: Origin | None = None) -> Expression:
         return self.functions.resolve(name, args, self.at(origin))
+
+    def routine(self, name: str) -> Routine | None:
+        """A function written in SQL. A built-in one hides it."""
+        definitions = self.context.definitions
+        return None if definitions is None or self.functions.has(name) else definitions.routine(name)
 
     def copy(self, plan: LogicalPlan) -> tuple[LogicalPlan, Mapping[int, int]]:
         """The plan under new ids, and the new id for each old one."""

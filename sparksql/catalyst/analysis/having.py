@@ -62,7 +62,7 @@ class Having(Clause):
 
         return found._replace(expression=found.expression.rewrite(up=guess))
 
-    def column_for_subquery(self, node: u.UnresolvedAttribute, in_aggregate: int) -> Term | None:
+    def column_for_subquery(self, node: u.UnresolvedAttribute | u.FrameColumn, in_aggregate: int) -> Term | None:
         first, second = (self.scope, self._output) if in_aggregate else (self._output, self.scope)
         return self.find(first, node) or self.find(second, node)
 

@@ -29,7 +29,9 @@ def resolve_join(analysis: Analysis, node: u.UnresolvedJoin, left: Resolved, rig
     if node.condition is not None:
         both = Scope((*left.scope.columns, *right.scope.columns), lineage, (*left.scope.hidden, *right.scope.hidden))
         clause = Clause(analysis, both, "a join condition")
-        condition = _checked(clause.resolve(_one_column_per_side(clause, node.condition, left, right)), node.condition)
+        clause.allows_correlated_routines = False
+        written = _one_column_per_side(clause, node.condition, left, right)
+        condition = checked_condition(clause.resolve(written), node.condition)
         sides = [expose(side, [condition]) for side in plan.children] if clause.reaches_inside else plan.children
         _check_subqueries(condition, sides)
         plan = Join(sides[0], sides[1], node.how, condition, origin=node.origin)
@@ -43,7 +45,7 @@ def twin(analysis: Analysis, source: Resolved) -> Resolved:
     return Resolved(plan, Scope(plan.output, source.scope.lineage.renamed(new_ids, has_twins=True), hidden))
 
 
-def _checked(condition: Expression, written: Expression) -> Expression:
+def checked_condition(condition: Expression, written: Expression) -> Expression:
     if condition.data_type != BOOLEAN:
         text, found = expression_text(condition, ids=False), condition.data_type.sql
         raise error("JOIN_CONDITION_IS_NOT_BOOLEAN_TYPE", at=written.origin, filter=text, type=found)

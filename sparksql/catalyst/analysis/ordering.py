@@ -16,6 +16,7 @@ from sparksql.catalyst.analysis.titles import Term
 from sparksql.catalyst.display import expression_text
 from sparksql.catalyst.expressions import Attribute, Expression, Literal, OuterReference, SortOrder
 from sparksql.catalyst.plans import Aggregate, Filter, Limit, LogicalPlan, Repartition, Sort
+from sparksql.catalyst.recursion import Recursion
 from sparksql.catalyst.subqueries import ScalarSubquery, Subquery
 from sparksql.errors import AnalysisException, Origin, PySparkException, error
 
@@ -113,6 +114,7 @@ def resolve_filter(analysis: Analysis, node: Filter, source: Resolved) -> Resolv
 
 def resolve_sort(analysis: Analysis, node: Sort, source: Resolved) -> Resolved:
     clause, columns = _AboveSelect(analysis, source, "ORDER BY"), source.scope.columns
+    clause.allows_routines = False
     orders: list[SortOrder] = []
     for order in node.orders:
         key = order.child
@@ -145,11 +147,23 @@ def _check_sort_key(value: Expression, at: Origin | None) -> None:
 
 def resolve_repartition(analysis: Analysis, node: Repartition, source: Resolved) -> Resolved:
     clause = _AboveSelect(analysis, source, "repartition")
-    keys = tuple(map(clause.value, node.keys))
+    keys = tuple(
+        [
+            key.replace(child=clause.value(key.child)) if isinstance(key, SortOrder) else clause.value(key)
+            for key in node.keys
+        ]
+    )
+    for key in keys:
+        if isinstance(key, SortOrder):
+            _check_sort_key(key.child, key.origin)
+        if isinstance(key, SortOrder) != isinstance(keys[0], SortOrder):
+            raise clause.unsupported("a sort direction on only some keys", key.origin)
     return clause.apply(keys, lambda child: node.replace(keys=keys, child=child))
 
 
 def resolve_limit(analysis: Analysis, node: u.UnresolvedLimit, source: Resolved) -> Resolved:
+    if node.count is None and node.offset is None and not source.plan.contains(Recursion):
+        return source  # LIMIT ALL only lifts a recursion's limit on rows
     count = None if node.count is None else _row_count(Clause(analysis, source.scope, "LIMIT"), node.count)
     offset = 0 if node.offset is None else _row_count(Clause(analysis, source.scope, "OFFSET"), node.offset)
     if (count or 0) + offset > _MOST_ROWS:
@@ -158,6 +172,7 @@ def resolve_limit(analysis: Analysis, node: u.UnresolvedLimit, source: Resolved)
 
 
 def _row_count(clause: Clause, written: Expression) -> int:
+    clause.allows_routines = False
     value = clause.resolve(written)
     if not value.foldable:
         fault = "IS_UNFOLDABLE"

@@ -12,6 +12,7 @@ from sparksql.catalyst.analysis.scope import Resolved, Scope, nearest, quoted, s
 from sparksql.catalyst.coercion import can_cast_implicitly, cast_to, common_type
 from sparksql.catalyst.display import expression_text
 from sparksql.catalyst.expressions import Attribute, Expression, Literal, new_id
+from sparksql.catalyst.hints import JoinHint
 from sparksql.catalyst.plans import LogicalPlan, Range, SubqueryAlias, Values
 from sparksql.catalyst.subqueries import Subquery
 from sparksql.errors import Origin, PySparkException, error
@@ -41,7 +42,7 @@ def _apart_from_enclosing(analysis: Analysis, source: Resolved) -> Resolved:
 
 
 def resolve_relation(analysis: Analysis, node: u.UnresolvedRelation) -> Resolved:
-    plan = _common_table(analysis, node.parts[0]) if len(node.parts) == 1 else None
+    plan = _common_table(analysis, node) if len(node.parts) == 1 else None
     if plan is None:
         tables = analysis.context.tables
         try:
@@ -57,9 +58,11 @@ def resolve_relation(analysis: Analysis, node: u.UnresolvedRelation) -> Resolved
     return sealed(SubqueryAlias(node.parts, plan))
 
 
-def _common_table(analysis: Analysis, name: str) -> LogicalPlan | None:
+def _common_table(analysis: Analysis, node: u.UnresolvedRelation) -> LogicalPlan | None:
     for level in reversed(analysis.common_tables):
-        if table := level.get(analysis.key(name)):
+        if table := level.get(analysis.key(node.parts[0])):
+            if table.plan is None:
+                raise error("INVALID_RECURSIVE_CTE", at=node.origin, name=quoted(node.parts))
             plan = analysis.copy(table.plan)[0] if table.used else table.plan
             table.used = True
             return plan
@@ -69,6 +72,10 @@ def _common_table(analysis: Analysis, name: str) -> LogicalPlan | None:
 def resolve_alias(analysis: Analysis, node: SubqueryAlias, source: Resolved) -> Resolved:
     child = source.plan.child if isinstance(source.plan, SubqueryAlias) else source.plan
     return sealed(SubqueryAlias(node.qualifier, child, origin=node.origin), source.scope.lineage)
+
+
+def resolve_hint(analysis: Analysis, node: JoinHint, source: Resolved) -> Resolved:
+    return source._replace(plan=node.with_children([source.plan]))
 
 
 class _Row(Clause):
@@ -125,9 +132,7 @@ def _inner_types(data_type: t.DataType) -> list[t.DataType]:
     return [data_type.elementType] if isinstance(data_type, t.ArrayType) else []
 
 
-def resolve_table_function(analysis: Analysis, node: u.TableFunction) -> Resolved:
-    if node.name.lower() != "range":
-        raise error("UNRESOLVABLE_TABLE_VALUED_FUNCTION", at=node.origin, name=quoted([node.name]))
+def resolve_range(analysis: Analysis, node: u.TableFunction) -> Resolved:
     if not 1 <= len(node.args) <= 4:
         condition = "WRONG_NUM_ARGS.WITHOUT_SUGGESTION"
         raise error(condition, at=node.origin, function="range", expected="1 to 4", actual=len(node.args))

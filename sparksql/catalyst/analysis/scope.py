@@ -9,6 +9,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from sparksql.catalyst import plans
 from sparksql.catalyst.analysis.frames import NO_FRAMES, Lineage
 from sparksql.catalyst.expressions import Attribute, Expression, references_of
+from sparksql.catalyst.generators import Generate
+from sparksql.catalyst.hints import JoinHint
+from sparksql.catalyst.subqueries import LateralJoin
 from sparksql.errors import Origin, PySparkException, error
 
 if TYPE_CHECKING:
@@ -16,7 +19,17 @@ if TYPE_CHECKING:
 
 _MOST_SUGGESTIONS = 5
 _MOST_COMPARED_CHARACTERS = 100
-_PASSES_COLUMNS_ON = (plans.Project, plans.Filter, plans.Sort, plans.Limit, plans.Repartition, plans.Join)
+_PASSES_COLUMNS_ON = (
+    plans.Project,
+    plans.Filter,
+    plans.Sort,
+    plans.Limit,
+    plans.Repartition,
+    plans.Join,
+    Generate,
+    JoinHint,
+    LateralJoin,
+)
 
 
 class Scope:

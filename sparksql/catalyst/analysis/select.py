@@ -39,6 +39,7 @@ class _SelectList(Clause):
     """A name that no input column has may be the alias of an earlier item."""
 
     allows_aggregates = True
+    nests_generators = True
 
     def __init__(self, analysis: Analysis, scope: Scope) -> None:
         super().__init__(analysis, scope, "the select list")
@@ -50,11 +51,11 @@ class _SelectList(Clause):
         if isinstance(item, Alias):
             self.add_alias(item.child, item.name, item.origin)
         elif isinstance(item, u.Star):
-            self.columns += [_named(term, item.origin) for term in expand_star(self, item)]
+            self.columns += [named_column(term, item.origin) for term in expand_star(self, item)]
         else:
             term = self.term(item, titled=True)
             # `groupBy` titles a cast of a column in full.
-            self.columns.append(_named(term._replace(column_name=None) if is_key else term, item.origin))
+            self.columns.append(named_column(term._replace(column_name=None) if is_key else term, item.origin))
 
     def add_alias(self, child: Expression, name: str, origin: Origin | None) -> None:
         column = Alias(self.resolve(child), name, new_id(), origin=origin)
@@ -143,7 +144,7 @@ def is_all(node: Expression) -> TypeGuard[u.UnresolvedAttribute]:
     return isinstance(node, u.UnresolvedAttribute) and len(node.parts) == 1 and node.parts[0].lower() == "all"
 
 
-def _named(term: Term, origin: Origin | None) -> NamedExpression:
+def named_column(term: Term, origin: Origin | None) -> NamedExpression:
     """A column that is only passed on keeps its id. `coalesce(a)` may resolve to a column too, but is a new one."""
     if isinstance(term.expression, Attribute) and term.name is not None:
         return term.expression

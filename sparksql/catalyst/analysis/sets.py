@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from decimal import Decimal
 from typing import Any
 
@@ -14,6 +14,7 @@ from sparksql.catalyst.analysis.scope import NameIndex, Resolved, nearest, quote
 from sparksql.catalyst.analysis.stars import fields_of, struct_of
 from sparksql.catalyst.coercion import cast_to, wider_type
 from sparksql.catalyst.expressions import (
+    FALSE,
     TRUE,
     Attribute,
     CaseWhen,
@@ -23,11 +24,13 @@ from sparksql.catalyst.expressions import (
     IsNull,
     Literal,
     NamedExpression,
+    Not,
     alias,
     all_of,
     new_id,
 )
 from sparksql.catalyst.function import CallSite
+from sparksql.catalyst.generators import repeated
 from sparksql.catalyst.plans import Aggregate, Join, JoinType, LogicalPlan, Project, Union
 from sparksql.errors import Origin, PySparkException, error, unsupported
 
@@ -96,12 +99,10 @@ def resolve_set_operation(analysis: Analysis, node: u.SetOperation, *sources: Re
     inputs = _apart(analysis, [source.plan for source in sources])
     if node.operator == "union":
         plan = _union(analysis, node, _by_name(analysis, node, inputs) if node.by_name else inputs)
-    elif node.keep_duplicates:
-        raise unsupported(f"{node.operator.upper()} ALL", node.origin)
     else:
         plan = inputs[0]
         for place, other in enumerate(inputs[1:], 2):
-            plan = _filtered_by(analysis, node, plan, other, place)
+            plan = (_counted_against if node.keep_duplicates else _filtered_by)(analysis, node, plan, other, place)
     new_ids = {old.id: new.id for old, new in reversed(list(zip(sources[0].scope.columns, plan.output)))}
     return sealed(plan, sources[0].scope.lineage.renamed(new_ids))
 
@@ -134,7 +135,30 @@ def _filtered_by(
     how = JoinType.SEMI if node.operator == "intersect" else JoinType.ANTI
     condition = all_of([Comparison("<=>", one, other) for one, other in pairs])
     plan = _distinct(Join(left, right, how, condition, origin=node.origin), node.origin)
-    matched = {one.id for one, other in pairs if how is JoinType.SEMI and one.nullable and not other.nullable}
+    return _without_nulls(plan, {one.id for one, other in pairs if how is JoinType.SEMI and not other.nullable})
+
+
+def _counted_against(
+    analysis: Analysis, node: u.SetOperation, left: LogicalPlan, right: LogicalPlan, place: int
+) -> LogicalPlan:
+    """INTERSECT ALL or EXCEPT ALL: counts each row on both sides, and gives it as often as that calls for."""
+    sides = _widened(analysis, node, [left, right], place)
+    _check_comparable(sides[0].output, node.origin)
+    tagged = [Project((*side.output, alias(tag, "is_left")), side) for side, tag in zip(sides, (TRUE, FALSE))]
+    both = _union(analysis, node, tagged)
+    *columns, is_left = both.output
+    grouping = Grouping(sealed(both), columns)
+    counts = [analysis.call("count_if", test) for test in (is_left, Not(is_left))]
+    times = analysis.call("least" if node.operator == "intersect" else "-", *counts)
+    plan = repeated(grouping.lift(analysis, times)[0], grouping.plan())
+    deciding = sides if node.operator == "intersect" else sides[:1]
+    matched = {new.id for side in deciding for new, old in zip(columns, side.output) if not old.nullable}
+    return _without_nulls(Project(tuple(columns), plan), matched)
+
+
+def _without_nulls(plan: LogicalPlan, ids: Set[int]) -> LogicalPlan:
+    """Makes the schema say so of the columns that are known to hold no NULL."""
+    matched = {column.id for column in plan.output if column.nullable and column.id in ids}
     if not matched:
         return plan
     values = {c.id: alias(_never_null(c), c.name) if c.id in matched else c for c in plan.output}

@@ -29,12 +29,12 @@ def fields_of(analysis: Analysis, struct: Expression) -> list[tuple[str, Express
     return [(name, extract(struct, Literal(name, STRING), analysis.site)) for name in struct.data_type.names]
 
 
-def expand_star(clause: Clause, star: u.Star) -> list[Term]:
-    terms = _targeted(clause, star)
+def expand_star(clause: Clause, star: u.Star, reaches_outside: bool = True) -> list[Term]:
+    terms = _targeted(clause, star, reaches_outside)
     return _without(clause, terms, star.excluded, star.origin) if star.excluded else terms
 
 
-def _targeted(clause: Clause, star: u.Star) -> list[Term]:
+def _targeted(clause: Clause, star: u.Star, reaches_outside: bool) -> list[Term]:
     scope, columns = clause.scope, clause.scope.columns
     if star.target:
         hidden = [column for column in scope.hidden if is_qualified_by(column, star.target, clause.analysis.key)]
@@ -45,6 +45,8 @@ def _targeted(clause: Clause, star: u.Star) -> list[Term]:
     if columns or not star.target:
         return [Term(column, column.name, column.name) for column in columns]
     struct = clause.find(scope, u.UnresolvedAttribute(star.target, origin=star.origin))
+    if struct is None and reaches_outside and clause.analysis.enclosing:
+        return clause.analysis.enclosing[-1].star(star.replace(excluded=()))
     if struct is None or not isinstance(struct.expression.data_type, StructType):
         names = listed([quoted([column.name]) for column in scope.columns])
         raise error("CANNOT_RESOLVE_STAR_EXPAND", at=star.origin, target=quoted(star.target), columns=names or "none")

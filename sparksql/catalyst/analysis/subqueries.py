@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING
 
 from sparksql.catalyst import unresolved as u
 from sparksql.catalyst.analysis.context import Analysis
+from sparksql.catalyst.analysis.scope import Resolved
 from sparksql.catalyst.analysis.sets import cast_columns
+from sparksql.catalyst.analysis.stars import expand_star
 from sparksql.catalyst.analysis.titles import Term
 from sparksql.catalyst.coercion import cast_to, wider_type
 from sparksql.catalyst.expressions import Attribute, Expression, OuterReference
 from sparksql.catalyst.plans import LogicalPlan
-from sparksql.catalyst.subqueries import InSubquery, ScalarSubquery, Subquery
+from sparksql.catalyst.subqueries import InSubquery, ScalarSubquery, Subquery, seen_from_inside
 from sparksql.catalyst.types import is_orderable
 from sparksql.errors import Origin, PySparkException, error
 
@@ -29,11 +31,16 @@ class Enclosing:
     def __init__(self, clause: Clause) -> None:
         self._clause = clause
 
-    def column(self, node: u.UnresolvedAttribute, in_aggregate: int) -> Term | None:
+    def star(self, star: u.Star) -> list[Term]:
+        """`table.*` for a table of the enclosing query."""
+        terms = expand_star(self._clause, star, reaches_outside=False)
+        return [term._replace(expression=seen_from_inside(term.expression)) for term in terms]
+
+    def column(self, node: u.UnresolvedAttribute | u.FrameColumn, in_aggregate: int) -> Term | None:
         found = self._clause.column_for_subquery(node, in_aggregate)
         if found is None:
             return None
-        return found._replace(expression=_seen_from_inside(found.expression), title=f"outer({found.title})")
+        return found._replace(expression=seen_from_inside(found.expression), title=f"outer({found.title})")
 
     def aggregate(self, call: Expression, text: str, at: Origin | None) -> Expression:
         """Has the enclosing query compute an aggregate of its own columns."""
@@ -44,24 +51,24 @@ class Enclosing:
         lent = self._clause.lend_aggregate(call.rewrite(up=seen_from_outside, needs=OuterReference.kind))
         if lent is None:
             raise self._clause.misplaced_aggregate(text, at)
-        return _seen_from_inside(lent)
+        return seen_from_inside(lent)
 
 
-def _seen_from_inside(expression: Expression) -> Expression:
-    return expression.rewrite(
-        up=lambda node: OuterReference(node.name, node.data_type, node.id) if isinstance(node, Attribute) else node
-    )
+def resolve_inside(clause: Clause, query: LogicalPlan, at: Origin | None) -> Resolved:
+    """Resolves a query that may read the clause's columns."""
+    analysis = clause.analysis
+    if len(analysis.enclosing) >= MOST_NESTED_SUBQUERIES:
+        raise _too_deep(at)
+    analysis.enclosing.append(Enclosing(clause))
+    result = analysis.resolve(analysis, query)
+    analysis.enclosing.pop()
+    if _nesting(result.plan) >= MOST_NESTED_SUBQUERIES:  # views and WITH queries bring subqueries of their own
+        raise _too_deep(at)
+    return result
 
 
 def resolve_subquery(clause: Clause, node: Subquery, operands: Sequence[Term]) -> Term:
-    analysis = clause.analysis
-    if len(analysis.enclosing) >= MOST_NESTED_SUBQUERIES:
-        raise _too_deep(node)
-    analysis.enclosing.append(Enclosing(clause))
-    plan = analysis.resolve(analysis, node.plan).plan
-    analysis.enclosing.pop()
-    if _nesting(plan) >= MOST_NESTED_SUBQUERIES:  # views and WITH queries bring subqueries of their own
-        raise _too_deep(node)
+    analysis, plan = clause.analysis, resolve_inside(clause, node.plan, node.origin).plan
     read = _outer_names(plan) if clause.titled else ""
     if isinstance(node, InSubquery):
         row = ", ".join(f"'{operand.heading}', {operand.title}" for operand in operands)
@@ -79,8 +86,8 @@ def _nesting(plan: LogicalPlan) -> int:
     return max([1 + _nesting(inner.plan) for root in roots for inner in root.find_all(Subquery)], default=0)
 
 
-def _too_deep(node: Subquery) -> PySparkException:
-    return error("QUERY_TOO_COMPLEX", at=node.origin, limit=f"nests more than {MOST_NESTED_SUBQUERIES} subqueries")
+def _too_deep(at: Origin | None) -> PySparkException:
+    return error("QUERY_TOO_COMPLEX", at=at, limit=f"nests more than {MOST_NESTED_SUBQUERIES} subqueries")
 
 
 def _outer_names(plan: LogicalPlan) -> str:

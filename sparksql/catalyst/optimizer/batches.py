@@ -10,6 +10,7 @@ from sparksql.catalyst.optimizer import (
     operators,
     pruning,
     pushdown,
+    recursion,
     reduction,
     sorts,
     subqueries,
@@ -37,7 +38,7 @@ BATCHES = (
             casts.unwrap_compared_casts,
         ),
     ),
-    Batch("Subqueries", (subqueries.subqueries_to_joins,)),
+    Batch("Subqueries", (subqueries.subqueries_to_joins, recursion.limit_recursions)),
     Batch(
         "Push down",
         (operators.flatten_unions, pushdown.push_down_predicates, pruning.prune_columns, sorts.remove_useless_sorts),

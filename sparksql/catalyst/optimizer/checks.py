@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from sparksql.catalyst.display import plan_line
 from sparksql.catalyst.expressions import Attribute, Expression
+from sparksql.catalyst.generators import Generate
 from sparksql.catalyst.plans import Expand, Join, LogicalPlan, Range, Scan, Union, Values
+from sparksql.catalyst.recursion import LatestLevel, Recursion
+from sparksql.catalyst.subqueries import LateralJoin
 from sparksql.catalyst.tree import Node
 from sparksql.catalyst.types import DataType
 from sparksql.errors import PySparkException, error
@@ -56,8 +59,12 @@ def _node_problem(node: LogicalPlan) -> str | None:
     match node:
         case Scan():
             inputs, read = {column.id: column for column in node.columns}, node.filters
-        case Values() | Range():
+        case Values() | Range() | Recursion() | LatestLevel():
             read = ()
+        case Generate():
+            read = (node.source,)
+        case LateralJoin():
+            inputs |= {column.id: column for column in node.right.plan.output}
         case Union():
             read, types = (), [column.data_type for column in node.columns]
             if any([column.data_type for column in child.output] != types for child in node.inputs):

@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 from sparksql.catalyst import expressions as e
 from sparksql.catalyst import plans as p
+from sparksql.catalyst.generators import Generate
+from sparksql.catalyst.hints import JoinHint
 from sparksql.catalyst.ids import with_new_ids
 from sparksql.catalyst.optimizer import properties
 from sparksql.catalyst.optimizer.building import defining, empty_like, filtered, joined, or_when_empty
@@ -90,7 +92,9 @@ class Decorrelator:
             case p.Values():
                 assert isinstance(plan, p.Values)
                 return (yield self._lift(values_as_union(plan)))
-            case p.Sort() | p.Repartition():
+            case Generate():
+                return Lifted(node.with_children([inputs[0].plan]), inputs[0].terms)
+            case p.Sort() | p.Repartition() | JoinHint():
                 return inputs[0]
             case p.Limit():
                 return self._limit(node, inputs[0])

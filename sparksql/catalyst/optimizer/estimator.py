@@ -6,6 +6,8 @@ import math
 
 from sparksql.catalyst import expressions as e
 from sparksql.catalyst import plans as p
+from sparksql.catalyst.generators import Generate
+from sparksql.catalyst.hints import JoinHint
 from sparksql.catalyst.optimizer.estimates import Column, Estimate, Table, step_of, stored_column, width_of
 from sparksql.catalyst.optimizer.selectivity import matching, restrict
 from sparksql.catalyst.plans import JoinType
@@ -13,6 +15,7 @@ from sparksql.catalyst.relation import ColumnStatistics
 
 _UNKNOWN = ColumnStatistics()
 _MOST_ROWS = 1e30
+_ELEMENTS_PER_ROW = 5
 
 
 class Estimator:
@@ -78,10 +81,13 @@ def _estimate(plan: p.LogicalPlan, inputs: list[Estimate]) -> Estimate:
         case p.Union():
             branches = [[below.of(column) for column in child.output] for child, below in zip(plan.inputs, inputs)]
             return _stacked(plan, sum(below.rows for below in inputs), branches)
+        case Generate():
+            made = _table(plan, inputs[0].rows * _ELEMENTS_PER_ROW, {})
+            return Estimate(made.rows, {**made.columns, **inputs[0].columns}, inputs[0].survivors)
         case p.Expand():
             branches = [[inputs[0].of(value) for value in projection] for projection in plan.projections]
             return _stacked(plan, inputs[0].rows * len(branches), branches)
-        case p.Sort() | p.Repartition() | p.SubqueryAlias():
+        case p.Sort() | p.Repartition() | p.SubqueryAlias() | JoinHint():
             return inputs[0]
     return _table(plan, max((below.rows for below in inputs), default=1.0), {})
 

@@ -7,6 +7,8 @@ from typing import TypeVar
 
 from sparksql.catalyst import expressions as e
 from sparksql.catalyst import plans as p
+from sparksql.catalyst.generators import Generate
+from sparksql.catalyst.hints import JoinHint
 from sparksql.catalyst.optimizer.building import with_output
 from sparksql.catalyst.optimizer.properties import has_one_row, matches_at_most_once
 from sparksql.catalyst.optimizer.rules import Context, Descent, Order, descend, rule
@@ -64,6 +66,10 @@ def _prune(plan: p.LogicalPlan, needed: frozenset[int]) -> Descent[p.LogicalPlan
             projections = tuple([_at(projection, places) for projection in plan.projections])
             child = yield _prune(plan.child, frozenset().union(*map(e.references_of, projections)))
             return p.Expand(projections, _at(plan.columns, places), child)
+        case Generate():
+            places, needed = _places(plan.columns, needed), needed | plan.source.references
+            child = _narrowed((yield _prune(plan.child, needed)), needed)
+            return plan.replace(columns=_at(plan.columns, places), parts=_at(plan.parts, places), child=child)
         case p.Union():
             places, inputs = _places(plan.columns, needed), []
             for child in plan.inputs:
@@ -72,7 +78,7 @@ def _prune(plan: p.LogicalPlan, needed: frozenset[int]) -> Descent[p.LogicalPlan
             if len(places) == len(plan.columns):
                 return plan.with_children(inputs)
             return p.Union(tuple(inputs), _at(plan.columns, places))
-        case p.Filter() | p.Limit() | p.Sort() | p.Repartition():
+        case p.Filter() | p.Limit() | p.Sort() | p.Repartition() | JoinHint():
             needed |= e.references_of(plan.expressions)
             child = yield _prune(plan.child, needed)
             return plan.with_children([_narrowed(child, needed) if isinstance(plan, p.Sort | p.Repartition) else child])

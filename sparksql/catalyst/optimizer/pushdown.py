@@ -12,6 +12,8 @@ from typing import TypeAlias
 
 from sparksql.catalyst import expressions as e
 from sparksql.catalyst import plans as p
+from sparksql.catalyst.generators import Generate
+from sparksql.catalyst.hints import JoinHint
 from sparksql.catalyst.optimizer import properties
 from sparksql.catalyst.optimizer.building import filtered, joined
 from sparksql.catalyst.optimizer.inference import Facts, facts_among, implied_across, implied_within
@@ -207,12 +209,14 @@ def _sources(plan: p.LogicalPlan) -> Mapping[int, e.Expression] | None:
         case p.Expand():
             by_column: Sequence[tuple[e.Expression, ...]] = list(zip(*plan.projections))
             return {column.id: values[0] for column, values in zip(plan.columns, by_column) if len(set(values)) == 1}
-        case p.Sort() | p.Repartition():
+        case p.Sort() | p.Repartition() | Generate() | JoinHint():
             return {}
     return None
 
 
 def _can_restate(term: e.Expression, sources: Mapping[int, e.Expression], plan: p.LogicalPlan) -> bool:
+    if isinstance(plan, Generate) and not plan.outer and term.can_fail:
+        return False  # the generator drops the rows that have no elements
     for column in term.references:
         source = sources.get(column)
         if source is None:

@@ -12,11 +12,12 @@ from sparksql.catalyst.ids import with_new_ids
 from sparksql.catalyst.optimizer import properties
 from sparksql.catalyst.optimizer.building import filtered, joined, only_if, with_output
 from sparksql.catalyst.optimizer.decorrelation import Decorrelator, Lifted, values_as_union
+from sparksql.catalyst.optimizer.lateral import without_lateral
 from sparksql.catalyst.optimizer.membership import Membership
 from sparksql.catalyst.optimizer.rules import Context, Order, rule
 from sparksql.catalyst.optimizer.subquery_forms import for_existence, for_value
 from sparksql.catalyst.plans import JoinType
-from sparksql.catalyst.subqueries import Exists, InSubquery, ScalarSubquery, Subquery
+from sparksql.catalyst.subqueries import Exists, InSubquery, LateralJoin, ScalarSubquery, Subquery
 from sparksql.catalyst.tree import Done
 from sparksql.catalyst.types import BOOLEAN
 from sparksql.errors import error
@@ -56,6 +57,9 @@ class _Unnesting:
                 return with_output(self._filter(node.child, e.conjuncts(node.condition)), node.output)
             case p.Join():
                 return with_output(self._join(node), node.output)
+            case LateralJoin():
+                plain = without_lateral(node, self.plan(node.right.plan), self.context)
+                return with_output(self._node(plain), node.output)
             case p.Values():
                 return self.plan(values_as_union(node))
         rows = _OuterRows(node.children[0], self)

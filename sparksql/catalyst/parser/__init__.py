@@ -14,6 +14,7 @@ from sparksql.catalyst.expressions import Expression
 from sparksql.catalyst.parser.configuration import substitute_variables
 from sparksql.catalyst.parser.cursor import Cursor
 from sparksql.catalyst.parser.data_types import read_schema, read_type
+from sparksql.catalyst.parser.identifiers import Constants, only_literals, replace_identifiers
 from sparksql.catalyst.parser.lexer import split_statements
 from sparksql.catalyst.parser.statements import read_statement
 from sparksql.catalyst.plans import LogicalPlan
@@ -28,15 +29,18 @@ _NAME_PART = r"`(?:[^`]|``)*+`|[^.`]++"
 _DOTTED_NAME = re.compile(rf"(?:{_NAME_PART})(?:\.(?:{_NAME_PART}))*+")
 
 
-def parse_statement(text: str, settings: Settings) -> LogicalPlan | Command:
-    return read_statement(Cursor(substitute_variables(text, settings), settings))
+def parse_statement(text: str, settings: Settings, constants: Constants = only_literals) -> LogicalPlan | Command:
+    """`constants` computes the arguments of IDENTIFIER."""
+    return read_statement(Cursor(substitute_variables(text, settings), settings), constants)
 
 
 def parse_expression(text: str, settings: Settings) -> Expression:
     """One item of a select list, so it may be an `Alias` or a `Star`."""
     from sparksql.catalyst.parser.structure import read_expression
 
-    return read_expression(Cursor(substitute_variables(text, settings), settings))
+    cursor = Cursor(substitute_variables(text, settings), settings)
+    replace_identifiers(cursor, only_literals)
+    return read_expression(cursor)
 
 
 def parse_data_type(text: str, settings: Settings = _DEFAULTS) -> DataType:

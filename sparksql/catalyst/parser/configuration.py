@@ -7,6 +7,7 @@ import re
 from sparksql.catalyst import commands as c
 from sparksql.catalyst import types as t
 from sparksql.catalyst.parser.cursor import Cursor
+from sparksql.catalyst.parser.definitions import VARIABLE_WORDS, read_set_variables
 from sparksql.catalyst.parser.intervals import read_interval
 from sparksql.catalyst.parser.lexer import END, STRING
 from sparksql.errors import Origin, error, unsupported
@@ -27,10 +28,17 @@ def substitute_variables(text: str, settings: Settings) -> str:
     return _REFERENCE.sub(lambda found: values.get(found[1], values.get(f"hivevar:{found[1]}", found[0])), text)
 
 
+def sets_variables(cursor: Cursor, ahead: int = 0) -> bool:
+    return cursor.peek(ahead) in VARIABLE_WORDS and (cursor.at_name(ahead + 1) or cursor.peek(ahead + 1) == "(")
+
+
 def read_set(cursor: Cursor) -> c.Command:
     if cursor.accept("TIME", "ZONE"):
         return c.SetSetting(language.TIME_ZONE.key, _time_zone(cursor))
-    if cursor.key in ("VAR", "VARIABLE", "CATALOG", "ROLE", "PATH") and (cursor.at_name(1) or cursor.peek() == "("):
+    if sets_variables(cursor):
+        cursor.expect_any(*VARIABLE_WORDS)
+        return read_set_variables(cursor)
+    if cursor.key in ("CATALOG", "ROLE", "PATH") and (cursor.at_name(1) or cursor.peek() == "("):
         raise unsupported(f"SET {cursor.key}", cursor.here())
     if cursor.at("-", "V"):
         raise unsupported("SET -v", cursor.here())

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import TypeVar
 
-from sparksql.catalyst.parser.lexer import END, QUOTED, STRING, UNCLOSED, WORD, string_value, tokenize
+from sparksql.catalyst.parser.lexer import END, QUOTED, STRING, UNCLOSED, WORD, Token, string_value, tokenize
 from sparksql.errors import Origin, PySparkException, error
 from sparksql.settings import Settings, language
 
@@ -24,9 +26,11 @@ def too_complex(limit: int, things: str, at: Origin | None) -> PySparkException:
 class Cursor:
     """Stands before `tokens[index]`. Several END tokens follow the last, so looking ahead is safe."""
 
-    def __init__(self, text: str, settings: Settings) -> None:
+    def __init__(self, text: str, settings: Settings, start: int = 0, stop: int = sys.maxsize) -> None:
         self.text, self.settings, self.index = text, settings, 0
-        tokens = list(itertools.islice(tokenize(text), MAX_TOKENS + 1))
+        self.nesting = 0  # how many outlines are being read
+        self._computed_names: Mapping[int, str] = {}  # by the index of a token
+        tokens = list(itertools.islice(tokenize(text, start, stop), MAX_TOKENS + 1))
         if tokens[-1].kind != END:
             raise too_complex(MAX_TOKENS, "tokens", Origin(text, tokens[-1].start, tokens[-1].stop))
         if settings[language.DOUBLE_QUOTED_NAMES] and settings[language.ANSI]:
@@ -36,6 +40,29 @@ class Cursor:
             ]
         self.tokens = tokens + tokens[-1:] * _LOOKAHEAD
         self.keys = [token.key for token in self.tokens]
+
+    def restart(self, tokens: list[Token], names: Mapping[int, str], index: int) -> None:
+        """Goes on with other tokens, some of which stand for `names`. Each `?` keeps its number."""
+        self.markers = self.markers
+        vars(self).pop("closers", None)
+        self.tokens, self.keys = tokens, [token.key for token in tokens]
+        self._computed_names, self.index = names, index
+
+    @cached_property
+    def markers(self) -> dict[int, int]:
+        """The number of each `?`, by where it starts."""
+        return dict(zip([token.start for token in self.tokens if token.key == "?"], itertools.count()))
+
+    @cached_property
+    def closers(self) -> dict[int, int]:
+        """The index of the `)` for that of each `(` that has one."""
+        closers, opened = {}, []
+        for index, key in enumerate(self.keys):
+            if key == "(":
+                opened.append(index)
+            elif key == ")" and opened:
+                closers[opened.pop()] = index
+        return closers
 
     @property
     def key(self) -> str:
@@ -94,6 +121,8 @@ class Cursor:
         quoted = self.key == QUOTED
         text = self.take()
         if quoted:
+            if self.index - 1 in self._computed_names:
+                return self._computed_names[self.index - 1]
             return text[1:-1].replace(text[0] * 2, text[0])
         if not text.isascii():
             raise error("INVALID_IDENTIFIER", at=self.origin(self.index - 1), name=text)

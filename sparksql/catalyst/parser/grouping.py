@@ -19,7 +19,6 @@ from sparksql.settings import language
 MAX_GROUPING_SETS = 4096
 
 _Keys: TypeAlias = tuple[int, ...]  # positions among the grouping expressions
-_EXPANSIONS = (exp.Rollup, exp.Cube, exp.GroupingSets)
 
 
 class Grouping(NamedTuple):
@@ -43,15 +42,15 @@ class GroupingConverter:
         cursor.expect("GROUP", "BY")
         if not nodes:
             raise cursor.syntax_error()
+        is_plain = not self._at_expansion()
         elements = [self._element(nodes[0])]
-        is_plain = not isinstance(nodes[0], _EXPANSIONS)
         for element in nodes[1:]:
             if is_plain and cursor.key == "GROUPING":
                 # After `GROUP BY a, b GROUPING SETS (...)` the plain keys belong to no set.
                 return self._grouping(self._element(element))
             cursor.expect(",")
+            is_plain &= not self._at_expansion()
             elements.append(self._element(element))
-            is_plain &= not isinstance(element, _EXPANSIONS)
         if is_plain and cursor.accept("WITH"):
             return self._grouping(self._expand(cursor.expect_any("ROLLUP", "CUBE"), [keys for (keys,) in elements]))
         return Grouping(tuple(self.positions)) if is_plain else self._grouping(self._product(elements))
@@ -69,12 +68,16 @@ class GroupingConverter:
             return self.converter.enclosed(node.expressions, self._key)
         return (self._key(node),)
 
+    def _at_expansion(self) -> bool:
+        cursor = self.cursor
+        return cursor.key in ("ROLLUP", "CUBE", "GROUPING") and cursor.index not in self.converter.outline.leaves
+
     def _element(self, node: exp.Expr) -> list[_Keys]:
-        return self._sets(node) if isinstance(node, _EXPANSIONS) else [(self._key(node),)]
+        return self._sets(node) if self._at_expansion() else [(self._key(node),)]
 
     def _sets(self, node: exp.Expr) -> list[_Keys]:
         cursor, start = self.cursor, self.cursor.index
-        if not isinstance(node, _EXPANSIONS):
+        if not self._at_expansion():
             return [self._keys(node)]
         if cursor.accept("GROUPING", "SETS"):
             cursor.expect("(")

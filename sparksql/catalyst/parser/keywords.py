@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from typing import Literal as OneOf
 from typing import NamedTuple
 
 from sqlglot.tokenizer_core import TokenType
@@ -17,6 +18,11 @@ class Operator(NamedTuple):
     function: str
     precedence: int
     shown: TokenType
+
+
+class SetOperator(NamedTuple):
+    name: OneOf["union", "intersect", "except"]
+    keep_duplicates: bool
 
 
 COMPARISONS = {
@@ -64,11 +70,11 @@ ARGUMENT_SEPARATORS = {
     "TRIM": ("FROM",),
 }
 # sqlglot matches these tokens by their text.
-SPELLINGS = {TokenType[word]: word for word in ("CASE", "CROSS", "DISTINCT", "FROM", "VALUES")}
+SPELLINGS = {TokenType[word]: word for word in ("CASE", "CROSS", "DISTINCT", "FROM")}
 
 PREFIX_WORDS = frozenset(
     {"SELECT", "WITH", "VALUES", "TABLE", "FROM", "DISTINCT", "ALL", "NOT", "CASE", "WHEN"}
-    | {"ROLLUP", "CUBE", "GROUPING", *TRIM_SIDES}
+    | {"ROLLUP", "CUBE", "GROUPING", "LATERAL", "RECURSIVE", *TRIM_SIDES}
 )
 OPERAND_STARTS = frozenset({NUMBER, STRING, QUOTED, "(", "+", "-", "~", "!", "?", ":", "*"})
 # NOT binds too loosely to follow these.
@@ -86,17 +92,9 @@ _MISSING_SYNTAX = {
     "QUALIFY (": "the QUALIFY clause",
     "WITHIN GROUP (": "WITHIN GROUP",
     "->": "lambda functions",
-    "=>": "named arguments",
-    "|>": "pipe syntax",
     ": NAME": "paths into semi-structured values",
     ": [": "paths into semi-structured values",
     "COLLATE NAME": "collations",
-    "LATERAL VIEW": "LATERAL VIEW",
-    "PIVOT (": "PIVOT",
-    "UNPIVOT (": "UNPIVOT",
-    "UNPIVOT NAME NULLS": "UNPIVOT",
-    "TABLESAMPLE (": "TABLESAMPLE",
-    "TABLESAMPLE NAME (": "TABLESAMPLE",
     "WITH (": "table options in a query",
     "INSERT INTO": "INSERT statements",
     "INSERT OVERWRITE": "INSERT statements",
@@ -106,28 +104,23 @@ _MISSING_SYNTAX = {
     "VERSION AS OF": "time travel",
     "TIMESTAMP AS OF": "time travel",
 }
-# Phrases in the place of an operand, after the keyword that they start with.
-_MISSING_OPERANDS = {
-    "WITH RECURSIVE NAME": "recursive common table expressions",
-    "JOIN LATERAL NAME": "lateral joins",
-    "JOIN LATERAL (": "lateral joins",
-    "FROM LATERAL NAME": "lateral joins",
-    "FROM LATERAL (": "lateral joins",
-}
-STARTS_OF_MISSING_SYNTAX = frozenset(
-    [phrase.split()[0] for phrase in _MISSING_SYNTAX] + [phrase.split()[1] for phrase in _MISSING_OPERANDS]
-)
+STARTS_OF_MISSING_SYNTAX = frozenset([phrase.split()[0] for phrase in _MISSING_SYNTAX])
 
 
-def refuse_missing_syntax(cursor: Cursor, wants_operand: bool, last_keyword: str) -> None:
-    for phrase, feature in (_MISSING_OPERANDS if wants_operand else _MISSING_SYNTAX).items():
-        words = phrase.split()
-        if wants_operand and words.pop(0) != last_keyword:
-            continue
+def refuse_missing_syntax(cursor: Cursor) -> None:
+    for phrase, feature in _MISSING_SYNTAX.items():
         if all(
             cursor.at_name(ahead) and cursor.peek(ahead) not in ("FROM", "AS")
             if word == "NAME"
             else cursor.peek(ahead) == word
-            for ahead, word in enumerate(words)
+            for ahead, word in enumerate(phrase.split())
         ):
             raise unsupported(feature, cursor.here())
+
+
+def read_set_operator(cursor: Cursor) -> SetOperator:
+    word = cursor.expect_any(*SET_OPERATORS)
+    return SetOperator(
+        "union" if word == "UNION" else "intersect" if word == "INTERSECT" else "except",
+        keep_duplicates=cursor.accept_any("ALL", "DISTINCT") == "ALL",
+    )

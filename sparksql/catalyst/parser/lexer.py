@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -39,11 +40,10 @@ _ESCAPE = re.compile(r"""\\(?:u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|[01][0-7]{2}|.)|''
 _ESCAPED_LETTERS = {"0": "\0", "b": "\b", "n": "\n", "r": "\r", "t": "\t", "Z": "\x1a", "%": "\\%", "_": "\\_"}
 
 
-def tokenize(text: str) -> Iterator[Token]:
+def tokenize(text: str, position: int = 0, until: int = sys.maxsize) -> Iterator[Token]:
     """The tokens, without white space, comments and hints. The last one is END."""
-    position = 0
     while True:
-        match = _TOKEN.match(text, position)
+        match = _TOKEN.match(text, position, until)
         assert match is not None and match.lastgroup is not None
         kind = match.lastgroup
         start, position = match.span(kind)
@@ -58,6 +58,14 @@ def tokenize(text: str) -> Iterator[Token]:
         else:
             position = len(text)
             yield Token(UNCLOSED, UNCLOSED, start, position)
+
+
+def hint_spans(text: str, position: int, until: int) -> Iterator[tuple[int, int]]:
+    """Where the inside of each `/*+ ... */` starts and stops, in a stretch of text that has no tokens."""
+    while (match := _TOKEN.match(text, position, until)) and match.lastgroup == "comment":
+        position = _end_of_comment(text, match.end()) or until
+        if text.startswith("+", match.end()):
+            yield match.end() + 1, position - len("*/")
 
 
 def _end_of_comment(text: str, position: int) -> int | None:

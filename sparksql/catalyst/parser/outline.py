@@ -2,11 +2,13 @@
 
 Spark reserves no word, and sqlglot gives a meaning to hundreds: it rewrites known calls, literals and types, and takes
 the keywords of every dialect. So it is shown only an outline. A word is a keyword there if it is one at that place in
-Spark, and each name, literal and type is read here and stands in the outline as a blank.
+Spark, and each name, literal and type is read here and stands in the outline as a blank. So are the clauses that
+have a small grammar of their own, such as VALUES and PIVOT; the expressions inside them get outlines of their own.
 """
 
 from __future__ import annotations
 
+import enum
 from dataclasses import dataclass, field
 
 from sqlglot.tokenizer_core import Token, TokenType
@@ -16,6 +18,8 @@ from sparksql.catalyst.expressions import Expression, Literal
 from sparksql.catalyst.parser import keywords
 from sparksql.catalyst.parser.cursor import Cursor, too_complex
 from sparksql.catalyst.parser.data_types import read_type
+from sparksql.catalyst.parser.extensions import EXTENSION_WORDS, Extension, read_extension
+from sparksql.catalyst.parser.fragments import read_values
 from sparksql.catalyst.parser.intervals import at_interval, read_interval
 from sparksql.catalyst.parser.lexer import END, NUMBER, QUOTED, STRING, SYMBOL, WORD
 from sparksql.catalyst.parser.literals import read_number, read_typed_literal
@@ -30,6 +34,17 @@ _LONGEST_JOIN_TYPE = len(("NATURAL", "LEFT", "OUTER"))
 _CLOSERS = {"(": ")", "[": "]", "CASE": "END"}
 
 
+class Extent(enum.Enum):
+    """What an outline covers."""
+
+    QUERY = enum.auto()  # the rest of the text
+    ITEM = enum.auto()  # the rest of the text, as an item of a select list
+    VALUE = enum.auto()  # up to the first token that no expression goes on with
+    VALUES = enum.auto()  # the same, but for commas
+    PIPED_QUERY = enum.auto()  # up to the next |>
+    PIPED_CLAUSE = enum.auto()  # the same, but shown as if it followed a table in FROM
+
+
 @dataclass
 class Outline:
     """What is known by the index of a token. The `col` of each of sqlglot's `tokens` is such an index."""
@@ -37,8 +52,11 @@ class Outline:
     tokens: list[Token] = field(default_factory=list)
     leaves: dict[int, tuple[Expression, int]] = field(default_factory=dict)  # each with the index after it
     types: dict[int, tuple[t.DataType, int]] = field(default_factory=dict)
+    lists: dict[int, tuple[tuple[Expression, ...], int]] = field(default_factory=dict)  # after IN or VALUES
+    extensions: dict[int, tuple[Extension, int]] = field(default_factory=dict)
     closers: dict[int, int] = field(default_factory=dict)  # of each opening bracket
     depth: int = 0
+    stop: int = 0  # the first token that it does not cover
 
 
 @dataclass
@@ -52,10 +70,10 @@ class _Scope:
     in_between: bool = False  # the next AND belongs to a BETWEEN
 
 
-def read_outline(cursor: Cursor, is_query: bool) -> Outline:
-    """Outlines the rest of the text, and leaves the cursor where it was."""
+def read_outline(cursor: Cursor, extent: Extent) -> Outline:
+    """Leaves the cursor where it was."""
     start = cursor.index
-    outline = _Outliner(cursor).run(is_query)
+    outline = _Outliner(cursor).run(extent)
     cursor.index = start
     return outline
 
@@ -70,27 +88,35 @@ class _Outliner:
         self.wants_operand = True
         self.last = ""  # the keyword or symbol just passed, or "" after a leaf
         self.depth = 0  # counts prefix and postfix operators too, since sqlglot recurses on them
-        self.markers = 0
 
-    def run(self, is_query: bool) -> Outline:
+    def run(self, extent: Extent) -> Outline:
         cursor = self.cursor
+        is_value = extent in (Extent.VALUE, Extent.VALUES)
+        ends = () if extent in (Extent.QUERY, Extent.ITEM) else (")", "|>", *"," * (extent is Extent.VALUE))
         # The closing parenthesis gives sqlglot a token to point at when the text ends too soon.
-        self._pass("(" if is_query else "", 0, TokenType.L_PAREN)
+        self._pass("" if is_value or extent is Extent.ITEM else "(", 0, TokenType.L_PAREN)
         self.wants_operand = True
-        while (key := cursor.key) != END:
-            if key in keywords.STARTS_OF_MISSING_SYNTAX:
-                keywords.refuse_missing_syntax(cursor, self.wants_operand, self.last)
+        if extent is Extent.PIPED_CLAUSE:
+            self._clause("FROM", 0, TokenType.FROM)
+            self._pass("", 0, TokenType.IDENTIFIER)
+        while (key := cursor.key) != END and (key not in ends or self.outer_scopes):
+            if key in keywords.STARTS_OF_MISSING_SYNTAX and not self.wants_operand:
+                keywords.refuse_missing_syntax(cursor)
             if key in (")", "]"):
                 self._close(TokenType.R_PAREN if key == ")" else TokenType.R_BRACKET)
             elif self.wants_operand:
                 self._operand(key)
             elif cursor.tokens[cursor.index].kind == SYMBOL:
                 self._symbol_after_operand(key)
+            elif is_value and not self.outer_scopes:
+                if not (self._operator_word(key) or self._modifier_word(key)):
+                    break
             elif not (self._operator_word(key) or self._clause_word(key) or self._modifier_word(key)):
                 self._alias()
         if self.outer_scopes:
             raise cursor.syntax_error()
         self._pass("", 0, TokenType.R_PAREN)
+        self.outline.stop = cursor.index
         return self.outline
 
     def _pass(self, keyword: str, length: int, *shown: TokenType) -> bool:
@@ -155,7 +181,10 @@ class _Outliner:
         if key in keywords.PREFIX_WORDS and self._prefix_word(key):
             return
         if key == "(":
-            self._open(TokenType.L_PAREN)
+            if self.last != "IN" or not self._constants():
+                self._open(TokenType.L_PAREN)
+        elif cursor.keys[start + 1] == "=>" and self.last in ("(", ","):
+            self._pass("=>", 2)
         elif key in ("+", "~", "!") or (key == "-" and cursor.peek() != NUMBER):
             self._deepen()
             self._pass(key, 1, TokenType.NOT if key == "!" else TokenType.DASH)
@@ -163,6 +192,27 @@ class _Outliner:
             leaf = self._leaf(key)
             self.outline.leaves[start] = leaf, cursor.index
             self._blank(start, TokenType.IDENTIFIER if isinstance(leaf, UnresolvedAttribute) else TokenType.NUMBER)
+
+    def _constants(self) -> bool:
+        """Shows a list of only numbers and strings, which may be very long, as a list of one."""
+        cursor, keys, start = self.cursor, self.cursor.keys, self.cursor.index
+        index = start
+        while keys[index := index + 1 + (keys[index + 1 : index + 3] == ["-", NUMBER])] in (NUMBER, STRING):
+            if keys[index := index + 1] == ")":
+                self.outline.lists[start] = cursor.parenthesized(lambda: self._leaf(cursor.key)), cursor.index
+                self._blank(start, TokenType.L_PAREN, TokenType.NUMBER, TokenType.R_PAREN)
+                return True
+            if keys[index] != ",":
+                break
+        return False
+
+    def _values(self) -> bool:
+        """VALUES and its rows are shown as the name of a table."""
+        cursor, start = self.cursor, self.cursor.index
+        cursor.expect("VALUES")
+        self.outline.lists[start] = read_values(cursor), cursor.index
+        self._blank(start, TokenType.IDENTIFIER)
+        return True
 
     def _leaf(self, key: str) -> Expression:
         cursor, start = self.cursor, self.cursor.index
@@ -176,8 +226,7 @@ class _Outliner:
         if key == "INTERVAL" and at_interval(cursor):
             return read_interval(cursor)
         if cursor.accept("?"):
-            self.markers += 1
-            return Parameter(self.markers - 1, origin=cursor.origin(start))
+            return Parameter(cursor.markers[cursor.tokens[start].start], origin=cursor.origin(start))
         if cursor.accept(":"):
             return Parameter(cursor.name(), origin=cursor.origin(start))
         if cursor.accept("*"):
@@ -205,7 +254,11 @@ class _Outliner:
         if last in ("(", "UNION") and scope.function in ("", "EXISTS") and self._query_start(key):
             return True
         if key == "VALUES" and last in ("FROM", "JOIN") and self._starts_rows():
-            return self._clause("VALUES", 1, TokenType.VALUES)
+            return self._values()
+        if key == "LATERAL" and last in ("FROM", "JOIN") and self._starts_rows():
+            return self._skip(1)
+        if key == "RECURSIVE" and last == "WITH" == cursor.peek(-1) and cursor.at_name(1):
+            return self._pass(key, 1)
         if key == "FROM" and last == "," and scope.clause == "SELECT" and self._ends_in_trailing_comma():
             raise error("TRAILING_COMMA_IN_SELECT", at=cursor.origin(cursor.index - 1))
         if last == "(" and scope.function == "TRIM" and key in keywords.TRIM_SIDES and self._starts_operand():
@@ -214,7 +267,9 @@ class _Outliner:
             if cursor.at("GROUPING", "SETS", "("):
                 return self._grouping_sets()
             if key in ("ROLLUP", "CUBE") and following == "(":
-                return self._pass(key, 1, TokenType[key])
+                self._pass(key, 1, TokenType.IDENTIFIER)
+                self._open(TokenType.L_PAREN)
+                return True
         if not self._starts_operand():
             return False
         if key == "NOT" and last not in keywords.BEFORE_VALUES:
@@ -232,7 +287,7 @@ class _Outliner:
     def _query_start(self, key: str) -> bool:
         """VALUES and TABLE are shown as FROM-first queries, which sqlglot treats like any other."""
         if key == "VALUES" and self._starts_rows():
-            return self._clause("VALUES", 1, TokenType.FROM, TokenType.VALUES)
+            return self._clause("FROM", 0, TokenType.FROM) and self._values()
         if key == "SELECT" and self.cursor.peek() not in (".", ",", *keywords.COMPARISONS):
             return self._clause(key, 1, TokenType.SELECT)
         if key in ("WITH", "TABLE", "FROM") and self._starts_rows() and self.cursor.peek() not in ("+", "-"):
@@ -246,7 +301,8 @@ class _Outliner:
         return self.cursor.at_name(1) and self._starts_rows() and self.cursor.peek(2) not in (",", "FROM")
 
     def _grouping_sets(self, *before: TokenType) -> bool:
-        self._pass("SETS", 2, *before, TokenType.GROUPING_SETS)
+        """Shown as a call, like ROLLUP and CUBE, since sqlglot takes no predicate as a key of theirs."""
+        self._pass("SETS", 2, *before, TokenType.IDENTIFIER)
         self._open(TokenType.L_PAREN)
         return self._clause("GROUP", 0)
 
@@ -264,6 +320,11 @@ class _Outliner:
             self._after_definition_name()
         elif key == "(" and self.scope.clause == "DEFINITION":
             self._clause("(", 0)
+        elif key == "(" and cursor.peek(-1) == ")" and self.scope.clause in ("", "SELECT"):
+            self._alias()
+        elif key == "|>":
+            while cursor.key not in (")", END):  # the converter reads the operators
+                cursor.index = cursor.closers.get(cursor.index, cursor.index) + 1
         elif key == "(":
             self._open(TokenType.L_PAREN, function=cursor.keys[start - 1])
         elif key == "[":
@@ -328,11 +389,18 @@ class _Outliner:
     def _clause_word(self, key: str) -> bool:
         cursor, clause = self.cursor, self.scope.clause
         if clause == "WITH":
+            if cursor.at("MAX", "RECURSION", "LEVEL", NUMBER):
+                return self._skip(4)
             return key == "AS" and self._clause("DEFINITION", 1, TokenType.ALIAS)
         if clause == "DEFINITION":
             if key in keywords.WRITING_STATEMENTS:
                 raise unsupported(f"{key} statements", cursor.here())
             return self._query_start(key)
+        if key in EXTENSION_WORDS:
+            start = cursor.index
+            if extension := read_extension(cursor):
+                self.outline.extensions[start] = extension, cursor.index
+                return True
         if key in keywords.BY_CLAUSES and cursor.peek() == "BY":
             return self._clause(key, 2, keywords.BY_CLAUSES[key])
         if key == "JOIN" or key in keywords.JOIN_TYPE_WORDS:
@@ -373,10 +441,8 @@ class _Outliner:
         cursor, scope, start = self.cursor, self.scope, self.cursor.index
         if cursor.accept("AS") and scope.function in ("CAST", "TRY_CAST"):
             self._type()
-        elif cursor.key == "(" and scope.clause == "SELECT":
-            raise unsupported("several names for one expression", cursor.here())
+        elif cursor.key == "(" and scope.clause in ("", "SELECT"):
+            cursor.parenthesized(cursor.name)
         else:
             cursor.name()
-        if scope.clause == "VALUES":
-            scope.clause = "FROM"
         self._blank(start, TokenType.ALIAS, TokenType.IDENTIFIER)

@@ -5,22 +5,15 @@ from __future__ import annotations
 from sqlglot import exp
 
 from sparksql.catalyst import types as t
-from sparksql.catalyst.expressions import FALSE, TRUE, Expression, Literal, unalias
+from sparksql.catalyst.expressions import FALSE, TRUE, Expression, Literal
 from sparksql.catalyst.parser.lexer import STRING
 from sparksql.catalyst.parser.values import ValueConverter
 from sparksql.catalyst.subqueries import InSubquery
-from sparksql.catalyst.unresolved import UnresolvedFunction
+from sparksql.catalyst.unresolved import fields_of
 from sparksql.errors import error
 
 _PREDICATES = frozenset({exp.Is, exp.NullSafeNEQ, exp.Between, exp.In, exp.Like})
 _QUANTIFIERS = {"ANY": "or", "SOME": "or", "ALL": "and"}
-
-
-def fields_of(row: Expression) -> tuple[Expression, ...]:
-    """The values of `(a, b)` or `struct(a, b)`. Anything else is a row of one value."""
-    if isinstance(row, UnresolvedFunction) and row.name == "struct":
-        return tuple([unalias(argument) for argument in row.args])
-    return (row,)
 
 
 class ExpressionConverter(ValueConverter):
@@ -83,6 +76,9 @@ class ExpressionConverter(ValueConverter):
     def _in(self, node: exp.Expr, operand: Expression, start: int) -> Expression:
         cursor = self.cursor
         cursor.expect("IN")
+        if cursor.index in self.outline.lists:
+            constants, cursor.index = self.outline.lists[cursor.index]
+            return self.call("in", (operand, *constants), start)
         candidates = node.expressions
         if (subquery := node.args.get("query")) is not None:
             inside = subquery.this

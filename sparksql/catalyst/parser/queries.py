@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
-from typing import Literal as OneOf
 from typing import NamedTuple
 
 from sqlglot import exp
 
 from sparksql.catalyst import unresolved as u
 from sparksql.catalyst.expressions import Expression, SortOrder
+from sparksql.catalyst.hints import hinted
 from sparksql.catalyst.parser import keywords
+from sparksql.catalyst.parser.extensions import read_integer
 from sparksql.catalyst.parser.grouping import Grouping, GroupingConverter, as_ordinal
+from sparksql.catalyst.parser.hints import read_hints
 from sparksql.catalyst.parser.lexer import END
 from sparksql.catalyst.parser.relations import RelationConverter
 from sparksql.catalyst.plans import ONE_ROW, Filter, LogicalPlan, Repartition, Sort
@@ -20,15 +22,10 @@ from sparksql.errors import Origin, error
 from sparksql.settings import language
 
 
-class _SetOperator(NamedTuple):
-    name: OneOf["union", "intersect", "except"]
-    keep_duplicates: bool
-
-
 class _Operand(NamedTuple):
     """An input of a set operation, after the first."""
 
-    operator: _SetOperator
+    operator: keywords.SetOperator
     plan: LogicalPlan
     origin: Origin
 
@@ -51,31 +48,49 @@ class QueryConverter(RelationConverter):
         """`definitions` are the common table expressions still to come, last first."""
         cursor, start = self.cursor, self.cursor.index
         if not definitions:
-            return self._limited(node, self._ordered(node, self._set_operations(node)))
+            return self._piped(self.result_clauses(node, self._set_operations(node)))
         cursor.expect("WITH")
-        queries = [self._definition(definitions.pop())]
+        recursive = cursor.index not in self.outline.leaves and cursor.accept("RECURSIVE")
+        queries = [self._definition(definitions.pop(), recursive)]
         while definitions and cursor.accept(","):
-            queries.append(self._definition(definitions.pop()))
+            queries.append(self._definition(definitions.pop(), recursive))
         origin = cursor.origin(start)
         # sqlglot drops the parentheses around the main query, and adds that query's own definitions to ours.
         dropped = 0
-        while cursor.key == "(" and cursor.keys[self.outline.closers[cursor.index] + 1] in (")", END):
+        while cursor.key == "(" and cursor.keys[self.outline.closers[cursor.index] + 1] in (")", "|>", END):
             cursor.expect("(")
             dropped += 1
         if definitions and not dropped:
             raise cursor.syntax_error()
         child = self._query(node, definitions)
-        cursor.expect(*")" * dropped)
+        for _ in range(dropped):
+            cursor.expect(")")
+            child = self._piped(child)
         names, plans = zip(*queries)
         return u.With(names, plans, child, origin=origin)
 
-    def _definition(self, node: exp.Expr) -> tuple[str, LogicalPlan]:
+    def _piped(self, plan: LogicalPlan) -> LogicalPlan:
+        if self.cursor.key != "|>" or self.cursor.index == self.outline.stop:
+            return plan
+        from sparksql.catalyst.parser.pipes import read_pipes
+
+        return read_pipes(self.cursor, plan)
+
+    def result_clauses(self, node: exp.Expr, plan: LogicalPlan) -> LogicalPlan:
+        return self._limited(node, self._ordered(node, plan))
+
+    def _definition(self, node: exp.Expr, recursive: bool) -> tuple[str, LogicalPlan]:
         cursor, start = self.cursor, self.cursor.index
         name = cursor.name()
         columns = cursor.parenthesized(cursor.name) if node.args["alias"].columns else None
         origin = cursor.origin(start)
+        levels = read_integer(cursor) if cursor.accept("MAX", "RECURSION", "LEVEL") else None
         cursor.accept("AS")
         (plan,) = self.enclosed([node.this], self.query)
+        if recursive:
+            return name, u.RecursiveQuery(name, columns, plan, levels, origin=origin)
+        if levels is not None:
+            raise error("INVALID_SQL_SYNTAX.RECURSION_LEVEL_WITHOUT_RECURSIVE", at=origin)
         return name, u.RenameColumns(columns, plan, origin=origin) if columns else plan
 
     def _set_operations(self, node: exp.Expr) -> LogicalPlan:
@@ -89,13 +104,9 @@ class QueryConverter(RelationConverter):
         intersected: list[list[_Operand]] = [[]]
         later: list[_Operand] = []
         for term in reversed(later_nodes):
-            start, word = cursor.index, cursor.expect_any(*keywords.SET_OPERATORS)
-            operator = _SetOperator(
-                "union" if word == "UNION" else "intersect" if word == "INTERSECT" else "except",
-                keep_duplicates=cursor.accept_any("ALL", "DISTINCT") == "ALL",
-            )
+            start, operator = cursor.index, keywords.read_set_operator(cursor)
             operand = _Operand(operator, origin=cursor.origin(start), plan=self._term(term))
-            if word == "INTERSECT":
+            if operator.name == "intersect":
                 intersected[-1].append(operand)
             else:
                 later.append(operand)
@@ -111,24 +122,26 @@ class QueryConverter(RelationConverter):
             raise cursor.syntax_error()
         if cursor.key == "VALUES" or cursor.accept("TABLE"):
             return self._source(node)
-        return self._select(node)
+        return self.select(node)
 
     def _source(self, node: exp.Expr) -> LogicalPlan:
-        return self.relation(node.args["from_"].this, node.args.get("joins") or ())
+        return self.extended(self.relation(node.args["from_"].this, node.args.get("joins") or ()), "LATERAL")
 
-    def _select(self, node: exp.Expr) -> LogicalPlan:
+    def select(self, node: exp.Expr, source: LogicalPlan | None = None) -> LogicalPlan:
         cursor, start, clauses = self.cursor, self.cursor.index, node.args
-        source = self._source(node) if cursor.accept("FROM") else None
-        if source is not None and cursor.key != "SELECT":
-            return source
+        if cursor.accept("FROM"):
+            source = self._source(node)
+            if cursor.key != "SELECT":
+                return source
         cursor.expect("SELECT")
+        hints = read_hints(cursor)
         if cursor.index not in self.outline.leaves:
             cursor.accept_any("DISTINCT", "ALL")
         items = self.each(node.expressions, self.named)
         if source is None and clauses.get("from_"):
             cursor.expect("FROM")
             source = self._source(node)
-        plan = source or ONE_ROW
+        plan = self.extended(source or ONE_ROW, "LATERAL")
         if where := clauses.get("where"):
             first = cursor.index
             cursor.expect("WHERE")
@@ -140,7 +153,10 @@ class QueryConverter(RelationConverter):
             condition = self.expression(having.this)
             grouping = grouping if group else Grouping(keys=())
         plan = u.Select(items, plan, grouping.keys, condition, grouping.sets, origin=cursor.origin(start))
-        return u.Distinct(plan, origin=plan.origin) if clauses.get("distinct") else plan
+        plan = u.Distinct(plan, origin=plan.origin) if clauses.get("distinct") else plan
+        for name, parameters in reversed(hints):
+            plan = hinted(name, parameters, plan)
+        return plan
 
     def _ordered(self, node: exp.Expr, plan: LogicalPlan) -> LogicalPlan:
         cursor, start, clauses = self.cursor, self.cursor.index, node.args
@@ -180,6 +196,6 @@ class QueryConverter(RelationConverter):
         if skipped := node.args.get("offset"):
             cursor.expect("OFFSET")
             offset = self.expression(skipped.expression)
-        if count is None and offset is None:
+        if cursor.index == start:
             return plan
         return u.UnresolvedLimit(count, offset, plan, origin=cursor.origin(start))

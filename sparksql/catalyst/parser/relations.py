@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from sqlglot import exp
 
 from sparksql.catalyst import unresolved as u
-from sparksql.catalyst.expressions import Expression, unalias
 from sparksql.catalyst.parser import keywords
-from sparksql.catalyst.parser.predicates import ExpressionConverter, fields_of
+from sparksql.catalyst.parser.predicates import ExpressionConverter
 from sparksql.catalyst.plans import JoinType, LogicalPlan, SubqueryAlias
+from sparksql.catalyst.subqueries import LateralJoin, Subquery
 from sparksql.errors import error
 
 _UNNAMED_SUBQUERY = ("__auto_generated_subquery_name",)
@@ -33,45 +33,52 @@ def _is_query(node: exp.Expr) -> bool:
 class RelationConverter(ExpressionConverter):
     def relation(self, node: exp.Expr, later_joins: Sequence[exp.Expr] = ()) -> LogicalPlan:
         """A comma binds as JOIN does: `a, b JOIN c` joins `c` to both."""
+        self._lateral()
         plan = self._primary(node)
         for join in (*(node.args.get("joins") or ()), *later_joins):
-            plan = self._join(plan, join)
+            plan = self.join(self.extended(plan, "PIVOT", "UNPIVOT"), join)
+        return self.extended(plan, "PIVOT", "UNPIVOT")
+
+    def extended(self, plan: LogicalPlan, *words: str) -> LogicalPlan:
+        """Applies the clauses that come next, if they start with one of these words."""
+        cursor, extensions = self.cursor, self.outline.extensions
+        while cursor.index in extensions and cursor.key in words:
+            extension, cursor.index = extensions[cursor.index]
+            plan = extension(plan)
         return plan
+
+    def _lateral(self) -> bool:
+        cursor = self.cursor
+        if cursor.key != "LATERAL" or cursor.index in self.outline.leaves:
+            return False
+        cursor.expect("LATERAL")
+        name = self.outline.leaves.get(cursor.index)
+        if cursor.keys[name[1] if name else cursor.index] != "(":
+            raise error("INVALID_SQL_SYNTAX.LATERAL_WITHOUT_SUBQUERY_OR_TABLE_VALUED_FUNC", at=cursor.here())
+        return True
 
     def _primary(self, node: exp.Expr) -> LogicalPlan:
         cursor, start = self.cursor, self.cursor.index
         has_alias = node.args.get("alias") is not None
-        if isinstance(node, exp.Table) and isinstance(node.this, exp.Values):
-            node = node.this
         plan: LogicalPlan
         if isinstance(node, exp.Subquery):
             is_query = _is_query(node.this)
             (plan,) = self.enclosed([node.this], self.query if is_query else self.relation)
             if is_query and not has_alias:
-                return SubqueryAlias(_UNNAMED_SUBQUERY, plan)
-        elif isinstance(node, exp.Values):
-            cursor.expect("VALUES")
-            plan = u.InlineTable(self.each(node.expressions, self._row), origin=cursor.origin(start))
-            # sqlglot gives the table's alias to a last row that has no parentheses.
-            has_alias |= [type(value) for value in node.expressions[-1].expressions] == [exp.Alias]
+                plan = SubqueryAlias(_UNNAMED_SUBQUERY, plan)
+        elif start in self.outline.lists:
+            rows, cursor.index = self.outline.lists[start]
+            plan = u.InlineTable(tuple(map(u.fields_of, rows)), origin=cursor.origin(start))
         elif not isinstance(node, exp.Table):
             raise cursor.syntax_error()
         elif isinstance(node.this, exp.Anonymous):
             name = self.function_name()
-            args = self.enclosed(node.this.expressions, self.expression)
+            args = self.enclosed(node.this.expressions, self.argument)
             plan = u.TableFunction(name, args, origin=cursor.origin(start))
         else:
             plan = u.UnresolvedRelation(cursor.dotted_name(), origin=cursor.origin(start))
+        plan = self.extended(plan, "TABLESAMPLE")
         return self._aliased(plan) if has_alias else plan
-
-    def _row(self, node: exp.Expr) -> tuple[Expression, ...]:
-        if self.cursor.key != "(":
-            (item,) = node.expressions
-            return fields_of(self.expression(item.this if isinstance(item, exp.Alias) else item))
-        self.cursor.expect("(")
-        row = self.each(node.expressions, self.named if len(node.expressions) > 1 else self.expression)
-        self.cursor.expect(")")
-        return tuple([unalias(value) for value in row]) if len(row) > 1 else fields_of(row[0])
 
     def _aliased(self, plan: LogicalPlan) -> LogicalPlan:
         cursor = self.cursor
@@ -83,23 +90,32 @@ class RelationConverter(ExpressionConverter):
             plan = u.RenameColumns(cursor.parenthesized(cursor.name), plan, origin=cursor.origin(start))
         return SubqueryAlias((name,), plan, origin=cursor.origin(start))
 
-    def _join(self, left: LogicalPlan, node: exp.Expr) -> LogicalPlan:
+    def join(self, left: LogicalPlan, node: exp.Expr) -> LogicalPlan:
         cursor, start = self.cursor, self.cursor.index
-        if cursor.accept(","):
-            return u.UnresolvedJoin(left, self._primary(node.this), JoinType.INNER, origin=cursor.origin(start))
-        natural, kind = cursor.accept("NATURAL"), ""
-        while (longer := f"{kind} {cursor.key}".lstrip()) in _JOIN_TYPES:
-            kind = longer
-            cursor.index += 1
-        cursor.expect("JOIN")
-        how = _JOIN_TYPES[kind]
-        if natural and (kind == "CROSS" or how in (JoinType.SEMI, JoinType.ANTI)):
-            raise error("INCOMPATIBLE_JOIN_TYPES", at=cursor.origin(start), first="NATURAL", second=kind)
+        natural, kind = False, ""
+        if not (is_comma := cursor.accept(",")):
+            natural = cursor.accept("NATURAL")
+            while (longer := f"{kind} {cursor.key}".lstrip()) in _JOIN_TYPES:
+                kind = longer
+                cursor.index += 1
+            cursor.expect("JOIN")
+        how, lateral = _JOIN_TYPES[kind], self._lateral()
+        if natural and (lateral or kind == "CROSS" or how in (JoinType.SEMI, JoinType.ANTI)):
+            second = "LATERAL" if lateral else kind
+            raise error("INCOMPATIBLE_JOIN_TYPES", at=cursor.origin(start), first="NATURAL", second=second)
         right = self._primary(node.this)
         condition = using = None
-        if not natural and (on := node.args.get("on")) is not None:
-            cursor.expect("ON")
-            condition = self.expression(on)
-        elif not natural and cursor.accept("USING"):
-            using = cursor.parenthesized(cursor.name)
-        return u.UnresolvedJoin(left, right, how, condition, using, natural, origin=cursor.origin(start))
+        if not (natural or is_comma):
+            if (on := node.args.get("on")) is not None:
+                cursor.expect("ON")
+                condition = self.expression(on)
+            elif cursor.accept("USING"):
+                using = cursor.parenthesized(cursor.name)
+        origin = cursor.origin(start)
+        if not lateral:
+            return u.UnresolvedJoin(left, right, how, condition, using, natural, origin=origin)
+        if using is not None:
+            raise error("UNSUPPORTED_FEATURE.LATERAL_JOIN_USING", at=origin)
+        if how not in (JoinType.INNER, JoinType.LEFT):
+            raise error("INVALID_LATERAL_JOIN_TYPE", at=origin, kind=kind)
+        return LateralJoin(left, Subquery(right, origin=origin), how, condition, origin=origin)

@@ -5,8 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from sparksql.catalyst import commands as c
-from sparksql.catalyst.parser.configuration import read_reset, read_set
+from sparksql.catalyst.parser.configuration import read_reset, read_set, sets_variables
 from sparksql.catalyst.parser.cursor import Cursor
+from sparksql.catalyst.parser.definitions import VARIABLE_WORDS, read_create_function, read_declare
+from sparksql.catalyst.parser.fragments import read_query
+from sparksql.catalyst.parser.identifiers import Constants, replace_identifiers
 from sparksql.catalyst.parser.lexer import END, NUMBER, STRING, SYMBOL
 from sparksql.catalyst.plans import LogicalPlan
 from sparksql.catalyst.unresolved import UnresolvedRelation
@@ -17,7 +20,7 @@ _EXPLAIN_MODES = ("EXTENDED", "FORMATTED", "COST", "CODEGEN", "RDD", "ANALYZE")
 
 # Spark's other statements start with a verb, which may have an object.
 _MISSING_VERBS = frozenset(
-    {"INSERT", "UPDATE", "DELETE", "MERGE", "USE", "DECLARE", "BEGIN", "CALL", "EXECUTE", "REFRESH", "COMMENT"}
+    {"INSERT", "UPDATE", "DELETE", "MERGE", "BEGIN", "CALL", "EXECUTE", "REFRESH", "COMMENT"}
     | {"ALTER", "ANALYZE", "TRUNCATE", "REPLACE", "LOAD", "ADD", "LIST", "MSCK", "REPAIR"}
 )
 _OBJECTS = frozenset(
@@ -28,13 +31,15 @@ _OBJECTS = frozenset(
 _HIVE_VERBS = ("GRANT", "REVOKE", "START", "COMMIT", "ROLLBACK", "LOCK", "UNLOCK", "EXPORT", "IMPORT", "DFS")
 
 
-def read_statement(cursor: Cursor) -> LogicalPlan | c.Command:
+def read_statement(cursor: Cursor, constants: Constants) -> LogicalPlan | c.Command:
     if cursor.key == END:
         raise error("PARSE_EMPTY_STATEMENT")
     last = cursor.keys.index(END) - 1
     while last > 0 and cursor.keys[last] == ";":
         cursor.tokens[last], cursor.keys[last] = cursor.tokens[last]._replace(kind=END, key=END), END
         last -= 1
+    if cursor.key != "SET" or sets_variables(cursor, 1):  # the value of a setting is raw text
+        replace_identifiers(cursor, constants)
     statement = _statement(cursor)
     cursor.expect_end()
     return statement
@@ -61,17 +66,9 @@ def _missing_statement(cursor: Cursor, verb: str) -> PySparkException:
 
 
 def _query(cursor: Cursor) -> LogicalPlan:
-    from sparksql.catalyst.parser.structure import read_query
-
     if cursor.key not in _QUERY_STARTS:
         raise cursor.syntax_error()
     return read_query(cursor)
-
-
-def _object_name(cursor: Cursor) -> tuple[str, ...]:
-    if cursor.at("IDENTIFIER", "(", STRING):
-        raise unsupported("the IDENTIFIER clause", cursor.here())
-    return cursor.dotted_name()
 
 
 def _explain(cursor: Cursor) -> c.Command:
@@ -90,6 +87,8 @@ def _create(cursor: Cursor) -> c.Command:
     replace = cursor.accept("OR", "REPLACE")
     is_global = cursor.accept("GLOBAL")
     temporary = (cursor.expect_any if is_global else cursor.accept_any)("TEMPORARY", "TEMP") is not None
+    if not is_global and cursor.accept("FUNCTION"):
+        return read_create_function(cursor, replace, temporary)
     if not cursor.accept("VIEW"):
         cursor.accept("EXTERNAL")
         raise _missing_statement(cursor, "CREATE")
@@ -98,7 +97,7 @@ def _create(cursor: Cursor) -> c.Command:
         raise error("CREATE_VIEW_WITH_IF_NOT_EXISTS_AND_REPLACE", at=cursor.origin(start))
     if if_not_exists and temporary:
         raise error("INVALID_SQL_SYNTAX.TEMP_VIEW_WITH_IF_NOT_EXISTS", at=cursor.origin(start))
-    name = _temporary_name(cursor) if temporary else _object_name(cursor)
+    name = _temporary_name(cursor) if temporary else cursor.dotted_name()
     if temporary and cursor.accept("USING"):
         if is_global:
             raise unsupported("global temporary views with USING", cursor.origin(start))
@@ -114,7 +113,7 @@ def _create(cursor: Cursor) -> c.Command:
 
 
 def _temporary_name(cursor: Cursor) -> tuple[str, ...]:
-    start, name = cursor.index, _object_name(cursor)
+    start, name = cursor.index, cursor.dotted_name()
     if ".".join(name[:-1]).lower() not in ("", "session", "system.session"):
         raise error("INVALID_TEMP_OBJ_QUALIFIER", at=cursor.origin(start), name=".".join(name))
     return name[-1:]
@@ -145,12 +144,16 @@ def _options(cursor: Cursor) -> tuple[tuple[str, str], ...]:
 
 
 def _drop(cursor: Cursor) -> c.Command:
-    kind = cursor.accept_any("VIEW", "TABLE")
+    temporary = cursor.accept_any("TEMPORARY", "TEMP") is not None
+    kind = cursor.accept_any("FUNCTION", *(VARIABLE_WORDS if temporary else ("VIEW", "TABLE")))
     if kind is None:
-        cursor.accept_any("TEMPORARY", "TEMP")
         raise _missing_statement(cursor, "DROP")
     if_exists = cursor.accept("IF", "EXISTS")
-    name = _object_name(cursor)
+    name = cursor.dotted_name()
+    if kind == "FUNCTION":
+        return c.DropFunction(name, temporary, if_exists)
+    if kind in VARIABLE_WORDS:
+        return c.DropVariable(name, if_exists)
     if kind == "TABLE":
         cursor.accept("PURGE")
     return c.DropView(name, if_exists)
@@ -159,7 +162,7 @@ def _drop(cursor: Cursor) -> c.Command:
 def _cache(cursor: Cursor) -> c.Command:
     lazy = cursor.accept("LAZY")
     cursor.expect("TABLE")
-    start, name = cursor.index, _object_name(cursor)
+    start, name = cursor.index, cursor.dotted_name()
     origin = cursor.origin(start)
     if cursor.accept("OPTIONS"):
         _options(cursor)  # a storage level, and there is only one
@@ -175,7 +178,7 @@ def _cache(cursor: Cursor) -> c.Command:
 def _uncache(cursor: Cursor) -> c.Command:
     cursor.expect("TABLE")
     if_exists = cursor.accept("IF", "EXISTS")
-    return c.UncacheTable(_object_name(cursor), if_exists)
+    return c.UncacheTable(cursor.dotted_name(), if_exists)
 
 
 def _clear(cursor: Cursor) -> c.Command:
@@ -183,22 +186,37 @@ def _clear(cursor: Cursor) -> c.Command:
     return c.ClearCache()
 
 
+def _use(cursor: Cursor) -> c.Command:
+    if cursor.peek() not in (END, "."):
+        cursor.accept_any("DATABASE", "SCHEMA", "NAMESPACE")
+    return c.UseDatabase(_object_name(cursor))
+
+
+def _show_databases(cursor: Cursor) -> c.Command:
+    if cursor.accept_any("IN", "FROM"):
+        start, catalog = cursor.index, ".".join(_object_name(cursor))
+        if catalog.lower() != "spark_catalog":
+            raise unsupported(f"SHOW DATABASES in the catalog {catalog}", cursor.origin(start))
+    return c.ShowDatabases(cursor.string() if cursor.accept("LIKE") or cursor.key != END else None)
+
+
 def _show(cursor: Cursor) -> c.Command:
-    if cursor.at("USER", "FUNCTIONS"):
-        raise unsupported("SHOW USER FUNCTIONS", cursor.here())
-    if cursor.peek() == "FUNCTIONS":
-        cursor.accept_any("ALL", "SYSTEM")
+    if cursor.accept_any("DATABASES", "SCHEMAS", "NAMESPACES"):
+        return _show_databases(cursor)
+    scope = cursor.accept_any("ALL", "SYSTEM", "USER") if cursor.peek() == "FUNCTIONS" else None
     shown = cursor.accept_any("TABLES", "VIEWS", "FUNCTIONS")
     if shown is None:
         raise _missing_statement(cursor, "SHOW")
     if cursor.accept_any("IN", "FROM"):
-        start, database = cursor.index, ".".join(_object_name(cursor))
+        start, database = cursor.index, ".".join(cursor.dotted_name())
         if database.lower() not in ("default", "spark_catalog.default"):
             raise unsupported(f"SHOW {shown} in the database {database}", cursor.origin(start))
     pattern = None
     if cursor.accept("LIKE") or cursor.key != END:
         pattern = cursor.dotted_name()[-1] if shown == "FUNCTIONS" and cursor.at_name() else cursor.string()
-    return c.ShowFunctions(pattern) if shown == "FUNCTIONS" else c.ShowTables(pattern, views_only=shown == "VIEWS")
+    if shown == "FUNCTIONS":
+        return c.ShowFunctions(pattern, scope or "ALL")
+    return c.ShowTables(pattern, views_only=shown == "VIEWS")
 
 
 def _describe(cursor: Cursor) -> c.Command:
@@ -209,7 +227,7 @@ def _describe(cursor: Cursor) -> c.Command:
         extended = cursor.accept("EXTENDED")
         if cursor.tokens[cursor.index].kind == SYMBOL:
             return c.DescribeFunction(cursor.take(), extended)
-        return c.DescribeFunction(cursor.string() if cursor.key == STRING else ".".join(_object_name(cursor)), extended)
+        return c.DescribeFunction(cursor.string() if cursor.key == STRING else ".".join(cursor.dotted_name()), extended)
     if keyword in ("DATABASE", "SCHEMA", "NAMESPACE", "PROCEDURE"):
         raise _missing_statement(cursor, "DESCRIBE")
     if keyword == "QUERY" or (keyword in _QUERY_STARTS and keyword != "TABLE"):
@@ -219,7 +237,7 @@ def _describe(cursor: Cursor) -> c.Command:
         if cursor.peek() not in (END, "."):
             cursor.accept_any(*choices)
     start = cursor.index
-    table = UnresolvedRelation(_object_name(cursor), origin=cursor.origin(start))
+    table = UnresolvedRelation(cursor.dotted_name(), origin=cursor.origin(start))
     if cursor.at_name():
         raise unsupported("DESCRIBE of a column, of a partition or as JSON", cursor.here())
     return c.DescribeQuery(table)
@@ -229,6 +247,7 @@ _COMMANDS: dict[str, Callable[[Cursor], c.Command]] = {
     "CACHE": _cache,
     "CLEAR": _clear,
     "CREATE": _create,
+    "DECLARE": read_declare,
     "DESC": _describe,
     "DESCRIBE": _describe,
     "DROP": _drop,
@@ -237,4 +256,5 @@ _COMMANDS: dict[str, Callable[[Cursor], c.Command]] = {
     "SET": read_set,
     "SHOW": _show,
     "UNCACHE": _uncache,
+    "USE": _use,
 }

@@ -18,7 +18,7 @@ from sqlglot.dialects.spark import Spark
 from sparksql.catalyst.expressions import Expression
 from sparksql.catalyst.parser.cursor import Cursor, too_complex
 from sparksql.catalyst.parser.lexer import QUOTED
-from sparksql.catalyst.parser.outline import Outline, read_outline
+from sparksql.catalyst.parser.outline import Extent, Outline, read_outline
 from sparksql.catalyst.parser.queries import QueryConverter
 from sparksql.catalyst.plans import LogicalPlan
 from sparksql.errors import unsupported
@@ -26,8 +26,9 @@ from sparksql.errors import unsupported
 _DIALECT = Spark()
 _FRAMES_PER_LEVEL = 40  # at most, in sqlglot
 _SHALLOW = 8
+_MOST_NESTED_OUTLINES = 50
 _NODES_PER_TOKEN = 50  # stops sqlglot where it would backtrack without end
-_RECURSION_LIMIT_LOCK = threading.Lock()
+_RECURSION_LIMIT_LOCK = threading.RLock()
 
 # Settings that change Spark's grammar when they are true, each with a token of the queries that it affects.
 _MISSING_SETTINGS = {
@@ -41,28 +42,65 @@ _MISSING_SETTINGS = {
 
 def read_query(cursor: Cursor) -> LogicalPlan:
     """The rest of the text, as a query."""
-    with _converting(cursor, is_query=True) as (converter, tree):
+    with _converting(cursor, Extent.QUERY) as (converter, (tree, *_)):
         return converter.query(tree)
 
 
 def read_expression(cursor: Cursor) -> Expression:
     """The rest of the text, as an expression that may have an alias."""
-    with _converting(cursor, is_query=False) as (converter, tree):
+    with _converting(cursor, Extent.ITEM) as (converter, (tree, *_)):
         return converter.named(tree)
 
 
+def read_fragment(cursor: Cursor, takes_commas: bool) -> tuple[Expression, ...]:
+    with _converting(cursor, Extent.VALUES if takes_commas else Extent.VALUE) as (converter, trees):
+        return converter.each(trees, converter.expression)
+
+
+def read_piped_query(cursor: Cursor) -> LogicalPlan:
+    with _converting(cursor, Extent.PIPED_QUERY) as (converter, (tree, *_)):
+        return converter.query(tree)
+
+
+def read_piped_select(cursor: Cursor, source: LogicalPlan) -> LogicalPlan:
+    with _converting(cursor, Extent.PIPED_QUERY) as (converter, (tree, *_)):
+        if not isinstance(tree, exp.Select):
+            raise cursor.syntax_error()
+        tree.set("where", None)  # so that it is left over
+        return converter.select(tree, source)
+
+
+def read_piped_join(cursor: Cursor, left: LogicalPlan) -> LogicalPlan:
+    with _converting(cursor, Extent.PIPED_CLAUSE) as (converter, (tree, *_)):
+        if (join := tree.find(exp.Join)) is None:
+            raise cursor.syntax_error()
+        return converter.join(left, join)
+
+
+def read_piped_result_clauses(cursor: Cursor, source: LogicalPlan) -> LogicalPlan:
+    with _converting(cursor, Extent.PIPED_CLAUSE) as (converter, (tree, *_)):
+        return converter.result_clauses(tree, source)
+
+
 @contextlib.contextmanager
-def _converting(cursor: Cursor, is_query: bool) -> Iterator[tuple[QueryConverter, exp.Expr]]:
+def _converting(cursor: Cursor, extent: Extent) -> Iterator[tuple[QueryConverter, list[exp.Expr]]]:
     for key, token in _MISSING_SETTINGS.items():
         if cursor.settings.texts.get(key, "").lower() == "true" and token in cursor.keys:
             raise unsupported(f"{key}=true")
-    outline = read_outline(cursor, is_query)
-    with _room_to_recurse(outline.depth):
-        yield QueryConverter(cursor, outline), _parse(cursor, outline)
-    cursor.expect_end()
+    cursor.nesting += 1
+    if cursor.nesting > _MOST_NESTED_OUTLINES:
+        raise too_complex(_MOST_NESTED_OUTLINES, "levels of pipes, pivots and VALUES", cursor.here())
+    with _room_to_recurse(cursor.nesting * _SHALLOW // 2):
+        outline = read_outline(cursor, extent)
+        with _room_to_recurse(outline.depth):
+            yield QueryConverter(cursor, outline), _parse(cursor, outline)
+    cursor.nesting -= 1
+    if cursor.index != outline.stop:
+        raise cursor.syntax_error()
 
 
-def _parse(cursor: Cursor, outline: Outline) -> exp.Expr:
+def _parse(cursor: Cursor, outline: Outline) -> list[exp.Expr]:
+    """The one tree, or each of those with commas between them."""
     budget = _NODES_PER_TOKEN * len(outline.tokens)
     try:
         (enclosed,) = _DIALECT.parser(max_nodes=budget).parse(outline.tokens, "")
@@ -73,10 +111,10 @@ def _parse(cursor: Cursor, outline: Outline) -> exp.Expr:
         cursor.index = found["col"]
         raise cursor.syntax_error() from None
     assert enclosed is not None
-    tree = enclosed.this or next(iter(enclosed.expressions), None)  # a comma makes a tuple
-    if tree is None:
+    trees = [enclosed.this] if enclosed.this else enclosed.expressions
+    if not trees:
         raise cursor.syntax_error()
-    return tree
+    return trees
 
 
 @contextlib.contextmanager

@@ -15,8 +15,13 @@ from sparksql.catalyst.parser.cursor import Cursor
 from sparksql.catalyst.parser.outline import Outline
 from sparksql.catalyst.plans import LogicalPlan
 from sparksql.catalyst.subqueries import Exists, ScalarSubquery
-from sparksql.catalyst.unresolved import UnresolvedCast, UnresolvedExtract, UnresolvedFunction
-from sparksql.errors import unsupported
+from sparksql.catalyst.unresolved import (
+    MultiAlias,
+    NamedArgument,
+    UnresolvedCast,
+    UnresolvedExtract,
+    UnresolvedFunction,
+)
 
 T = TypeVar("T")
 
@@ -63,7 +68,17 @@ class ValueConverter(abc.ABC):
         cursor, start = self.cursor, self.cursor.index
         child = self.expression(node.this)
         cursor.accept("AS")
+        if cursor.key == "(":
+            return MultiAlias(child, cursor.parenthesized(cursor.name), origin=cursor.origin(start))
         return Alias(child, cursor.name(), new_id(), origin=cursor.origin(start))
+
+    def argument(self, node: exp.Expr) -> Expression:
+        cursor, start = self.cursor, self.cursor.index
+        if cursor.keys[start + 1] != "=>":
+            return self.expression(node)
+        name = cursor.name()
+        cursor.expect("=>")
+        return NamedArgument(name, self.expression(node), origin=cursor.origin(start))
 
     def value(self, node: exp.Expr) -> Expression:
         cursor, start = self.cursor, self.cursor.index
@@ -188,10 +203,7 @@ class ValueConverter(abc.ABC):
         return UnresolvedFunction(name, args, distinct, only_where, ignore_nulls, origin=cursor.origin(start))
 
     def function_name(self) -> str:
-        cursor, start = self.cursor, self.cursor.index
-        name = ".".join(cursor.dotted_name()).lower()
-        if name == "identifier":
-            raise unsupported("the IDENTIFIER clause", cursor.origin(start))
+        name = ".".join(self.cursor.dotted_name()).lower()
         return name.removeprefix("system.builtin.").removeprefix("builtin.")
 
     def _null_treatment(self) -> bool | None:
@@ -204,7 +216,7 @@ class ValueConverter(abc.ABC):
         if keyword == "TRIM" and cursor.index not in self.outline.leaves:
             side = cursor.accept_any(*keywords.TRIM_SIDES)
         trims_spaces = side is not None and cursor.accept("FROM")
-        convert = self.named if keyword == "STRUCT" else self.expression
+        convert = self.named if keyword == "STRUCT" else self.argument
         words = keywords.ARGUMENT_SEPARATORS.get(keyword, ())
         args: list[Expression] = []
         has_words = side is not None

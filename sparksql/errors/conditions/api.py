@@ -97,7 +97,7 @@ _VIEWS = {
         e.ParseException, "42602", "A temporary view belongs to no database, so it cannot be named `{name}`."
     ),
     "INVALID_TEMP_OBJ_REFERENCE": Condition(
-        e.AnalysisException, "42K0F", "The view `{name}` reads the temporary view `{other}`, so make it temporary too."
+        e.AnalysisException, "42K0F", "`{name}` uses `{other}`, which is temporary, so make it temporary too."
     ),
     "CREATE_VIEW_COLUMN_ARITY_MISMATCH.NOT_ENOUGH_DATA_COLUMNS": Condition(
         e.AnalysisException, "21S01", "The view `{name}` names {expected} columns, but its query gives only {actual}."

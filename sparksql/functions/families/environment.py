@@ -119,6 +119,16 @@ def _normal_draws(*, rows: int, seed: int, stream: int) -> pa.Array:
     return from_numpy(_generator(seed, stream).standard_normal(rows))
 
 
+@primitive("poisson_draws", deterministic=False)
+def _poisson_draws(*, rows: int, mean: float, seed: int, stream: int) -> pa.Array:
+    return from_numpy(_generator(seed, stream).poisson(mean, rows))
+
+
+def poisson_draws(site: CallSite, mean: float, seed: int) -> Expression:
+    """How often each row is in a sample with replacement."""
+    return _poisson_draws.call(site, [], t.LONG, mean=mean, seed=seed, stream=new_id())
+
+
 def _draws(kind: Primitive, name: str, site: CallSite, seed: Expression | None) -> Expression:
     """The seed is fixed now, so that a task that runs again draws the same numbers."""
     chosen = secrets.randbits(63) if seed is None else constant(name, "seed", seed, site) or 0

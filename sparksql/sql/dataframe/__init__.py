@@ -7,11 +7,19 @@ from sparksql.sql.dataframe.grouping import GroupingMethods
 from sparksql.sql.dataframe.keeping import KeepingMethods
 from sparksql.sql.dataframe.missing import DataFrameNaFunctions, MissingValueMethods
 from sparksql.sql.dataframe.rows import RowMethods
+from sparksql.sql.dataframe.sampling import SamplingMethods
 
 __all__ = ["DataFrame", "DataFrameNaFunctions"]
 
 
 class DataFrame(
-    ColumnMethods, RowMethods, CombiningMethods, GroupingMethods, MissingValueMethods, KeepingMethods, Actions
+    ColumnMethods,
+    RowMethods,
+    SamplingMethods,
+    CombiningMethods,
+    GroupingMethods,
+    MissingValueMethods,
+    KeepingMethods,
+    Actions,
 ):
     """A query whose names and types are checked. Methods give new DataFrames, and only actions run anything."""

@@ -12,13 +12,21 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from sparksql.catalog.views import folded
-from sparksql.catalyst.expressions import Attribute, Expression, alias
+from sparksql.catalyst.expressions import Attribute, Expression, Literal, alias
 from sparksql.catalyst.ids import canonical
 from sparksql.catalyst.plans import LogicalPlan, Scan, Values
 from sparksql.catalyst.types import StructType
-from sparksql.catalyst.unresolved import Analyzed, FrameColumn, Select, UnresolvedAttribute, UnresolvedExtract
-from sparksql.errors import error
-from sparksql.execution.cache import relations_in
+from sparksql.catalyst.unresolved import (
+    Analyzed,
+    FrameColumn,
+    MaybeOuter,
+    Select,
+    UnresolvedAttribute,
+    UnresolvedExtract,
+)
+from sparksql.columnar.values import internal_values
+from sparksql.errors import AnalysisException, error
+from sparksql.sources.base import relations_in
 from sparksql.sql.column import Column, named, value_of
 
 if TYPE_CHECKING:
@@ -27,25 +35,46 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_COLUMN_IS_MISSING = ("UNRESOLVED_COLUMN", "MISSING_ATTRIBUTES")
 _next_number = itertools.count(1).__next__
 
 
 class Frame:
     isStreaming = False
+    _text: str | None = None  # the SQL that made it
 
-    def __init__(self, session: SparkSession, plan: LogicalPlan, parsed: LogicalPlan | None = None) -> None:
+    def __init__(self, session: SparkSession, plan: LogicalPlan | None, parsed: LogicalPlan | None = None) -> None:
         self._session = session
-        self._plan = plan  # analyzed
+        if plan is not None:
+            self._plan = plan
         self._parsed = parsed
         self._number = _next_number()
         self._scan_metrics: list[Counter[Hashable]] = []
 
+    @classmethod
+    def _of(cls, session: SparkSession, plan: LogicalPlan) -> Self:
+        """A plan that reads outer columns is analyzed only with the DataFrame that has them."""
+        try:
+            return cls(session, session._analyze(plan), plan)
+        except AnalysisException as problem:
+            if plan.contains(MaybeOuter) and str(problem.getCondition()).startswith(_COLUMN_IS_MISSING):
+                return cls(session, None, plan)
+            raise
+
+    @cached_property
+    def _plan(self) -> LogicalPlan:
+        """The analyzed plan."""
+        assert self._parsed is not None
+        return self._session._analyze(self._parsed)
+
     @property
-    def _leaf(self) -> Analyzed:
+    def _leaf(self) -> LogicalPlan:
+        if self._parsed is not None and "_plan" not in self.__dict__:
+            return self._parsed
         return Analyzed(self._plan, self._number)
 
     def _derive(self, plan: LogicalPlan) -> Self:
-        return type(self)(self._session, self._session._analyze(plan), plan)
+        return self._of(self._session, plan)
 
     def _select(self, items: Iterable[Expression]) -> Self:
         return self._derive(Select(tuple(items), self._leaf))
@@ -67,7 +96,7 @@ class Frame:
 
         application = self._session._application
         with_cached = application.cache.use_cached(self._plan if plan is None else plan)
-        return QueryExecution(with_cached, application.runtime, self._session._settings)
+        return QueryExecution(with_cached, application.runtime, self._session._settings, self._text)
 
     @contextmanager
     def _execution(self, plan: LogicalPlan | None = None) -> Iterator[QueryExecution]:
@@ -77,6 +106,13 @@ class Frame:
             yield query
         finally:
             self._scan_metrics = query.scan_metrics
+
+    def _literals(self) -> list[list[Literal]]:
+        """Runs the query, and gives the values of each column."""
+        with self._execution() as query:
+            arrays = [chunks.combine_chunks() for chunks in query.to_table().columns]
+        data_types = [column.data_type for column in self._plan.output]
+        return [[Literal(v, kind) for v in internal_values(array, kind)] for array, kind in zip(arrays, data_types)]
 
     @property
     def sparkSession(self) -> SparkSession:

@@ -7,7 +7,7 @@ from typing import Any, Self, overload
 from sparksql.catalyst.expressions import alias
 from sparksql.catalyst.parser import parse_expression
 from sparksql.catalyst.plans import Filter, SubqueryAlias
-from sparksql.catalyst.unresolved import DropColumns, RenameColumns, WithColumns
+from sparksql.catalyst.unresolved import DropColumns, RenameColumns, Unpivot, WithColumns
 from sparksql.sql.arguments import expect, names_in, unpacked
 from sparksql.sql.column import Column, columns_of
 from sparksql.sql.dataframe.base import Frame
@@ -73,6 +73,15 @@ class ColumnMethods(Frame):
         names = tuple(column for column in cols if isinstance(column, str))
         columns = columns_of([column for column in cols if isinstance(column, Column)])
         return self._derive(DropColumns(names, columns, self._leaf))
+
+    def unpivot(self, ids: Any, values: Any, variableColumnName: str, valueColumnName: str) -> Self:
+        """Gives each row once per column of `values`, with its name and value. None means all columns but `ids`."""
+        expect("variableColumnName", variableColumnName, str)
+        expect("valueColumnName", valueColumnName, str)
+        sets = None if values is None else tuple([(column,) for column in columns_of([values])])
+        return self._derive(Unpivot(columns_of([ids]), sets, (), variableColumnName, (valueColumnName,), self._leaf))
+
+    melt = unpivot
 
     def toDF(self, *cols: str) -> Self:
         """Names all the columns anew."""

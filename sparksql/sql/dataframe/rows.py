@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 from sparksql.catalyst.expressions import Expression, SortOrder
+from sparksql.catalyst.hints import hinted
 from sparksql.catalyst.parser import parse_expression
 from sparksql.catalyst.plans import Filter, Repartition, Sort
 from sparksql.catalyst.unresolved import Distinct, UnresolvedLimit
@@ -76,12 +77,17 @@ class RowMethods(Frame):
             return self._derive(Repartition(partition_count(numPartitions), columns_of(cols), self._leaf))
         return self._derive(Repartition(None, columns_of((numPartitions, *cols)), self._leaf))
 
+    def repartitionByRange(self, numPartitions: int | Column | str, *cols: Any) -> Self:
+        """Shuffles rows so that each partition has a range of the sort keys. The number may be left out."""
+        if isinstance(numPartitions, int):
+            return self._derive(Repartition(partition_count(numPartitions), self._orders(cols, True), self._leaf))
+        return self._derive(Repartition(None, self._orders((numPartitions, *cols), True), self._leaf))
+
     def coalesce(self, numPartitions: int) -> Self:
         """Merges partitions down to at most this many, with no shuffle."""
         return self._derive(Repartition(partition_count(numPartitions), (), self._leaf, shuffle=False))
 
     def hint(self, name: str, *parameters: Any) -> Self:
-        """Follows the hints `repartition` and `coalesce`. Joins are planned by size, whatever other hints say."""
+        """Takes the hints of SQL, such as `broadcast` and `repartition`. Those that are unknown are ignored."""
         expect("name", name, str)
-        method = {"repartition": self.repartition, "coalesce": self.coalesce}.get(name.lower())
-        return method(*unpacked(parameters)) if method and parameters else self._derive(self._leaf)
+        return self._derive(hinted(name, [value_of(parameter) for parameter in unpacked(parameters)], self._leaf))

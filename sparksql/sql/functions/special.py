@@ -60,7 +60,7 @@ def when(condition: Column, value: Any) -> Column:
 
 
 def broadcast(df: DataFrame) -> DataFrame:
-    """The same rows. The planner picks the shared side of a join by size, with or without this hint."""
+    """The same rows, which a join builds into one table for all its tasks, whatever their size."""
     return df.hint("broadcast")
 
 

@@ -1,0 +1,30 @@
+"""Calls in FROM: `range`, generators, and table functions written in SQL."""
+
+from __future__ import annotations
+
+from sparksql.catalyst import unresolved as u
+from sparksql.catalyst.analysis.arguments import by_position
+from sparksql.catalyst.analysis.clause import Clause
+from sparksql.catalyst.analysis.context import Analysis
+from sparksql.catalyst.analysis.generators import generate
+from sparksql.catalyst.analysis.inlining import inlined_table
+from sparksql.catalyst.analysis.relations import resolve_range
+from sparksql.catalyst.analysis.scope import Resolved, Scope, quoted, sealed
+from sparksql.catalyst.plans import ONE_ROW, LogicalPlan, SubqueryAlias
+from sparksql.errors import error
+
+
+def resolve_table_function(analysis: Analysis, node: u.TableFunction) -> Resolved:
+    name = node.name.lower()
+    if analysis.functions.is_generator(name):
+        return sealed(generate(analysis, u.UnresolvedFunction(name, node.args, origin=node.origin), sealed(ONE_ROW)))
+    if name == "range":
+        return resolve_range(analysis, node.replace(args=tuple(by_position(analysis, name, node.args, node.origin))))
+    routine = analysis.routine(name)
+    if routine is None or not isinstance(routine.body, LogicalPlan):
+        exists = routine or analysis.functions.has(name)
+        condition = "NOT_A_TABLE_FUNCTION" if exists else "UNRESOLVABLE_TABLE_VALUED_FUNCTION"
+        raise error(condition, at=node.origin, name=quoted([node.name]))
+    clause = Clause(analysis, Scope(()), "a table function's arguments")
+    args = [clause.resolve(arg) for arg in by_position(analysis, name, node.args, node.origin)]
+    return sealed(SubqueryAlias(routine.name, inlined_table(analysis, routine, args, node.origin)))

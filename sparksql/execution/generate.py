@@ -1,0 +1,83 @@
+"""Takes arrays and maps apart into rows. However many elements a row has, each batch that it gives stays small."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from sparksql.catalyst import types as t
+from sparksql.catalyst.generators import ELEMENT, POSITION, Generate
+from sparksql.columnar.arrays import BATCH_ROWS, from_numpy, make_batch
+from sparksql.columnar.values import list_parts
+from sparksql.core.task import TaskContext
+from sparksql.execution.physical import Batches, PhysicalPlan
+from sparksql.functions.vectors import Integers, integers, offsets_of, pick
+
+_MOST_REPEATED_BYTES = 1 << 26
+
+
+def generate(child: PhysicalPlan, plan: Generate) -> PhysicalPlan:
+    place = child.output.index(plan.source)
+    carried = [position for position, column in enumerate(child.output) if column != plan.source]
+
+    def run(batches: Batches, partition: int, task: TaskContext) -> Batches:
+        for batch in batches:
+            for made in _rows(plan, batch.column(place), [batch.column(position) for position in carried]):
+                task.check_killed()
+                yield made
+
+    details = [plan.source, plan.columns, "outer" if plan.outer else None]
+    return PhysicalPlan("Generate", details, [child], plan.output, child.rdd.map_partitions("Generate", run))
+
+
+def _rows(plan: Generate, source: pa.Array, carried: Sequence[pa.Array]) -> Batches:
+    if isinstance(plan.source.data_type, t.IntegralType):
+        offsets, elements = offsets_of(np.maximum(integers(source), 0)), None
+    else:
+        offsets, elements = list_parts(source)
+    lengths = np.diff(offsets)
+    is_padded = plan.outer and not lengths.all()
+    starts = offsets_of(np.maximum(lengths, 1)) if is_padded else offsets
+    values = [_part(elements, part, column.data_type) for part, column in zip(plan.parts, plan.columns)]
+    for start, stop, first, repeats in _stretches(starts, carried):
+        rows = np.repeat(np.arange(first, first + len(repeats)), repeats)
+        valid = lengths[rows] > 0 if is_padded else None
+        positions = np.arange(start, stop) - starts[rows] if is_padded or POSITION in plan.parts else rows
+        columns = [pick(column, rows) for column in carried]
+        for value in values:
+            if value is None:
+                columns.append(from_numpy(positions.astype(np.int32), valid))
+            else:
+                columns.append(pick(value, offsets[rows] + positions, valid) if is_padded else value[start:stop])
+        yield make_batch(columns, stop - start)
+
+
+def _part(elements: pa.Array, part: int, data_type: t.DataType) -> pa.Array | None:
+    if part == POSITION:
+        return None
+    if data_type == t.NULL:
+        return pa.nulls(len(elements))
+    return elements if part == ELEMENT else elements.flatten()[part]
+
+
+def _stretches(starts: Integers, carried: Sequence[pa.Array]) -> Iterator[tuple[int, int, int, Integers]]:
+    """Cuts the output into ranges, each with its first input row and how often it repeats that one and the next."""
+    wide = [
+        column
+        for column in carried
+        if not (pa.types.is_primitive(column.type) or isinstance(column, pa.DictionaryArray | pa.Decimal128Array))
+    ]
+    start, total, size = 0, int(starts[-1]), BATCH_ROWS
+    while start < total:
+        stop = min(start + size, total)
+        first, last = np.searchsorted(starts, (start, stop - 1), "right") - 1
+        edges: Integers = np.clip(starts[first : last + 2], start, stop)
+        repeats = edges[1:] - edges[:-1]
+        most = int(repeats.max())
+        if most > 1 and most * sum(column[first : last + 1].nbytes for column in wide) > _MOST_REPEATED_BYTES:
+            size = (stop - start) // 2
+        else:
+            yield start, stop, int(first), repeats
+            start, size = stop, min(2 * size, BATCH_ROWS)
