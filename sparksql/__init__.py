@@ -7,14 +7,15 @@ from sparksql.alias import alias_pyspark
 from sparksql.version import __version__
 
 if TYPE_CHECKING:
+    from sparksql.client import connect
     from sparksql.sql.row import Row
     from sparksql.storagelevel import StorageLevel
 
-__all__ = ["Row", "StorageLevel", "__version__", "alias_pyspark"]
+__all__ = ["Row", "StorageLevel", "__version__", "alias_pyspark", "connect"]
 
 # These load on first use, so that `import sparksql` stays quick.
-_HOMES = {"Row": "sparksql.sql.row", "StorageLevel": "sparksql.storagelevel"}
-_PACKAGES = ("errors", "sql")
+_HOMES = {"connect": "sparksql.client", "Row": "sparksql.sql.row", "StorageLevel": "sparksql.storagelevel"}
+_PACKAGES = ("client", "errors", "sql")
 
 
 def __getattr__(name: str) -> Any:

@@ -10,6 +10,7 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from sparksql.cli import server
 from sparksql.errors import PySparkException
 from sparksql.version import SPARK_VERSION, __version__
 
@@ -45,6 +46,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     example.add_argument("folder", metavar="DIR", help="where the folders orders and products go")
     example.set_defaults(conf=[], master=None)
+    server.add_commands(commands, _setting)
     return parser
 
 
@@ -75,7 +77,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
-        _run(arguments)
+        getattr(arguments, "run", _run)(arguments)
     except KeyboardInterrupt:
         return _KILLED_BY + signal.SIGINT
     except BrokenPipeError:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,13 +12,14 @@ import pyarrow as pa
 from sparksql.catalyst.expressions import Expression
 from sparksql.catalyst.ids import canonical, shapes_of
 from sparksql.catalyst.plans import LogicalPlan, Project, Repartition, Scan, Sort, SubqueryAlias
-from sparksql.catalyst.relation import Relation, Statistics
+from sparksql.catalyst.relation import Statistics
 from sparksql.catalyst.subqueries import Subquery
 from sparksql.catalyst.tree import Done
 from sparksql.core.rdd import BaseRDD
 from sparksql.core.runtime import Runtime
 from sparksql.errors import PySparkException
 from sparksql.settings import Settings
+from sparksql.sources.base import check_access, relations_in
 
 if TYPE_CHECKING:
     from sparksql.execution.query import QueryExecution
@@ -29,15 +30,6 @@ def _unaliased(plan: LogicalPlan) -> LogicalPlan:
     while isinstance(plan, SubqueryAlias):
         plan = plan.child
     return plan
-
-
-def relations_in(plan: LogicalPlan) -> Iterator[Relation]:
-    pending = [plan]
-    while pending:
-        for node in pending.pop().walk():
-            if isinstance(node, Scan):
-                yield node.relation
-            pending += [query.plan for expression in node.expressions for query in expression.find_all(Subquery)]
 
 
 class _Entry:
@@ -165,6 +157,7 @@ class _Swap:
             if not isinstance(node, SubqueryAlias):
                 for entry in self._by_shape.get(shapes[id(node)], ()):
                     if entry.matches(node):
+                        check_access(entry.plan)
                         return Done(_scan_for(node, entry.source))
             return node.map_expressions(self._expression) if node.kinds & Subquery.kind else node
 

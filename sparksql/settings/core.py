@@ -1,10 +1,11 @@
 """Settings of the RDD core. They are read once, when the context starts."""
 
 import os
+import re
 import tempfile
 from pathlib import Path
 
-from sparksql.settings.base import COUNT, SIZE, TEXT, Setting
+from sparksql.settings.base import BOOLEAN, COUNT, NUMBER, SIZE, TEXT, Kind, Setting
 
 _MEMORY_SHARE = 0.6
 
@@ -17,13 +18,26 @@ def _default_memory_limit() -> str:
     return str(int(available * _MEMORY_SHARE))
 
 
+def _seconds(text: str) -> float:
+    match = re.fullmatch(r"(\d+)\s*([a-z]*)", text.strip().lower())
+    if not match:
+        raise ValueError(text)
+    return int(match[1]) * {"": 0.001, "ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600}[match[2]]
+
+
+_DURATION = Kind("a time such as 500ms or 3s", _seconds)
+
 MASTER = Setting("spark.master", TEXT, "local[*]", "Where tasks run: `local`, `local[N]` or `local[*]`.")
 APP_NAME = Setting("spark.app.name", TEXT, "sparksql", "The application's name.")
 LOCAL_DIR = Setting(
     "spark.local.dir", TEXT, tempfile.gettempdir, "Where spilled data goes. By default, the temporary folder."
 )
 TASK_MAX_FAILURES = Setting(
-    "spark.task.maxFailures", COUNT, "4", "How often a task may fail for a passing reason before its job fails."
+    "spark.task.maxFailures",
+    COUNT,
+    "4",
+    "How often a task may fail for a passing reason, such as a dead worker, before its job fails. "
+    "If it is set, an exception in the user's Python counts as such a reason.",
 )
 MEMORY_LIMIT = Setting(
     "sparksql.memory.limit",
@@ -31,4 +45,29 @@ MEMORY_LIMIT = Setting(
     _default_memory_limit,
     "Memory for caches, shuffles, joins, aggregates and sorts, past which they spill to disk. "
     "By default, 60% of what the machine or its container has.",
+)
+SPARE_SLOTS = Setting(
+    "sparksql.scheduler.spareSlots",
+    Kind("a whole number", lambda text: max(0, int(text))),
+    "0",
+    "Threads beyond the cores, for jobs that would otherwise have none. The server keeps one for each statement.",
+)
+DEFAULT_PARALLELISM = Setting(
+    "spark.default.parallelism",
+    COUNT,
+    lambda: str(os.cpu_count() or 1),
+    "The partitions of `parallelize` and of an RDD's shuffles. Unless it is set, they follow the master and the input.",
+)
+LOCALITY_WAIT = Setting(
+    "spark.locality.wait", _DURATION, "3s", "How long a task waits for the worker that has cached its partition."
+)
+SPECULATION = Setting("spark.speculation", BOOLEAN, "false", "Whether an idle worker runs a copy of a slow task.")
+SPECULATION_QUANTILE = Setting(
+    "spark.speculation.quantile", NUMBER, "0.9", "The share of a stage's tasks that must be done before any is copied."
+)
+SPECULATION_MULTIPLIER = Setting(
+    "spark.speculation.multiplier", NUMBER, "3", "How many times the median time a task must have run to be copied."
+)
+CONSOLE_PROGRESS = Setting(
+    "spark.ui.showConsoleProgress", BOOLEAN, "true", "Whether a `SparkContext` shows long jobs' progress on a terminal."
 )

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 import pyarrow as pa
 
-from sparksql.catalyst.plans import Scan
-from sparksql.catalyst.relation import Statistics
+from sparksql.catalyst.plans import LogicalPlan, Scan
+from sparksql.catalyst.relation import Relation, Statistics
+from sparksql.catalyst.subqueries import Subquery
 from sparksql.catalyst.types import StructType
 from sparksql.core.rdd import BaseRDD
 from sparksql.core.runtime import Runtime
 from sparksql.settings import Settings
+from sparksql.storage.access import checked, is_confined
 
 
 class ScanContext(NamedTuple):
@@ -36,9 +38,29 @@ class Source(ABC):
     @abstractmethod
     def describe(self) -> str: ...
 
+    def known_paths(self) -> Iterator[str]:
+        """The files and folders that it has learnt anything from."""
+        return iter(())
+
     @abstractmethod
     def statistics(self, scan: Scan) -> Statistics: ...
 
     @abstractmethod
     def read(self, scan: Scan, context: ScanContext) -> BaseRDD[pa.RecordBatch]:
         """Batches of the scan's columns, plain or encoded (see `sparksql.columnar.arrays`), in one or more parts."""
+
+
+def relations_in(plan: LogicalPlan) -> Iterator[Relation]:
+    pending = [plan]
+    while pending:
+        for node in pending.pop().walk():
+            if isinstance(node, Scan):
+                yield node.relation
+            pending += [query.plan for expression in node.expressions for query in expression.find_all(Subquery)]
+
+
+def check_access(plan: LogicalPlan) -> None:
+    """For a plan that somebody else made: its schemas, listings and cached rows do not pass the gate again."""
+    for source in relations_in(plan) if is_confined() else ():
+        for path in source.known_paths() if isinstance(source, Source) else ():
+            checked(path)

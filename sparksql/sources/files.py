@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from abc import abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 import pyarrow as pa
@@ -126,6 +126,9 @@ class FileSource(Source):
 
     def describe(self) -> str:
         return f"{self.format} {listed(list(self.index.patterns))}"
+
+    def known_paths(self) -> Iterator[str]:
+        return self.index.known_paths()
 
     def refresh(self) -> None:
         """From now on it reads the files that its paths hold now. The schema stays."""

@@ -88,6 +88,11 @@ class FileIndex:
         self.outdated_by: object = None  # the first write since then
         self.top_level = [self._list(root) if root.is_folder else [root] for root in roots]
 
+    def known_paths(self) -> Iterator[str]:
+        listings = self._listings.copy().values()
+        yield from map(globs.fixed_folder, self.patterns)
+        yield from (entry.path for entries in (self._roots, *listings) for entry in entries)
+
     def reads(self, path: str) -> bool:
         return any(paths.overlap(path, globs.fixed_folder(pattern)) for pattern in self.patterns)
 

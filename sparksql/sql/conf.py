@@ -9,10 +9,13 @@ from typing import Any
 
 from sparksql.columnar.zones import find_zone
 from sparksql.errors import error, unsupported
-from sparksql.settings import DECLARED, Settings, core, language
+from sparksql.settings import DECLARED, Settings, core, language, server
 from sparksql.sql.arguments import Missing, expect, illegal, option_text
 
-READ_AT_START = frozenset(setting.key for setting in (core.LOCAL_DIR, core.MEMORY_LIMIT, core.TASK_MAX_FAILURES))
+READ_AT_START = frozenset(
+    setting.key
+    for setting in (core.LOCAL_DIR, core.MEMORY_LIMIT, core.TASK_MAX_FAILURES, core.SPARE_SLOTS, *server.LIMITS)
+)
 
 
 # Spark's settings that change results, with the one value that we follow. Declaring one lifts this limit.

@@ -13,7 +13,7 @@ from types import TracebackType
 from typing import NamedTuple, Self
 
 from sparksql.errors import error
-from sparksql.storage import files, local
+from sparksql.storage import access, files, local
 from sparksql.storage.paths import STAGING_PREFIX
 
 SUCCESS_MARKER = "_SUCCESS"
@@ -42,7 +42,7 @@ class Staging:
     """One write to the folder `target`. Leaving the `with` block without a `commit` leaves no trace."""
 
     def __init__(self, target: str, placement: Placement) -> None:
-        self._target, self._placement = os.path.realpath(target), placement
+        self._target, self._placement = os.path.realpath(access.checked(target)), placement
         self._undo: list[Callable[[], None]] = []
         home = self._target
         if placement is Placement.REPLACE and self._can_be_swapped():
@@ -57,7 +57,8 @@ class Staging:
     def _can_be_swapped(self) -> bool:
         """If not, its contents are swapped instead."""
         in_use = os.path.ismount(self._target) or (os.path.exists(self._target) and os.path.samefile(self._target, "."))
-        return not in_use and os.access(os.path.dirname(self._target), os.W_OK)
+        parent = os.path.dirname(self._target)
+        return not in_use and access.allows(parent) and os.access(parent, os.W_OK)
 
     def __enter__(self) -> Self:
         files.create_folder(self.folder)

@@ -1,4 +1,7 @@
-"""The gate: every path of a user's is listed, opened and changed here. Paths are absolute; failures are `OSError`."""
+"""The gate: every path of a user's is listed, opened and changed here.
+
+Paths are absolute, and are checked against the caller's confinement. Other failures are `OSError`.
+"""
 
 from __future__ import annotations
 
@@ -11,7 +14,8 @@ from typing import NamedTuple, Self
 import pyarrow as pa
 from pyarrow import fs
 
-from sparksql.storage import local
+from sparksql.storage import access, local
+from sparksql.storage.access import checked
 
 _FILE_SYSTEM = fs.LocalFileSystem()
 _LEAST_MAPPED_BYTES = 1 << 20
@@ -45,17 +49,17 @@ def _version(status: os.stat_result) -> Version:
 
 
 def entry_at(path: str) -> Entry | None:
-    info = _FILE_SYSTEM.get_file_info(path)
+    info = _FILE_SYSTEM.get_file_info(checked(path))
     return None if info.type == fs.FileType.NotFound else _entry(info)
 
 
 def list_folder(path: str) -> list[Entry]:
     """Sorted by name."""
-    return sorted(map(_entry, _FILE_SYSTEM.get_file_info(fs.FileSelector(path))))
+    return sorted(map(_entry, _FILE_SYSTEM.get_file_info(fs.FileSelector(checked(path)))))
 
 
 def version_of(path: str) -> Version:
-    return _version(os.stat(path))
+    return _version(os.stat(checked(path)))
 
 
 class InputFile:
@@ -66,7 +70,8 @@ class InputFile:
 
     def __init__(self, path: str, mapped: bool = False) -> None:
         self.path = path
-        self._file = pa.OSFile(path)
+        self._file = pa.OSFile(checked(path))
+        access.check_opened(self._file.fileno(), path)
         self.version = _version(os.fstat(self._file.fileno()))
         self._is_mapped = mapped and self.version.size >= _LEAST_MAPPED_BYTES and local.can_lease(self._file.fileno())
         self.data: pa.NativeFile = local.memory_map(self._file.fileno()) if self._is_mapped else self._file
@@ -95,20 +100,20 @@ class InputFile:
 
 
 def create_file(path: str) -> pa.NativeFile:
-    return _FILE_SYSTEM.open_output_stream(path, compression=None)
+    return _FILE_SYSTEM.open_output_stream(checked(path), compression=None)
 
 
 def create_folder(path: str) -> None:
-    _FILE_SYSTEM.create_dir(path)
+    _FILE_SYSTEM.create_dir(checked(path))
 
 
 def move(source: str, target: str) -> None:
-    _FILE_SYSTEM.move(source, target)
+    _FILE_SYSTEM.move(checked(source), checked(target))
 
 
 def remove_folder(path: str) -> None:
     """Removes it with all it holds. Links are not followed."""
-    _FILE_SYSTEM.delete_dir(path)
+    _FILE_SYSTEM.delete_dir(checked(path))
 
 
 def reason(failure: Exception) -> str:

@@ -72,7 +72,7 @@ def test_commands(text, expected):
         ("CREATE TEMP VIEW v USING csv OPTIONS (a 1, a 2)", "DUPLICATE_KEY"),
         ("DROP VIEW v w", "PARSE_SYNTAX_ERROR"),
         ("SHOW nonsense", "PARSE_SYNTAX_ERROR"),
-        ("SHOW DATABASES", "NOT_SUPPORTED_BY_SPARKSQL"),
+        ("SHOW CATALOGS", "NOT_SUPPORTED_BY_SPARKSQL"),
         ("COMMIT", "INVALID_STATEMENT_OR_CLAUSE"),
     ],
 )

@@ -189,12 +189,12 @@ def _clear(cursor: Cursor) -> c.Command:
 def _use(cursor: Cursor) -> c.Command:
     if cursor.peek() not in (END, "."):
         cursor.accept_any("DATABASE", "SCHEMA", "NAMESPACE")
-    return c.UseDatabase(_object_name(cursor))
+    return c.UseDatabase(cursor.dotted_name())
 
 
 def _show_databases(cursor: Cursor) -> c.Command:
     if cursor.accept_any("IN", "FROM"):
-        start, catalog = cursor.index, ".".join(_object_name(cursor))
+        start, catalog = cursor.index, ".".join(cursor.dotted_name())
         if catalog.lower() != "spark_catalog":
             raise unsupported(f"SHOW DATABASES in the catalog {catalog}", cursor.origin(start))
     return c.ShowDatabases(cursor.string() if cursor.accept("LIKE") or cursor.key != END else None)
