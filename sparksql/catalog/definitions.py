@@ -24,6 +24,7 @@ class StoredFunction(NamedTuple):
 
     definition: RoutineDefinition
     settings: Settings
+    parameters: Mapping[str | int, Literal]
     reads: Mapping[tuple[str, ...], ViewName]
 
 

@@ -68,15 +68,18 @@ class SessionCatalog:
     def function_names(self) -> list[str]:
         return [".".join(_qualified(name)) for name in (*self._own_functions, *self._shared_functions)]
 
-    def stored_function(self, name: ViewName, definition: RoutineDefinition, settings: Settings) -> StoredFunction:
+    def stored_function(
+        self, name: ViewName, definition: RoutineDefinition, settings: Settings, parameters: Mapping[str | int, Literal]
+    ) -> StoredFunction:
         """Checks the definition of a function, and fixes the types of its result."""
         tables = _Tables(self)
-        routine = tables.analyzed_routine(name, definition, settings)
+        stored = StoredFunction(definition, settings, parameters, tables.reads)
+        routine = tables.analyzed_routine(name, stored)
         tables.check_lasts_as_long_as(name)
         if routine.reads_data and definition.reads_data is False:
             raise error("INVALID_SQL_FUNCTION_DATA_ACCESS", name=name)
         returns = routine.body.schema if isinstance(routine.body, LogicalPlan) else routine.body.data_type
-        return StoredFunction(dataclasses.replace(definition, returns=returns), settings, tables.reads)
+        return stored._replace(definition=dataclasses.replace(definition, returns=returns))
 
     def _holder(self, name: ViewName) -> dict[ViewName, View]:
         return self._own if name.database == SESSION else self._shared
@@ -173,23 +176,24 @@ class _Tables:
             if stored is not None and (self._sees_temporaries or not key.is_temporary):
                 if key not in self._routines:
                     tables = _Tables(self._catalog, stored.reads, self, key.is_temporary)
-                    self._routines[key] = tables.analyzed_routine(key, stored.definition, stored.settings)
+                    self._routines[key] = tables.analyzed_routine(key, stored)
                 self._definitions_used.append(key)
                 self._calls_read_data |= self._routines[key].reads_data
                 return self._routines[key]
         return None
 
-    def analyzed_routine(self, name: ViewName, definition: RoutineDefinition, settings: Settings) -> Routine:
+    def analyzed_routine(self, name: ViewName, stored: StoredFunction) -> Routine:
         if name in self._open_routines:
             raise error("CYCLIC_FUNCTION_REFERENCE", name=name)
         if len(self._open_routines) >= MOST_NESTED_FUNCTIONS:
             raise error("QUERY_TOO_COMPLEX", limit=f"nests more than {MOST_NESTED_FUNCTIONS} SQL functions")
         self._open_routines.append(name)
         try:
-            routine = analyze_routine(definition, _qualified(name), AnalysisContext(settings, BUILT_IN, self, {}, self))
+            context = AnalysisContext(stored.settings, BUILT_IN, self, stored.parameters, self)
+            routine = analyze_routine(stored.definition, _qualified(name), context)
         finally:
             self._open_routines.pop()
-        reads_data = bool(definition.reads_data or self.reads or self.has_read_a_path or self._calls_read_data)
+        reads_data = bool(stored.definition.reads_data or self.reads or self.has_read_a_path or self._calls_read_data)
         return dataclasses.replace(routine, reads_data=reads_data)
 
     def names(self) -> list[str]:

@@ -14,7 +14,7 @@ from sparksql.catalyst.function import CallSite
 from sparksql.catalyst.plans import ONE_ROW, Limit, LogicalPlan
 from sparksql.catalyst.subqueries import Subquery
 from sparksql.catalyst.types import NULL, DataType
-from sparksql.catalyst.unresolved import Select
+from sparksql.catalyst.unresolved import Parameter, Select
 from sparksql.errors import error
 from sparksql.functions.registry import BUILT_IN
 from sparksql.settings import Settings, language
@@ -40,6 +40,7 @@ class DefinitionRunner:
         if default.contains(Subquery):
             raise error("INVALID_DEFAULT_VALUE.SUBQUERY_EXPRESSION", at=default.origin)
         (value,) = self._only_row(Select((default,), ONE_ROW), 1)
+        default = default.rewrite(up=lambda node: self._parameters[node.key] if isinstance(node, Parameter) else node)
         variable = Variable(self._stored(value, command.data_type or value.data_type), default)
         self._catalog.variables.update(dict.fromkeys(keys, variable))
 
@@ -93,7 +94,7 @@ class DefinitionRunner:
             if command.if_not_exists:
                 return
             raise error("ROUTINE_ALREADY_EXISTS", name=name)
-        stored = self._catalog.stored_function(name, command.definition, self._settings)
+        stored = self._catalog.stored_function(name, command.definition, self._settings, self._parameters)
         self._catalog.functions_of(name)[name] = stored
 
     def drop_function(self, command: c.DropFunction) -> None:

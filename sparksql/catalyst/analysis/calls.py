@@ -17,6 +17,7 @@ from sparksql.catalyst.analysis.titles import Term, call_title
 from sparksql.catalyst.display import expression_text
 from sparksql.catalyst.expressions import AggregateCall, Expression, OuterReference, alias, int_literal, references_of
 from sparksql.catalyst.function import CallSite
+from sparksql.catalyst.generators import GeneratorCall
 from sparksql.errors import error
 
 if TYPE_CHECKING:
@@ -56,10 +57,8 @@ def resolve_call(clause: Clause, node: u.UnresolvedFunction, args: list[Term]) -
         return Term(_grouping_bits(clause, node, values), f"{name}({', '.join(arg.title for arg in args)})")
     if name == "struct" and condition is None and not node.distinct:
         return _struct(analysis, node, args)
-    if routine := analysis.routine(name):
+    if not analysis.functions.has(name) and (routine := analysis.routine(name)):
         return inlined_call(clause, routine, node, args)
-    if analysis.functions.is_generator(name):
-        raise clause.misplaced_generator(name, node.origin)
     if name == "arrays_zip":
         values = [arg.expression if arg.name is None else alias(arg.expression, arg.name) for arg in args]
     guard = None if condition is None else condition.expression
@@ -68,6 +67,8 @@ def resolve_call(clause: Clause, node: u.UnresolvedFunction, args: list[Term]) -
         _check_aggregate(node, values, guard)
     site = CallSite(analysis.settings, node.origin, node.distinct, guard, node.ignore_nulls)
     result = analysis.functions.resolve(name, values, site)
+    if result.__class__ is GeneratorCall:
+        raise clause.misplaced_generator(name, node.origin)
     if is_aggregate:
         result = _placed(clause, node, result, values if guard is None else [*values, guard])
     return Term(result, call_title(analysis, node, args, condition) if clause.titled else "")

@@ -67,7 +67,7 @@ def _generated_for(
 
 
 def resolve_select(analysis: Analysis, node: u.Select, source: Resolved) -> Resolved:
-    calls = [_generator_in(analysis, item) for item in node.items]
+    calls = [_generator_in(analysis, item) if item.kinds & u.UnresolvedFunction.kind else None for item in node.items]
     if not any(calls):
         return select.resolve_select(analysis, node, source)
     if node.group_by is not None or any(calls_aggregate(analysis, item) for item in node.items):

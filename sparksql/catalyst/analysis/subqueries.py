@@ -40,7 +40,9 @@ class Enclosing:
         found = self._clause.column_for_subquery(node, in_aggregate)
         if found is None:
             return None
-        return found._replace(expression=seen_from_inside(found.expression), title=f"outer({found.title})")
+        qualifier = found.expression.qualifier if isinstance(found.expression, Attribute) else ()
+        title = f"outer({'.'.join((*qualifier, found.title))})"
+        return found._replace(expression=seen_from_inside(found.expression), title=title)
 
     def aggregate(self, call: Expression, text: str, at: Origin | None) -> Expression:
         """Has the enclosing query compute an aggregate of its own columns."""

@@ -19,6 +19,7 @@ class Token(NamedTuple):
     stop: int
 
 
+_new_tuple = tuple.__new__  # twice as quick as the constructor of a named tuple
 _TOKEN = re.compile(
     r"""
     (?: \s++ | --(?:\\\n|[^\r\n])*+ )*+
@@ -48,9 +49,9 @@ def tokenize(text: str, position: int = 0, until: int = sys.maxsize) -> Iterator
         kind = match.lastgroup
         start, position = match.span(kind)
         if kind in (WORD, SYMBOL):
-            yield Token(kind, text[start:position].upper(), start, position)
+            yield _new_tuple(Token, (kind, text[start:position].upper(), start, position))
         elif kind != "comment":
-            yield Token(kind, kind, start, position)
+            yield _new_tuple(Token, (kind, kind, start, position))
             if kind == END:
                 return
         elif (stop := _end_of_comment(text, position)) is not None:

@@ -18,6 +18,7 @@ from sparksql.errors import Origin, error, unsupported
 
 _INTEGER_SUFFIXES = {"": (t.INT, t.LONG), "Y": (t.BYTE,), "S": (t.SHORT,), "L": (t.LONG,)}
 _LONGEST_INTEGER = 19  # digits
+_DIGITS_OF_ANY_INT = 9
 _LARGEST_FLOAT = 3.4028234663852886e38
 _PLAIN_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _TIME_WITH_ZONE = re.compile(r":[0-9]++:[0-9.]++.")
@@ -27,6 +28,10 @@ _EPOCH = datetime.date(1970, 1, 1)
 def read_number(cursor: Cursor) -> Literal:
     """A minus sign is part of the number, so that -2147483648 is an INT."""
     start = cursor.index
+    _, _, first, stop = cursor.tokens[start]
+    if stop - first <= _DIGITS_OF_ANY_INT and (text := cursor.text[first:stop]).isdigit():
+        cursor.index += 1
+        return Literal(int(text), t.INT, origin=Origin(cursor.text, first, stop))
     sign = "-" if cursor.accept("-") else ""
     text = cursor.take().upper()
     origin = cursor.origin(start)

@@ -77,6 +77,14 @@ def current_timezone(site: CallSite) -> Expression:
     return Literal(site.zone, t.STRING)
 
 
+@rewrite(
+    "current_database current_schema", args={}, examples={"current_database()": "default"}, display="current_schema"
+)
+def current_database(site: CallSite) -> Expression:
+    """The database in which names without a qualifier are looked up."""
+    return Literal("default", t.STRING)
+
+
 @primitive("partition_number", deterministic=False)
 def _partition_number(*, rows: int) -> pa.Array:
     return from_numpy(np.full(rows, current_partition().number, np.int32))
