@@ -8,14 +8,60 @@ from sparksql.version import __version__
 
 if TYPE_CHECKING:
     from sparksql.client import connect
+    from sparksql.rdd import RDD, RDDBarrier
+    from sparksql.rdd.conf import SparkConf
+    from sparksql.rdd.context import SparkContext
+    from sparksql.rdd.shared import Accumulator, AccumulatorParam, Broadcast
+    from sparksql.rdd.status import SparkJobInfo, SparkStageInfo, StatusTracker
+    from sparksql.rdd.tasks import (
+        BarrierTaskContext,
+        InheritableThread,
+        SparkFiles,
+        TaskContext,
+        inheritable_thread_target,
+    )
     from sparksql.sql.row import Row
     from sparksql.storagelevel import StorageLevel
 
-__all__ = ["Row", "StorageLevel", "__version__", "alias_pyspark", "connect"]
+__all__ = [
+    "RDD",
+    "Accumulator",
+    "AccumulatorParam",
+    "BarrierTaskContext",
+    "Broadcast",
+    "InheritableThread",
+    "RDDBarrier",
+    "Row",
+    "SparkConf",
+    "SparkContext",
+    "SparkFiles",
+    "SparkJobInfo",
+    "SparkStageInfo",
+    "StatusTracker",
+    "StorageLevel",
+    "TaskContext",
+    "__version__",
+    "alias_pyspark",
+    "connect",
+    "inheritable_thread_target",
+]
 
 # These load on first use, so that `import sparksql` stays quick.
-_HOMES = {"connect": "sparksql.client", "Row": "sparksql.sql.row", "StorageLevel": "sparksql.storagelevel"}
-_PACKAGES = ("client", "errors", "sql")
+_RDD_NAMES = {
+    "rdd": "RDD RDDBarrier",
+    "rdd.conf": "SparkConf",
+    "rdd.context": "SparkContext",
+    "rdd.shared": "Accumulator AccumulatorParam Broadcast",
+    "rdd.status": "SparkJobInfo SparkStageInfo StatusTracker",
+    "rdd.tasks": "BarrierTaskContext InheritableThread SparkFiles TaskContext inheritable_thread_target",
+}
+_HOMES = {
+    **{name: f"sparksql.{home}" for home, names in _RDD_NAMES.items() for name in names.split()},
+    "connect": "sparksql.client",
+    "Row": "sparksql.sql.row",
+    "StorageLevel": "sparksql.storagelevel",
+}
+_PACKAGES = ("client", "errors", "rdd", "sql")
 
 
 def __getattr__(name: str) -> Any:

@@ -12,9 +12,23 @@ _SAME_NAMES = """
     errors storagelevel sql sql.catalog sql.column sql.conf sql.dataframe sql.functions sql.group sql.readwriter
     sql.session sql.types sql.utils
 """
+_RDD_HOMES = {
+    "rdd": "rdd",
+    "context": "rdd.context",
+    "broadcast": "rdd.shared",
+    "files": "rdd.tasks",
+    "status": "rdd.status",
+}
 MODULES = {
     "pyspark": "sparksql",
     **{f"pyspark.{name}": f"sparksql.{name}" for name in _SAME_NAMES.split()},
+    **{f"pyspark.{core}{name}": f"sparksql.{home}" for name, home in _RDD_HOMES.items() for core in ("", "core.")},
+    "pyspark.core": "sparksql.rdd",
+    "pyspark.accumulators": "sparksql.rdd.shared",
+    "pyspark.conf": "sparksql.rdd.conf",
+    "pyspark.resultiterable": "sparksql.rdd.grouping",
+    "pyspark.statcounter": "sparksql.rdd.statistics",
+    "pyspark.taskcontext": "sparksql.rdd.tasks",
     "pyspark.errors.exceptions": "sparksql.errors.exceptions",
     "pyspark.errors.exceptions.base": "sparksql.errors.exceptions",
     "pyspark.errors.exceptions.captured": "sparksql.errors.exceptions",

@@ -10,10 +10,12 @@ import tempfile
 import threading
 from collections import OrderedDict, defaultdict
 from collections.abc import Hashable, Iterator
-from typing import IO, Any, NamedTuple
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
-from sparksql.core.codecs import Codec
 from sparksql.core.memory import MemoryBudget
+
+if TYPE_CHECKING:
+    from sparksql.core.codecs import Codec
 
 
 class _Extent(NamedTuple):
@@ -51,8 +53,8 @@ class _SpillFile:
 class Block:
     """Items in numbered buckets, each read back in the order of its writing. One thread writes; any may read."""
 
-    def __init__(self, store: BlockStore, codec: Codec) -> None:
-        self._store, self._codec = store, codec
+    def __init__(self, store: BlockStore, codec: Codec, may_spill: bool) -> None:
+        self._store, self.codec, self.may_spill = store, codec, may_spill
         self._buckets: dict[int, list[Any]] = defaultdict(list)
         self._in_memory: list[tuple[int, int]] = []  # bucket and place of each item that is not on disk
         self._reservation = store.budget.reservation()
@@ -60,13 +62,16 @@ class Block:
         self._lock = threading.Lock()
         self.bucket_bytes: dict[int, int] = defaultdict(int)
 
-    def add(self, item: Any, bucket: int = 0) -> None:
-        size = self._codec.size(item)
+    def add(self, item: Any, bucket: int = 0) -> bool:
+        """False means that the item is held beyond the budget, since this block may not spill."""
+        size = self.codec.size(item)
         self.bucket_bytes[bucket] += size
         self._in_memory.append((bucket, len(self._buckets[bucket])))
         self._buckets[bucket].append(item)
-        if not self._reservation.grow(size):
+        fits = self._reservation.grow(size)
+        if not fits and self.may_spill:
             self.spill()
+        return fits or self.may_spill
 
     def read(self, bucket: int = 0) -> Iterator[Any]:
         for place in range(len(self._buckets.get(bucket, ()))):
@@ -76,7 +81,7 @@ class Block:
         item = self._buckets[bucket][place]
         if isinstance(item, _Extent):
             assert self._file is not None
-            return self._codec.decode(self._file.read(item))
+            return self.codec.decode(self._file.read(item))
         return item
 
     @property
@@ -95,7 +100,7 @@ class Block:
                 self._file = self._file or _SpillFile(self._store.folder)
                 bucket, place = self._in_memory[-1]
                 items = self._buckets[bucket]
-                items[place] = self._file.append(self._codec.encode(items[place]))
+                items[place] = self._file.append(self.codec.encode(items[place]))
                 self._in_memory.pop()
             self._reservation.release()
             written = self.disk_bytes - before
@@ -104,20 +109,21 @@ class Block:
 
 
 class BlockStore:
-    """The finished blocks of this process, by key. The least recently used go to disk first."""
+    """The finished blocks of this process, by key. The least recently used go to disk first, or go altogether."""
 
     def __init__(self, budget: MemoryBudget, folder: str) -> None:
         self.budget, self.folder = budget, folder
         self.spilled_bytes = 0
         self._blocks: dict[Hashable, Block] = {}
         self._in_memory: OrderedDict[Hashable, Block] = OrderedDict()
+        self._evicted: list[Any] = []
         # Garbage collection may remove a block or release memory at any point, so two locks could deadlock.
         self._lock = budget.lock
         budget.evict_one = self._evict_one
 
-    def new_block(self, codec: Codec) -> Block:
+    def new_block(self, codec: Codec, may_spill: bool = True) -> Block:
         """A block that belongs to its caller. Its memory and file go when the last reference to it does."""
-        return Block(self, codec)
+        return Block(self, codec, may_spill)
 
     def put(self, key: Hashable, block: Block) -> None:
         with self._lock:
@@ -141,6 +147,18 @@ class BlockStore:
             self._blocks.pop(key, None)
             self._in_memory.pop(key, None)
 
+    def remove_group(self, group: Hashable) -> None:
+        """Removes the blocks whose key is a tuple that starts with `group`."""
+        with self._lock:
+            for key in [key for key in self._blocks if isinstance(key, tuple) and key[0] == group]:
+                self.remove(key)
+
+    def take_evicted(self) -> list[Any]:
+        """The keys of the blocks that had to go since the last call, and have not come back."""
+        with self._lock:
+            evicted, self._evicted = self._evicted, []
+            return [key for key in evicted if key not in self._blocks]
+
     def clear(self) -> None:
         with self._lock:
             self._blocks.clear()
@@ -153,6 +171,10 @@ class BlockStore:
         with self._lock:
             if not self._in_memory:
                 return False
-            _, block = self._in_memory.popitem(last=False)
+            key, block = self._in_memory.popitem(last=False)
+            if not block.may_spill:
+                del self._blocks[key]
+                self._evicted.append(key)
+                return True
         block.spill()
         return True

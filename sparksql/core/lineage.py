@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from sparksql.core.rdd import BaseRDD
+from sparksql.core.rdd import BaseRDD, NarrowDependency
 from sparksql.core.shuffle import BroadcastDependency, ShuffleDependency
 
 
-def stage_of(last: BaseRDD[Any]) -> tuple[list[BaseRDD[Any]], list[ShuffleDependency]]:
+def stage_of(
+    last: BaseRDD[Any], stop_at: Callable[[BaseRDD[Any]], bool] | None = None
+) -> tuple[list[BaseRDD[Any]], list[ShuffleDependency]]:
     """The RDDs that run in one task with `last`, from it backwards, and the shuffles that they read."""
     rdds: dict[int, BaseRDD[Any]] = {}
     shuffles: dict[int, ShuffleDependency] = {}
@@ -17,12 +20,44 @@ def stage_of(last: BaseRDD[Any]) -> tuple[list[BaseRDD[Any]], list[ShuffleDepend
         rdd = pending.pop()
         if rdd.id not in rdds:
             rdds[rdd.id] = rdd
-            for dependency in reversed(rdd.dependencies):
+            for dependency in () if stop_at and stop_at(rdd) else reversed(rdd.dependencies):
                 if isinstance(dependency, ShuffleDependency):
                     shuffles[dependency.id] = dependency
                 else:
                     pending.append(dependency.rdd)
     return list(rdds.values()), list(shuffles.values())
+
+
+def partitions_read(
+    last: BaseRDD[Any], partitions: Iterable[int], stop_at: Callable[[BaseRDD[Any], int], bool] = lambda *_: False
+) -> list[tuple[BaseRDD[Any], int]]:
+    """The partitions that computing some of `last` reaches within the task, those of `last` included."""
+    found = {(last.id, partition): (last, partition) for partition in partitions}
+    pending = list(found.values())
+    while pending:
+        rdd, partition = pending.pop()
+        for dependency in () if stop_at(rdd, partition) else rdd.dependencies:
+            for number in dependency.parents(partition) if isinstance(dependency, NarrowDependency) else ():
+                if (dependency.rdd.id, number) not in found:
+                    found[dependency.rdd.id, number] = dependency.rdd, number
+                    pending.append((dependency.rdd, number))
+    return list(found.values())
+
+
+def handed_over(handover: ShuffleDependency, last: BaseRDD[Any], partitions: Iterable[int]) -> list[int]:
+    """The outputs of a handover that some partitions of `last` need."""
+    return sorted({number for rdd, number in partitions_read(last, partitions) if handover in rdd.dependencies})
+
+
+def ancestry(last: BaseRDD[Any]) -> list[BaseRDD[Any]]:
+    """`last` and all that it is computed from, across shuffles too, with parents first."""
+    found, pending = {last.id: last}, [last]
+    while pending:
+        for dependency in pending.pop().dependencies:
+            if dependency.rdd.id not in found:
+                found[dependency.rdd.id] = dependency.rdd
+                pending.append(dependency.rdd)
+    return [found[rdd_id] for rdd_id in sorted(found)]
 
 
 def describe_stages(result: BaseRDD[Any]) -> str:

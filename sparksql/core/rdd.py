@@ -10,16 +10,18 @@ import bisect
 import itertools
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from sparksql.core.blocks import Block, BlockStore
-from sparksql.core.codecs import Codec
 from sparksql.core.task import TaskContext
+
+if TYPE_CHECKING:
+    from sparksql.core.codecs import Codec
 
 T = TypeVar("T")
 U = TypeVar("U")
 
-_new_rdd_id = itertools.count().__next__
+new_rdd_id = itertools.count().__next__  # so an RDD's id is above its parents'
 
 
 class Dependency:
@@ -58,10 +60,13 @@ class MergeDependency(NarrowDependency):
 
 
 class BaseRDD(Generic[T]):
+    on_workers = False  # whether a stage that ends here runs on worker processes, not on the driver's threads
+    cache_id: int | None = None  # set while workers keep the partitions that they compute
+
     def __init__(
         self, name: str, num_partitions: int, dependencies: Sequence[Dependency] = (), partitioner: object = None
     ) -> None:
-        self.id = _new_rdd_id()
+        self.id = new_rdd_id()
         self.name = name
         self.num_partitions = num_partitions
         self.dependencies = tuple(dependencies)
@@ -157,8 +162,11 @@ class CachedRDD(BaseRDD[T]):
             task.check_killed()
             yield item
 
+    def stored_blocks(self, blocks: BlockStore) -> list[Block]:
+        return [block for number in range(self.num_partitions) if (block := blocks.get(("rdd", self.id, number)))]
+
     def is_stored(self, blocks: BlockStore) -> bool:
-        return all(blocks.get(("rdd", self.id, partition)) for partition in range(self.num_partitions))
+        return len(self.stored_blocks(blocks)) == self.num_partitions
 
     def release(self) -> None:
         while self._removals:

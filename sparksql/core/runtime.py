@@ -2,40 +2,64 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import os
 import re
 import signal
 import threading
+import weakref
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from types import MappingProxyType
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from sparksql.core.blocks import BlockStore
 from sparksql.core.events import Listener
+from sparksql.core.jobs import DESCRIPTION, GROUP, Job, Task
 from sparksql.core.memory import MemoryBudget
+from sparksql.core.policy import Policy, Speculation
 from sparksql.core.rdd import BaseRDD
-from sparksql.core.scheduler import DESCRIPTION, GROUP, Job, Scheduler, Task
+from sparksql.core.scheduler import Scheduler
+from sparksql.core.shuffle import ShuffleDependency
 from sparksql.core.task import TaskContext
 from sparksql.core.threads import ThreadExecutor
 from sparksql.errors import error, unsupported
 from sparksql.settings import Settings, core
 
+if TYPE_CHECKING:
+    from sparksql.core.channel import Reply
+    from sparksql.core.processes import ProcessExecutor
+    from sparksql.core.tracker import Tracker
+
 T = TypeVar("T")
 U = TypeVar("U")
 
 _INTERRUPT_GRACE_SECONDS = 0.5
+_MASTER = re.compile(r"local(?:\[(\*|[1-9]\d*)(?:\s*,\s*(\d+))?\])?")
+_WORKER_VARIABLE = "spark.executorEnv."
 _MOST_CLOSED_GROUPS = 10_000
 
 
 def _slots(master: str) -> int:
-    match = re.fullmatch(r"local(?:\[(\*|[1-9]\d*)(?:\s*,\s*\d+)?\])?", master)
+    match = _MASTER.fullmatch(master)
     if not match:
         raise unsupported(f"the master '{master}'; use local, local[N] or local[*]")
     if match[1] != "*":
         return int(match[1] or 1)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _policy(settings: Settings) -> Policy:
+    """The user's code is tried again only if they ask for that, as with `local[2, 3]`."""
+    match = _MASTER.fullmatch(settings[core.MASTER])
+    most = settings[core.TASK_MAX_FAILURES]
+    asked = int(match[2]) if match and match[2] else most if settings.is_set(core.TASK_MAX_FAILURES) else 1
+    speculation = Speculation(settings[core.SPECULATION_QUANTILE], settings[core.SPECULATION_MULTIPLIER])
+    wait = settings[core.LOCALITY_WAIT]
+    return Policy(
+        max(most, asked), asked, wait, speculation if settings[core.SPECULATION] else None, settings[core.SPARE_SLOTS]
+    )
 
 
 @contextlib.contextmanager
@@ -60,17 +84,73 @@ class _ThisThread(threading.local):
 
 
 class Runtime:
+    _shared: ClassVar[Runtime | None] = None
+    submitted: ClassVar[dict[str, str]] = {}  # the shared runtime's defaults, from `sparksql submit`
+    starting = threading.RLock()  # held while looking for the shared runtime and making one
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.parallelism = _slots(settings[core.MASTER])
         self.memory = MemoryBudget(settings[core.MEMORY_LIMIT])
         self.blocks = BlockStore(self.memory, settings[core.LOCAL_DIR])
-        self._executor = ThreadExecutor(self.parallelism, self.blocks, self)
-        self._scheduler = Scheduler(self._executor, settings[core.TASK_MAX_FAILURES])
+        self._executor = ThreadExecutor(self.parallelism + settings[core.SPARE_SLOTS], self.blocks, self)
+        self._scheduler = Scheduler(self._executor, _policy(settings))
+        self.locations = self._scheduler.locations
+        self._workers: ProcessExecutor | None = None
+        self._tracker: Tracker | None = None
+        self._process_id = os.getpid()
         self._lock = threading.Lock()  # the scheduler takes one event at a time
         self._thread = _ThisThread()
         self._closed_groups: OrderedDict[str | None, str] = OrderedDict()  # each with the reason
         self.stopped = False
+        # The layers above meet here, since neither may import the other at start-up.
+        self.spark_context: Any = None
+        self.cached: weakref.WeakValueDictionary[int, BaseRDD[Any]] = weakref.WeakValueDictionary()  # for the UI
+        self.ui: Any = None  # set by `sparksql.ui.start`
+        self.create_data_frame: Callable[..., Any] | None = None
+
+    @classmethod
+    def shared(cls) -> Runtime | None:
+        """The one that the process's `SparkContext` and sessions use, unless it has stopped."""
+        return None if cls._shared is None or cls._shared.stopped else cls._shared
+
+    @classmethod
+    def start_shared(cls, settings: Settings) -> Runtime:
+        cls._shared = cls(settings)
+        return cls._shared
+
+    @property
+    def workers(self) -> ProcessExecutor:
+        """Made on first use. Each of its processes starts with its first task."""
+        if self._workers is None:
+            from sparksql.core.processes import ProcessExecutor
+
+            texts = self.settings.texts
+            variables = {k.removeprefix(_WORKER_VARIABLE): texts[k] for k in texts if k.startswith(_WORKER_VARIABLE)}
+            with _ctrl_c_deferred(), self._lock:
+                self.check_running()
+                if self._workers is None:
+                    folder = self.settings[core.LOCAL_DIR]
+                    self._workers = ProcessExecutor(self.parallelism, folder, self.memory.limit, variables, self)
+                    self._scheduler.add_executor(self._workers)
+                    atexit.register(self.stop)
+        return self._workers
+
+    @property
+    def tracker(self) -> Tracker:
+        """Made on first use. It knows the jobs that start from then on."""
+        if self._tracker is None:
+            from sparksql.core.tracker import Tracker
+
+            with self._lock:
+                if self._tracker is None:
+                    self._tracker = Tracker(self.settings)
+                    self._scheduler.announcer.listeners += (self._tracker.hear,)
+        return self._tracker
+
+    def check_running(self) -> None:
+        if self.stopped:
+            raise error("SPARK_JOB_CANCELLED", reason="the session has been stopped")
 
     @property
     def properties(self) -> Mapping[str, str]:
@@ -100,11 +180,12 @@ class Runtime:
     def add_listener(self, listener: Listener) -> None:
         """It is called in order, under the scheduler's lock: it must be quick and must not call the runtime."""
         with self._lock:
-            self._scheduler.listeners += (listener,)
+            self._scheduler.announcer.listeners += (listener,)
 
     def remove_listener(self, listener: Listener) -> None:
         with self._lock:
-            self._scheduler.listeners = tuple(other for other in self._scheduler.listeners if other != listener)
+            announcer = self._scheduler.announcer
+            announcer.listeners = tuple(other for other in announcer.listeners if other != listener)
 
     def run_job(
         self,
@@ -117,8 +198,7 @@ class Runtime:
         job = Job(rdd, action, range(rdd.num_partitions) if partitions is None else partitions, self.properties)
         try:
             with _ctrl_c_deferred(), self._lock:
-                if self.stopped:
-                    raise error("SPARK_JOB_CANCELLED", reason="the session has been stopped")
+                self.check_running()
                 if (group := job.properties.get(GROUP)) in self._closed_groups:
                     raise error("SPARK_JOB_CANCELLED", reason=self._closed_groups[group])
                 self._scheduler.job_submitted(job)
@@ -127,6 +207,12 @@ class Runtime:
             self.cancel(job, "it was interrupted")
             job.finished.wait(_INTERRUPT_GRACE_SECONDS)
             raise
+        finally:
+            if job.updates:
+                from sparksql.core.accumulators import apply_updates
+
+                for updates in job.updates:
+                    apply_updates(updates)
         if metrics is not None:
             metrics.update(job.metrics)
         if job.failure is not None:
@@ -157,11 +243,40 @@ class Runtime:
         return jobs
 
     def stop(self) -> None:
-        self.stopped = True
+        if os.getpid() != self._process_id:  # a fork has none of the threads, and the workers are not its own
+            return
+        with self._lock:
+            self.stopped = True
         for job in self.cancel_all("the session has been stopped"):
             job.finished.wait()
+        if self.ui is not None:
+            self.ui.stop()
         self._executor.stop()
+        if self._workers is not None:
+            self._workers.stop()
+            atexit.unregister(self.stop)
         self.blocks.clear()
+
+    def shuffle_removed(self, shuffle: ShuffleDependency) -> None:
+        with self._lock:
+            self._scheduler.shuffle_removed(shuffle)
+
+    def worker_replied(self, task: Task, reply: Reply) -> None:
+        with self._lock:
+            self._scheduler.blocks_changed(task, reply.stored, reply.evicted)
+            if reply.failure is None:
+                task.updates = reply.updates
+                self._scheduler.task_succeeded(task, reply.result, reply.metrics)
+            else:
+                self._scheduler.task_failed(task, reply.failure)
+
+    def worker_lost(self, place: str) -> None:
+        with self._lock:
+            self.locations.remove_place(place)
+
+    def time_passed(self) -> None:
+        with self._lock:
+            self._scheduler.time_passed()
 
     def task_succeeded(self, task: Task, result: Any, metrics: Counter[Hashable]) -> None:
         with self._lock:

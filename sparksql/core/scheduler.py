@@ -7,281 +7,243 @@ each event to a thread of the scheduler's own would add two thread switches to e
 from __future__ import annotations
 
 import itertools
-import threading
 import time
 import weakref
-from collections import Counter, deque
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from types import MappingProxyType
-from typing import Any, Protocol
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable, Iterable
+from typing import Any
 
-from sparksql.core import events
-from sparksql.core.lineage import stage_of
-from sparksql.core.rdd import BaseRDD
+from sparksql.core.events import Announcer
+from sparksql.core.jobs import DRIVER, Executor, Job, Task
+from sparksql.core.lineage import handed_over, stage_of
+from sparksql.core.locality import BlockLocations
+from sparksql.core.policy import Policy
 from sparksql.core.shuffle import ShuffleDependency
-from sparksql.core.task import FetchFailed, TaskContext, TaskKilled
+from sparksql.core.stages import ANY_WORKER, JobState, Outputs, Stage
+from sparksql.core.task import BlockKey, BlockMissing, FetchFailed, StoredBlock
 from sparksql.errors import error
-
-# An error in the query or its data would only happen again, so it fails the job at once.
-_PASSING_FAILURES = (FetchFailed, OSError)
-
-GROUP, DESCRIPTION = "spark.jobGroup.id", "spark.job.description"
-
-
-class Job:
-    """Applies `action` to some partitions of an RDD."""
-
-    def __init__(
-        self,
-        rdd: BaseRDD[Any],
-        action: Callable[[Iterator[Any], TaskContext], Any],
-        partitions: Sequence[int],
-        properties: Mapping[str, str] = {},
-    ) -> None:
-        self.id, self.properties, self.outcome = -1, properties, "succeeded"
-        self.rdd, self.action, self.partitions = rdd, action, partitions
-        self.results: dict[int, Any] = {}
-        self.metrics: Counter[Hashable] = Counter()
-        self.failure: BaseException | None = None
-        self.finished = threading.Event()
-
-
-class Task:
-    """One attempt at one partition of a stage: a map task if it has a shuffle, otherwise a task of the job's result."""
-
-    def __init__(
-        self, job: Job, stage_id: int, shuffle: ShuffleDependency | None, partition: int, attempt: int
-    ) -> None:
-        self.job, self.stage_id, self.shuffle, self.partition, self.attempt = job, stage_id, shuffle, partition, attempt
-        self.id, self.started = -1, 0.0
-
-    def run(self, context: TaskContext) -> Any:
-        if self.shuffle is not None:
-            return self.shuffle.write(self.partition, context)
-        return self.job.action(self.job.rdd.compute(self.partition, context), context)
-
-
-class Executor(Protocol):
-    """Runs tasks, and reports the end of each as `task_succeeded` or `task_failed`, killed ones too."""
-
-    @property
-    def slots(self) -> int: ...
-
-    def launch(self, task: Task) -> None: ...
-
-    def kill(self, task: Task) -> None: ...
-
-    def drop_shuffle(self, shuffle_id: int, map_partitions: int) -> None:
-        """May be called from any thread, by the garbage collector."""
-
-
-class _Stage:
-    """One job's progress through the partitions of one RDD."""
-
-    def __init__(self, stage_id: int, rdd: BaseRDD[Any], shuffle: ShuffleDependency | None, done: set[int]) -> None:
-        self.id, self.shuffle, self.name, self.announced = stage_id, shuffle, rdd.name, False
-        self.wanted: Sequence[int] = range(rdd.num_partitions)
-        self.done = done  # for a map stage, shared by all jobs that need the shuffle
-        self.inputs = stage_of(rdd)[1]
-        self.started: set[int] = set()  # queued or running
-        self.attempts: Counter[int] = Counter()  # that have ended in failure, by partition
-        self.failures: Counter[Hashable] = Counter()  # by partition and cause
-
-    @property
-    def complete(self) -> bool:
-        return len(self.done) == len(self.wanted)
-
-
-class _JobState:
-    def __init__(self, result: _Stage) -> None:
-        self.result = result
-        self.map_stages: dict[int, _Stage] = {}
-        self.queued: deque[Task] = deque()
-        self.running: set[Task] = set()
-
-    def stage(self, task: Task) -> _Stage:
-        return self.result if task.shuffle is None else self.map_stages[task.shuffle.id]
 
 
 class Scheduler:
-    def __init__(self, executor: Executor, max_failures: int) -> None:
-        self._executor, self._max_failures = executor, max_failures
-        self._jobs: dict[Job, _JobState] = {}
-        self._map_outputs: dict[int, set[int]] = {}
-        self._new_stage_id = itertools.count().__next__
-        self._new_job_id, self._new_task_id = itertools.count().__next__, itertools.count().__next__
-        self._busy_slots = 0
-        self.listeners: tuple[events.Listener, ...] = ()
+    def __init__(self, executor: Executor, policy: Policy, clock: Callable[[], float] = time.monotonic) -> None:
+        self.announcer = Announcer()
+        self.locations = BlockLocations()
+        self._policy, self._clock = policy, clock
+        self._executors: dict[str, Executor] = {}  # by place
+        self._free_slots: dict[str, int] = {}
+        self._jobs: dict[Job, JobState] = {}
+        self._map_outputs: dict[int, Outputs] = {}
+        self._new_job_id, self._new_stage_id, self._new_task_id = (itertools.count().__next__ for _ in range(3))
+        self.add_executor(executor)
 
     @property
     def active_jobs(self) -> list[Job]:
         return list(self._jobs)
 
+    def add_executor(self, executor: Executor) -> None:
+        self._executors = self._executors | dict.fromkeys(executor.slots, executor)
+        self._free_slots |= executor.slots
+
     def job_submitted(self, job: Job) -> None:
-        result = _Stage(self._new_stage_id(), job.rdd, None, set())
-        result.wanted = list(dict.fromkeys(job.partitions))
-        self._jobs[job] = _JobState(result)
         job.id = self._new_job_id()
-        if self.listeners:
-            p = job.properties
-            events.publish(self.listeners, events.JobStarted(time.time(), job.id, p.get(GROUP), p.get(DESCRIPTION), p))
-        self._queue_ready_tasks(job)
+        result = Stage(self._new_stage_id(), job.rdd, None, Outputs(), dict.fromkeys(job.partitions))
+        state = self._jobs[job] = JobState(job, result)
+        self.announcer.job_started(job)
+        self._queue_ready_tasks(state)
         self._launch()
 
     def job_cancelled(self, job: Job, reason: str) -> None:
-        if job in self._jobs:
-            job.outcome = "cancelled" if job.failure is None else job.outcome
-            self._end(job, error("SPARK_JOB_CANCELLED", reason=reason))
+        if job in self._jobs and job.failure is None:
+            job.outcome, job.failure = "cancelled", error("SPARK_JOB_CANCELLED", reason=reason)
+            self._end(self._jobs[job])
             self._launch()
 
     def task_succeeded(self, task: Task, result: Any, metrics: Counter[Hashable]) -> None:
-        stage = self._task_ended(task, None, metrics)
-        if stage is not None:
-            stage.done.add(task.partition)
-            task.job.metrics.update(metrics)
+        seconds = self._clock() - task.started
+        self.announcer.task_ended(task, seconds, None, metrics)
+        if state := self._task_ended(task):
+            stage, job, partition = task.stage, task.job, task.partition
+            for slower in stage.started.pop(partition):
+                self._executors[slower.place].kill(slower)
+            stage.outputs.places[partition] = task.place
+            stage.durations.append(seconds)
+            if metrics:
+                job.metrics.update(metrics)
+            if task.updates is not None and partition not in stage.outputs.counted:
+                stage.outputs.counted.add(partition)
+                job.updates.append(task.updates)
             if task.shuffle is None:
-                task.job.results[task.partition] = result
-            if stage.complete or not stage.started:
-                self._queue_ready_tasks(task.job)
+                job.results[partition] = result
+            if not stage.started or stage.complete:
+                self._queue_ready_tasks(state)
         self._launch()
 
     def task_failed(self, task: Task, failure: BaseException) -> None:
-        stage = self._task_ended(task, failure, {})
-        if stage is not None:
-            # A reader finds lost outputs one at a time, so each has a count of its own.
-            cause = (task.partition, failure.args if isinstance(failure, FetchFailed) else None)
-            stage.attempts[task.partition] += 1
-            stage.failures[cause] += 1
-            if not isinstance(failure, _PASSING_FAILURES) or stage.failures[cause] >= self._max_failures:
-                task.job.outcome = "failed"
-                self._end(task.job, failure)
+        self.announcer.task_ended(task, self._clock() - task.started, failure, {})
+        if state := self._task_ended(task):
+            stage = task.stage
+            if isinstance(failure, FetchFailed) and failure.shuffle_id in self._map_outputs:
+                self._map_outputs[failure.shuffle_id].places.pop(failure.map_partition, None)
+            elif isinstance(failure, BlockMissing) and failure.key is not None:
+                self.locations.remove(failure.key)
+            # A reader finds lost blocks one at a time, so each has a count of its own.
+            cause = (task.partition, failure.args if isinstance(failure, FetchFailed | BlockMissing) else None)
+            stage.failures[cause] = stage.failures.get(cause, 0) + 1
+            if stage.started[task.partition]:
+                pass  # its twin may still succeed
+            elif stage.failures[cause] >= self._policy.attempts_allowed(failure):
+                task.job.outcome, task.job.failure = "failed", failure
+                self._end(state)
             else:
-                if isinstance(failure, FetchFailed):
-                    self._map_outputs[failure.shuffle_id].discard(failure.map_partition)
-                self._queue_ready_tasks(task.job)
+                del stage.started[task.partition]
+                self._queue_ready_tasks(state)
         self._launch()
 
-    def _task_ended(self, task: Task, failure: BaseException | None, metrics: Mapping[Hashable, int]) -> _Stage | None:
-        """The task's stage, or None if its job no longer needs it."""
-        self._busy_slots -= 1
-        if self.listeners:
-            now = time.time()
-            outcome = "killed" if isinstance(failure, TaskKilled) else "failed" if failure else "succeeded"
-            events.publish(
-                self.listeners,
-                events.TaskEnded(
-                    now,
-                    task.job.id,
-                    task.stage_id,
-                    task.id,
-                    task.partition,
-                    task.attempt,
-                    "driver",
-                    now - task.started,
-                    outcome,
-                    str(failure) if outcome == "failed" else None,
-                    MappingProxyType(metrics),
-                ),
-            )
+    def blocks_changed(self, task: Task, stored: Iterable[StoredBlock], evicted: Iterable[BlockKey]) -> None:
+        """Comes before the task's end. What computing a cached partition adds to accumulators counts once."""
+        for block in stored:
+            if self.locations.add(block.key, block.places) and block.updates is not None:
+                task.job.updates.append(block.updates)
+        for key in evicted:
+            self.locations.remove(key, task.place)
+
+    def time_passed(self) -> None:
+        """Gives idle workers the tasks that have waited too long for another, and then copies of slow tasks."""
+        now, speculation = self._clock(), self._policy.speculation
+        for state in self._jobs.values():
+            for place in state.queues.keys() - {DRIVER, ANY_WORKER}:
+                is_overdue = now - state.queues[place][0][2] >= self._policy.locality_wait
+                if is_overdue and self._idle_worker():
+                    state.queue(ANY_WORKER, *state.take(place), now)
+        self._launch()
+        for state in self._jobs.values() if speculation else ():
+            for stage in {task.stage for task in state.running if task.place != DRIVER and not state.job.failure}:
+                for slow in speculation.stragglers(stage, now) if speculation else ():
+                    if idle := self._idle_worker(other_than=slow.place):
+                        self._start(state, stage, slow.partition, idle)
+
+    def shuffle_removed(self, shuffle: ShuffleDependency) -> None:
+        if outputs := self._map_outputs.get(shuffle.id):
+            outputs.places.clear()
+
+    def _idle_worker(self, other_than: str = DRIVER) -> str | None:
+        idle = (place for place, free in self._free_slots.items() if free and place not in (DRIVER, other_than))
+        return next(idle, None)
+
+    def _task_ended(self, task: Task) -> JobState | None:
+        """The state of the task's job, or None if that no longer needs the task."""
+        self._free_slots[task.place] += 1
         state = self._jobs[task.job]
         state.running.remove(task)
+        attempts = task.stage.started.get(task.partition, [])
+        is_needed = task in attempts
+        if is_needed:
+            attempts.remove(task)
         if task.job.failure is not None or state.result.complete:
-            self._finish_if_idle(task.job)
+            self._finish_if_idle(state)
             return None
-        stage = state.stage(task)
-        stage.started.remove(task.partition)
-        return stage
+        return state if is_needed else None
 
-    def _queue_ready_tasks(self, job: Job) -> None:
+    def _queue_ready_tasks(self, state: JobState) -> None:
         """Walks back from the result through missing map outputs, to the stages whose inputs are all there."""
-        state = self._jobs[job]
         if state.result.complete:
-            self._end(job, None)
+            self._end(state)
             return
-        pending, seen = [state.result], set[int]()
+        pending, seen = [state.result], set[tuple[int, int]]()
         while pending:
             stage = pending.pop()
-            missing = [parent for shuffle in stage.inputs if not (parent := self._map_stage(state, shuffle)).complete]
-            pending += [parent for parent in missing if parent.id not in seen]
-            seen.update(parent.id for parent in missing)
-            if not missing:
-                if self.listeners and not stage.announced:
-                    stage.announced = True
-                    parents = tuple(state.map_stages[shuffle.id].id for shuffle in stage.inputs)
-                    events.publish(
-                        self.listeners,
-                        events.StageSubmitted(time.time(), job.id, stage.id, stage.name, len(stage.wanted), parents),
-                    )
-                for partition in stage.wanted:
-                    if partition not in stage.done and partition not in stage.started:
-                        stage.started.add(partition)
-                        state.queued.append(Task(job, stage.id, stage.shuffle, partition, stage.attempts[partition]))
+            parents = self._parents(state, stage)
+            missing = [parent for parent in parents if not parent.complete]
+            for parent in missing:
+                if (parent.id, len(parent.wanted)) not in seen:
+                    seen.add((parent.id, len(parent.wanted)))
+                    pending.append(parent)
+            if missing:
+                continue
+            self.announcer.stage_ready(state.job, stage, parents)
+            now, on_workers = self._clock(), stage.rdd.on_workers
+            for partition in stage.wanted:
+                if partition not in stage.outputs.places and partition not in stage.started:
+                    place = self.locations.best_place(stage.rdd, partition) or ANY_WORKER if on_workers else DRIVER
+                    state.queue(place, stage, partition, now)
 
-    def _map_stage(self, state: _JobState, shuffle: ShuffleDependency) -> _Stage:
+    def _parents(self, state: JobState, stage: Stage) -> list[Stage]:
+        if stage.rdd.on_workers:  # what lies behind a cached RDD is needed only while some of that is missing
+            stage.inputs = stage_of(stage.rdd, self.locations.holds_all)[1]
+        elif stage.inputs is None:
+            stage.inputs = stage_of(stage.rdd)[1]
+        parents = []
+        for shuffle in stage.inputs:
+            wanted: Collection[int] = range(shuffle.rdd.num_partitions)
+            if shuffle.is_handover and len(stage.wanted) < stage.rdd.num_partitions:
+                wanted = handed_over(shuffle, stage.rdd, stage.wanted)
+            parent = state.map_stages.get(shuffle.id)
+            if parent is None:
+                parent = Stage(self._new_stage_id(), shuffle.rdd, shuffle, self._outputs(shuffle), wanted)
+                state.map_stages[shuffle.id] = parent
+            elif len(parent.wanted) < shuffle.rdd.num_partitions:
+                parent.wanted = sorted({*parent.wanted, *wanted})
+            parents.append(parent)
+        return parents
+
+    def _outputs(self, shuffle: ShuffleDependency) -> Outputs:
         if shuffle.id not in self._map_outputs:
-            self._map_outputs[shuffle.id] = set()
+            self._map_outputs[shuffle.id] = Outputs()
             weakref.finalize(shuffle, self._forget_shuffle, shuffle.id, shuffle.rdd.num_partitions).atexit = False
-        if shuffle.id not in state.map_stages:
-            state.map_stages[shuffle.id] = _Stage(
-                self._new_stage_id(), shuffle.rdd, shuffle, self._map_outputs[shuffle.id]
-            )
-        return state.map_stages[shuffle.id]
+        return self._map_outputs[shuffle.id]
 
     def _forget_shuffle(self, shuffle_id: int, map_partitions: int) -> None:
-        del self._map_outputs[shuffle_id]
-        self._executor.drop_shuffle(shuffle_id, map_partitions)
+        places = set(self._map_outputs.pop(shuffle_id).places.values())
+        for executor in {self._executors[place] for place in places | {DRIVER}}:
+            executor.drop_shuffle(shuffle_id, map_partitions)
 
-    def _end(self, job: Job, failure: BaseException | None) -> None:
+    def _end(self, state: JobState) -> None:
         """Stops the job's remaining tasks. It ends when they have, so that its caller can clean up after them."""
-        state = self._jobs[job]
-        job.failure = job.failure or failure
-        state.queued.clear()
+        state.queues.clear()
         for task in state.running:
-            self._executor.kill(task)
-        self._finish_if_idle(job)
+            self._executors[task.place].kill(task)
+        self._finish_if_idle(state)
 
-    def _finish_if_idle(self, job: Job) -> None:
-        if not self._jobs[job].running:
-            del self._jobs[job]
-            if self.listeners:
-                p = job.properties
-                events.publish(
-                    self.listeners,
-                    events.JobEnded(
-                        time.time(),
-                        job.id,
-                        p.get(GROUP),
-                        p.get(DESCRIPTION),
-                        p,
-                        job.outcome,
-                        job.failure and str(job.failure),
-                    ),
-                )
-            job.finished.set()
+    def _finish_if_idle(self, state: JobState) -> None:
+        if not state.running:
+            del self._jobs[state.job]
+            self.announcer.job_ended(state.job)
+            state.job.finished.set()
 
     def _launch(self) -> None:
         """Gives each free slot to the job that holds the fewest, so that a long job does not starve a short one."""
-        while self._busy_slots < self._executor.slots:
-            waiting = [state for state in self._jobs.values() if state.queued]
-            if not waiting:
-                return
-            state = min(waiting, key=lambda candidate: len(candidate.running))
-            task = state.queued.popleft()
-            stage = state.stage(task)
-            if task.partition in stage.done:  # another job has written this map output meanwhile
-                stage.started.remove(task.partition)
+        while chosen := self._next_to_start():
+            state, queue, place = chosen
+            stage, partition = state.take(queue)
+            if partition in stage.outputs.places:  # another job has written this map output meanwhile
+                del stage.started[partition]
                 if not stage.started:
-                    self._queue_ready_tasks(task.job)
-                continue
-            self._jobs[task.job] = self._jobs.pop(task.job)  # jobs that hold equally many take turns
-            state.running.add(task)
-            self._busy_slots += 1
-            task.id, task.started = self._new_task_id(), time.time()
-            if self.listeners:
-                events.publish(
-                    self.listeners,
-                    events.TaskStarted(
-                        task.started, task.job.id, task.stage_id, task.id, task.partition, task.attempt, "driver"
-                    ),
-                )
-            self._executor.launch(task)
+                    self._queue_ready_tasks(state)
+            else:
+                self._jobs[state.job] = self._jobs.pop(state.job)  # jobs that hold equally many take turns
+                self._start(state, stage, partition, place)
+
+    def _next_to_start(self) -> tuple[JobState, str, str] | None:
+        for place, free in self._free_slots.items():
+            if free:
+                other = DRIVER if place == DRIVER else ANY_WORKER
+                if waiting := [
+                    state for state in self._jobs.values() if place in state.queues or other in state.queues
+                ]:
+                    state = min(waiting, key=lambda candidate: len(candidate.running))
+                    if not (state.running and place == DRIVER and free <= self._policy.spare_slots):
+                        return state, place if place in state.queues else other, place
+        return None
+
+    def _start(self, state: JobState, stage: Stage, partition: int, place: str) -> None:
+        task = Task(self._new_task_id(), state.job, stage, partition, place, self._clock())
+        if place != DRIVER:
+            task.rdds = stage_of(stage.rdd, self.locations.holds_all)[0]
+            if any(rdd.cache_id is not None for rdd in task.rdds):
+                task.holders = self.locations.holders(stage.rdd, partition)
+        stage.attempts[partition] = task.attempt + 1
+        stage.started[partition].append(task)
+        state.running.add(task)
+        self._free_slots[place] -= 1
+        self.announcer.task_started(task)
+        self._executors[place].launch(task)

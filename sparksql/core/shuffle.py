@@ -5,11 +5,13 @@ from __future__ import annotations
 import itertools
 import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
-from sparksql.core.codecs import Codec
 from sparksql.core.rdd import BaseRDD, Dependency
 from sparksql.core.task import FetchFailed, TaskContext
+
+if TYPE_CHECKING:
+    from sparksql.core.codecs import Codec
 
 T = TypeVar("T")
 
@@ -35,6 +37,8 @@ class SinglePartitioner:
 
 class ShuffleDependency(Dependency):
     """Cuts a stage. Its map outputs are kept for as long as this object lives in the driver."""
+
+    is_handover = False  # whether each partition reads only the map output of its own number
 
     def __init__(self, rdd: BaseRDD[Any], partitioner: Partitioner, codec: Codec) -> None:
         super().__init__(rdd)

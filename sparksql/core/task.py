@@ -3,10 +3,22 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple, TypeAlias
 
 from sparksql.core.blocks import BlockStore
 from sparksql.core.memory import MemoryBudget
+from sparksql.errors import SparkException
+
+BlockKey: TypeAlias = tuple[int, int]  # a cache's id and a partition
+
+
+class StoredBlock(NamedTuple):
+    """A partition that a task has computed for a cache, with what that added to accumulators."""
+
+    key: BlockKey
+    places: Sequence[str]
+    updates: bytes | None
 
 
 class TaskKilled(BaseException):
@@ -21,6 +33,18 @@ class FetchFailed(Exception):
         self.shuffle_id, self.map_partition = shuffle_id, map_partition
 
 
+class BlockMissing(Exception):
+    """A cached partition is not where the scheduler thought. The task runs again, and computes it."""
+
+    def __init__(self, key: BlockKey | None) -> None:
+        super().__init__(key)
+        self.key = key
+
+
+class WorkerLost(SparkException):
+    """A worker process died while it ran the task."""
+
+
 class TaskContext:
     """One attempt at one partition."""
 
@@ -30,6 +54,12 @@ class TaskContext:
         self.stage_id, self.partition, self.attempt = stage_id, partition, attempt
         self.metrics: Counter[Hashable] = Counter()  # added to the job's, once, if this attempt succeeds
         self.killed = False
+        self.fate: Exception | None = None
+
+    def doom(self, failure: Exception) -> Exception:
+        """Makes the attempt end in this failure, even if the user's code catches it and goes on with half its input."""
+        self.killed, self.fate = True, failure
+        return failure
 
     def check_killed(self) -> None:
         """Long work calls this at least every few milliseconds."""

@@ -4,32 +4,23 @@ from __future__ import annotations
 
 import queue
 import threading
-from collections import Counter
-from collections.abc import Hashable
-from typing import Any, Protocol
 
 from sparksql.core.blocks import BlockStore
-from sparksql.core.scheduler import Task
+from sparksql.core.jobs import DRIVER, Task, TaskListener
 from sparksql.core.shuffle import shuffle_key
 from sparksql.core.task import TaskContext
 
 
-class TaskListener(Protocol):
-    def task_succeeded(self, task: Task, result: Any, metrics: Counter[Hashable]) -> None: ...
-
-    def task_failed(self, task: Task, failure: BaseException) -> None: ...
-
-
 class ThreadExecutor:
     def __init__(self, slots: int, blocks: BlockStore, listener: TaskListener) -> None:
-        self.slots, self._blocks, self._listener = slots, blocks, listener
+        self.slots, self._blocks, self._listener = {DRIVER: slots}, blocks, listener
         self._queue: queue.SimpleQueue[Task | None] = queue.SimpleQueue()
         self._contexts: dict[Task, TaskContext] = {}
         self._threads: list[threading.Thread] = []
 
     def launch(self, task: Task) -> None:
-        self._contexts[task] = TaskContext(self._blocks, task.stage_id, task.partition, task.attempt)
-        if len(self._threads) < min(self.slots, len(self._contexts)):
+        self._contexts[task] = TaskContext(self._blocks, task.stage.id, task.partition, task.attempt)
+        if len(self._threads) < min(self.slots[DRIVER], len(self._contexts)):
             self._threads.append(threading.Thread(target=self._work, name="sparksql-task", daemon=True))
             self._threads[-1].start()
         self._queue.put(task)
@@ -57,7 +48,7 @@ class ThreadExecutor:
             return False
         context = self._contexts[task]
         try:
-            result = task.run(context)
+            result = task.job.variables.copy().run(task.run, context)
         except BaseException as failure:
             del self._contexts[task]
             self._listener.task_failed(task, failure)

@@ -71,3 +71,4 @@ SPECULATION_MULTIPLIER = Setting(
 CONSOLE_PROGRESS = Setting(
     "spark.ui.showConsoleProgress", BOOLEAN, "true", "Whether a `SparkContext` shows long jobs' progress on a terminal."
 )
+SCHEDULING = (LOCALITY_WAIT, SPECULATION, SPECULATION_QUANTILE, SPECULATION_MULTIPLIER)

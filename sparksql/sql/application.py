@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from typing import TYPE_CHECKING
 
+from sparksql import ui
 from sparksql.catalog.definitions import StoredFunction
 from sparksql.catalog.views import View, ViewName
 from sparksql.core.runtime import Runtime
@@ -18,11 +19,12 @@ if TYPE_CHECKING:
 class Application:
     """One runtime, with the cached data and the shared views that live as long as it does."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.runtime = Runtime(settings)
+    def __init__(self, runtime: Runtime, settings: Settings) -> None:
+        self.runtime, self.settings = runtime, settings  # each new session starts with these settings
         self.cache = CacheManager(self.runtime)
         self.views: dict[ViewName, View] = {}
         self.functions: dict[ViewName, StoredFunction] = {}
+        ui.start_if_enabled(self.runtime)
 
     def stop(self) -> None:
         self.runtime.stop()

@@ -9,12 +9,20 @@ from typing import Any
 
 from sparksql.columnar.zones import find_zone
 from sparksql.errors import error, unsupported
-from sparksql.settings import DECLARED, Settings, core, language, server
+from sparksql.settings import DECLARED, Settings, core, language, server, ui
 from sparksql.sql.arguments import Missing, expect, illegal, option_text
 
 READ_AT_START = frozenset(
     setting.key
-    for setting in (core.LOCAL_DIR, core.MEMORY_LIMIT, core.TASK_MAX_FAILURES, core.SPARE_SLOTS, *server.LIMITS)
+    for setting in (
+        *ui.SETTINGS,
+        core.LOCAL_DIR,
+        core.MEMORY_LIMIT,
+        core.TASK_MAX_FAILURES,
+        *core.SCHEDULING,
+        core.SPARE_SLOTS,
+        *server.LIMITS,
+    )
 )
 
 

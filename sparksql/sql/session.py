@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import sys
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from sparksql.catalog.session_catalog import SessionCatalog
 from sparksql.catalog.views import SESSION, ViewName
@@ -14,6 +15,7 @@ from sparksql.catalyst.parser import parse_name, parse_statement
 from sparksql.catalyst.plans import LogicalPlan, Range, Scan
 from sparksql.catalyst.types import LONG, StructType
 from sparksql.catalyst.unresolved import UnresolvedRelation
+from sparksql.core.runtime import Runtime
 from sparksql.errors import error, unsupported
 from sparksql.settings import Settings, core, language
 from sparksql.sql.application import SESSIONS, Application
@@ -28,6 +30,9 @@ from sparksql.sql.parameters import Placeholders, constant, folded
 from sparksql.sql.readwriter import DataFrameReader
 from sparksql.sql.tvf import TableValuedFunction
 from sparksql.version import SPARK_VERSION
+
+if TYPE_CHECKING:
+    from sparksql.rdd.context import SparkContext
 
 
 class Builder:
@@ -62,11 +67,8 @@ class Builder:
         with SESSIONS.lock:
             session = SESSIONS.default
             if session is None:
-                session = SparkSession(
-                    Application(Settings({language.TIME_ZONE.key: machine_time_zone()} | self._options))
-                )
-            else:
-                self._apply_to(session)
+                session = SparkSession(_new_application(self._options))
+            self._apply_to(session)
             SESSIONS.activate(session)
             return session
 
@@ -76,6 +78,23 @@ class Builder:
                 session.conf.set(key, value)
             elif value != session.conf.get(key):
                 warnings.warn(f"{key} keeps its value, since a session is running already.", stacklevel=3)
+
+
+def _new_application(options: Mapping[str, str]) -> Application:
+    """On the runtime of a running `SparkContext`, if there is one."""
+    with Runtime.starting:
+        runtime = Runtime.shared()
+        texts = {
+            language.TIME_ZONE.key: machine_time_zone(),
+            **(runtime.settings.texts if runtime else Runtime.submitted),
+        }
+        for key, text in texts.items():
+            check_setting(key, text)
+        fixed = {*READ_AT_START, core.MASTER.key} if runtime else set()
+        settings = Settings(texts | {key: text for key, text in options.items() if key not in fixed})
+        runtime = runtime or Runtime.start_shared(settings)
+    runtime.create_data_frame = lambda *arguments: SparkSession.active().createDataFrame(*arguments)
+    return Application(runtime, settings)
 
 
 class _NewBuilder:
@@ -90,11 +109,27 @@ class SparkSession:
     builder = _NewBuilder()
     version = SPARK_VERSION
 
-    def __init__(self, application: Application) -> None:
+    def __init__(self, application: Application | SparkContext) -> None:
+        if not isinstance(application, Application):
+            application._runtime.check_running()
+            with SESSIONS.lock:
+                default = SESSIONS.default
+                self._start(default._application if default else _new_application({}))
+                SESSIONS.activate(self)
+        else:
+            self._start(application)
+
+    def _start(self, application: Application) -> None:
         self._application = application
         self._views = SessionCatalog(application.views, application.functions)
-        self.conf = RuntimeConfig(application.runtime.settings)
+        self.conf = RuntimeConfig(application.settings)
         self.catalog = Catalog(self)
+
+    @property
+    def sparkContext(self) -> SparkContext:
+        from sparksql.rdd.context import SparkContext
+
+        return SparkContext._of(self._application.runtime)
 
     @property
     def _settings(self) -> Settings:
@@ -181,12 +216,16 @@ class SparkSession:
     def createDataFrame(
         self, data: Any, schema: SchemaLike = None, samplingRatio: float | None = None, verifySchema: bool = True
     ) -> DataFrame:
-        """Takes tuples, lists, dicts or Rows, a pandas DataFrame, a NumPy array or an Arrow table.
+        """Takes tuples, lists, dicts or Rows, an RDD of them, a pandas DataFrame, a NumPy array or an Arrow table.
 
-        `schema` is a type, its text, or the columns' names. Every value is looked at and checked, whatever
-        `samplingRatio` and `verifySchema` say.
+        `schema` is a type, its text, or the columns' names. Every value is checked, whatever `verifySchema` says.
+        An RDD's types are inferred from its first 100 rows and the share `samplingRatio` of the rest.
         """
         SESSIONS.activate(self)
+        if (rdds := sys.modules.get("sparksql.rdd")) and isinstance(data, rdds.RDD):
+            from sparksql.sql.rdd_bridge import RddSource
+
+            return DataFrame(self, Scan.of(RddSource(data, schema, samplingRatio)))
         return DataFrame(self, Scan.of(local_source(data, schema, self._settings)))
 
     def emptyDataFrame(self, schema: StructType | str) -> DataFrame:

@@ -7,8 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sparksql.core.codecs import ARROW
+from sparksql.core.jobs import DRIVER, Job
+from sparksql.core.policy import Policy
 from sparksql.core.rdd import BaseRDD
-from sparksql.core.scheduler import Job, Scheduler
+from sparksql.core.scheduler import Scheduler
 from sparksql.core.shuffle import ShuffleDependency, SinglePartitioner
 from sparksql.core.task import FetchFailed, TaskKilled
 
@@ -17,14 +19,14 @@ MAX_FAILURES = 3
 
 class Cluster:
     def __init__(self, slots=8):
-        self.slots = slots
+        self.slots = {DRIVER: slots}
         self.running, self.history, self.killed, self.dropped = [], [], set(), []
-        self.scheduler = Scheduler(self, MAX_FAILURES)
+        self.scheduler = Scheduler(self, Policy(MAX_FAILURES))
 
     def launch(self, task):
         self.running.append(task)
         self.history.append(label(task))
-        assert len(self.running) <= self.slots
+        assert len(self.running) <= self.slots[DRIVER]
 
     def kill(self, task):
         self.killed.add(label(task))

@@ -43,7 +43,8 @@ def engine_type(given: t.DataType | str, level: int = 0) -> Any:
     return given
 
 
-def local_source(data: Any, given: SchemaLike, settings: Settings) -> ArrowSource:
+def given_schema(given: SchemaLike) -> tuple[t.StructType | None, tuple[str, ...], bool]:
+    """The schema or else the names that the user gave, and whether each record is the value of a single column."""
     names: tuple[str, ...] = ()
     schema: t.StructType | None = None
     is_one_column = False
@@ -53,7 +54,16 @@ def local_source(data: Any, given: SchemaLike, settings: Settings) -> ArrowSourc
         schema = t.StructType([t.StructField("value", data_type)]) if is_one_column else data_type
     elif given is not None:
         names = names_in("schema", given)
+    return schema, names, is_one_column
 
+
+def renamed(schema: t.StructType, names: Sequence[str]) -> t.StructType:
+    fields = [t.StructField(name, field.dataType, field.nullable) for name, field in zip(names, schema)]
+    return t.StructType(fields + schema.fields[len(names) :])
+
+
+def local_source(data: Any, given: SchemaLike, settings: Settings) -> ArrowSource:
+    schema, names, is_one_column = given_schema(given)
     if is_columnar(data):
         table, schema = from_columnar(data, schema, settings)
         if len(names) > len(schema):
@@ -64,5 +74,4 @@ def local_source(data: Any, given: SchemaLike, settings: Settings) -> ArrowSourc
         table = rows_to_table(rows, schema)
     else:
         raise wrong_type("data", "a list of rows, a pandas DataFrame or an Arrow table", data)
-    renamed = [t.StructField(name, field.dataType, field.nullable) for name, field in zip(names, schema)]
-    return ArrowSource(table, t.StructType(renamed + schema.fields[len(names) :]))
+    return ArrowSource(table, renamed(schema, names))

@@ -8,6 +8,7 @@ from sparksql.sql.dataframe.keeping import KeepingMethods
 from sparksql.sql.dataframe.missing import DataFrameNaFunctions, MissingValueMethods
 from sparksql.sql.dataframe.rows import RowMethods
 from sparksql.sql.dataframe.sampling import SamplingMethods
+from sparksql.sql.dataframe.to_rdd import RddMethods
 
 __all__ = ["DataFrame", "DataFrameNaFunctions"]
 
@@ -20,6 +21,7 @@ class DataFrame(
     GroupingMethods,
     MissingValueMethods,
     KeepingMethods,
+    RddMethods,
     Actions,
 ):
     """A query whose names and types are checked. Methods give new DataFrames, and only actions run anything."""

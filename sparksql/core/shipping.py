@@ -1,0 +1,44 @@
+"""A stage as bytes for a worker."""
+
+from __future__ import annotations
+
+import io
+import pickle
+from collections.abc import Iterator
+from typing import Any
+
+import cloudpickle
+
+from sparksql.core.jobs import Task
+from sparksql.core.rdd import BaseRDD
+from sparksql.core.task import BlockMissing, TaskContext
+
+
+class _Absent(BaseRDD[Any]):
+    """Stands for an RDD behind a shuffle or a cache, which the task should not have to compute."""
+
+    def __init__(self, rdd_id: int, num_partitions: int) -> None:
+        super().__init__("Absent", num_partitions)
+        self.id = rdd_id
+
+    def compute(self, partition: int, task: TaskContext) -> Iterator[Any]:
+        raise task.doom(BlockMissing(None))  # the cache was given up while the task was on its way
+
+
+class _StagePickler(cloudpickle.Pickler):  # type: ignore[misc]
+    included: set[int]
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, BaseRDD) and value.id not in self.included:
+            return _Absent, (value.id, value.num_partitions)
+        return super().reducer_override(value)
+
+
+def pickle_stage(task: Task) -> bytes:
+    """Parents come first, so that pickle meets no long chain and does not recurse."""
+    rdds = sorted(task.rdds, key=lambda rdd: rdd.id)
+    file = io.BytesIO()
+    pickler = _StagePickler(file, pickle.HIGHEST_PROTOCOL)
+    pickler.included = {rdd.id for rdd in rdds}
+    pickler.dump((rdds, task.shuffle, None if task.shuffle else task.job.action))
+    return file.getvalue()

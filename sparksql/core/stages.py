@@ -1,0 +1,66 @@
+"""The scheduler's record of how far each job and stage has come."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Collection, Hashable
+from typing import Any
+
+from sparksql.core.jobs import Job, Task
+from sparksql.core.rdd import BaseRDD
+from sparksql.core.shuffle import ShuffleDependency
+
+ANY_WORKER = "any worker"
+
+
+class Outputs:
+    """Where each finished partition of a stage was computed. All jobs that need a shuffle share its outputs."""
+
+    def __init__(self) -> None:
+        self.places: dict[int, str] = {}
+        self.counted: set[int] = set()  # by accumulators, which must not count a lost output again
+
+
+class Stage:
+    """One job's progress through the partitions of one RDD."""
+
+    def __init__(
+        self,
+        stage_id: int,
+        rdd: BaseRDD[Any],
+        shuffle: ShuffleDependency | None,
+        outputs: Outputs,
+        wanted: Collection[int],
+    ) -> None:
+        self.id, self.rdd, self.shuffle, self.outputs, self.wanted = stage_id, rdd, shuffle, outputs, wanted
+        self.inputs: list[ShuffleDependency] | None = None
+        self.announced = False
+        self.started: dict[int, list[Task]] = {}  # the running attempts; none while the partition is queued
+        self.attempts: dict[int, int] = {}
+        self.failures: dict[Hashable, int] = {}  # by partition and cause
+        self.durations: list[float] = []
+
+    @property
+    def complete(self) -> bool:
+        done = self.outputs.places
+        if len(done) < len(self.wanted):
+            return False
+        return len(done) == self.rdd.num_partitions or all(partition in done for partition in self.wanted)
+
+
+class JobState:
+    def __init__(self, job: Job, result: Stage) -> None:
+        self.job, self.result = job, result
+        self.map_stages: dict[int, Stage] = {}
+        self.queues: dict[str, deque[tuple[Stage, int, float]]] = {}  # by place; each partition with its time of entry
+        self.running: set[Task] = set()
+
+    def queue(self, place: str, stage: Stage, partition: int, now: float) -> None:
+        stage.started[partition] = []
+        self.queues.setdefault(place, deque()).append((stage, partition, now))
+
+    def take(self, place: str) -> tuple[Stage, int]:
+        stage, partition, _ = self.queues[place].popleft()
+        if not self.queues[place]:
+            del self.queues[place]
+        return stage, partition

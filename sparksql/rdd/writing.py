@@ -1,0 +1,84 @@
+"""Records as a folder of files. The folder appears whole or not at all."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any, TypeAlias
+
+import pyarrow as pa
+
+from sparksql.core.task import TaskContext
+from sparksql.errors import error, unsupported
+from sparksql.rdd.base import Lineage
+from sparksql.rdd.batches import dumps, in_batches
+from sparksql.rdd.reading import ARROW_CODECS, PICKLE_FILE_MARK
+from sparksql.rdd.steps import Step
+from sparksql.storage import files
+from sparksql.storage.commit import Placement, StagedFile, Staging, stage_file
+from sparksql.storage.paths import resolve
+
+Encoder: TypeAlias = Callable[[Iterator[Any]], Iterable[bytes]]
+
+_SUFFIXES = {
+    "gzip": ".gz",
+    "bzip2": ".bz2",
+    "zstandard": ".zst",
+    "zstd": ".zst",
+    "default": ".deflate",
+    "deflate": ".deflate",
+}
+
+
+def suffix_for(codec: str | None) -> str:
+    """Takes the name of a Hadoop codec's class, or a short name such as gzip."""
+    if not codec:
+        return ""
+    name = codec.rpartition(".")[2].lower().removesuffix("codec")
+    if name not in _SUFFIXES:
+        raise unsupported(f"the compression '{codec}' for an RDD; use gzip, bzip2, zstd or deflate")
+    return _SUFFIXES[name]
+
+
+def text_lines(records: Iterator[Any]) -> Iterator[bytes]:
+    for batch, _ in in_batches(records):
+        yield b"\n".join([record if isinstance(record, bytes) else str(record).encode() for record in batch]) + b"\n"
+
+
+def pickles(records: Iterator[Any]) -> Iterator[bytes]:
+    yield PICKLE_FILE_MARK
+    yield from (dumps(batch.records) for batch in in_batches(records))
+    yield dumps(None)
+
+
+def save(rdd: Lineage[Any], path: str, suffix: str, encode: Encoder) -> None:
+    target = resolve(path)
+    try:
+        if files.entry_at(target):
+            raise FileExistsError(target)
+        staging = Staging(target, Placement.CREATE)
+        with rdd.ctx._runtime.workers.removed_if_killed(staging.folder), staging:
+            step = Step(partial(_write_partition, staging.folder, suffix, encode))
+            staging.commit(rdd._gather(rdd._followed_by("save", step)))
+    except FileExistsError:
+        raise error("OUTPUT_FOLDER_EXISTS", path=target) from None
+    except OSError as failure:
+        raise error("TASK_WRITE_FAILED", path=target, cause=files.reason(failure)) from None
+
+
+def _write_partition(
+    folder: str, suffix: str, encode: Encoder, records: Iterator[Any], partition: int, task: TaskContext
+) -> list[StagedFile]:
+    staged, chunks = stage_file(folder, f"part-{partition:05}{suffix}"), encode(records)
+    file = files.create_file(staged.path)
+    with pa.CompressedOutputStream(file, ARROW_CODECS[suffix]) if suffix in ARROW_CODECS else file as stream:
+        for chunk in _deflated(chunks) if suffix == ".deflate" else chunks:
+            stream.write(chunk)
+    return [staged]
+
+
+def _deflated(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    deflater = zlib.compressobj()
+    yield from map(deflater.compress, chunks)
+    yield deflater.flush()
