@@ -10,7 +10,7 @@ from types import ModuleType
 
 _SAME_NAMES = """
     errors storagelevel sql sql.catalog sql.column sql.conf sql.dataframe sql.functions sql.group sql.readwriter
-    sql.session sql.types sql.utils
+    sql.session sql.types sql.utils sql.window
 """
 _RDD_HOMES = {
     "rdd": "rdd",

@@ -8,7 +8,8 @@ from collections.abc import Callable
 from typing import Any
 
 from sparksql.catalyst import expressions as e
-from sparksql.catalyst import plans, types, unresolved
+from sparksql.catalyst import plans, types, unresolved, windows
+from sparksql.catalyst.lambdas import Lambda, LambdaVariable, UnresolvedLambda
 from sparksql.catalyst.subqueries import Subquery
 from sparksql.catalyst.tree import Node
 
@@ -64,6 +65,21 @@ def _node_text(node: e.Expression, parts: list[str], ids: bool) -> str:
             name = node.function.name if isinstance(node, e.AggregateCall) else f"'{node.name}"
             call = f"{name}({'DISTINCT ' * node.distinct}{listed(parts[: len(node.args)])})"
             return call if node.filter is None else f"{call} FILTER (WHERE {parts[-1]})"
+        case LambdaVariable():
+            return node.name
+        case Lambda():
+            own = {found.position: found.name for found in node.find_all(LambdaVariable) if found.level == node.level}
+            return f"({', '.join(own.get(place, '_') for place in range(1 + max(own, default=0)))}) -> {parts[0]}"
+        case UnresolvedLambda():
+            return f"({', '.join(node.names)}) -> {parts[0]}"
+        case windows.WindowCall():
+            call = f"{node.function.name}({'DISTINCT ' * node.distinct}{listed(parts[: len(node.args)])})"
+            return call if node.filter is None else f"{call} FILTER (WHERE {parts[-1]})"
+        case windows.Framed():
+            start = node.frame.start if node.lower is None else parts[1]
+            end = node.frame.end if node.upper is None else parts[-1]
+            ends = ", ".join("unbounded" if each is None else str(each) for each in (start, end))
+            return f"{parts[0]} OVER {'RANGE' if node.frame.by_range else 'ROWS'}({ends})"
         case e.SortOrder():
             return f"{parts[0]} {'ASC' if node.ascending else 'DESC'} NULLS {'FIRST' if node.nulls_first else 'LAST'}"
         case unresolved.UnresolvedAttribute():

@@ -11,6 +11,7 @@ from sparksql.catalyst.generators import Generate
 from sparksql.catalyst.hints import JoinHint
 from sparksql.catalyst.optimizer import Estimator
 from sparksql.catalyst.recursion import LatestLevel, Recursion
+from sparksql.catalyst.windows import Window
 from sparksql.errors import internal_error
 from sparksql.execution import exchange, leaves, passing, recursion, sorting
 from sparksql.execution.aggregation import Aggregation
@@ -20,6 +21,7 @@ from sparksql.execution.physical import ExecutionContext, PhysicalPlan
 from sparksql.execution.pipeline import OpenPipeline
 from sparksql.execution.reuse import find_repeats
 from sparksql.execution.steps import Define, filter_steps, hashable
+from sparksql.execution.windows import plan_window
 
 _MOST_TOP_K_ROWS = 100_000
 _MOST_NESTED_OPERATORS = 40  # each is a few Python generators inside the next
@@ -99,6 +101,8 @@ class _Planner:
                 return leaves.number_range(node, self._context)
             case plans.Aggregate():
                 return self._aggregate(node, inputs[0])
+            case Window():
+                return plan_window(node, inputs[0], self._context, self._estimator.rows(node))
             case plans.Expand():
                 return passing.expand(self.close(inputs[0]), node)
             case Generate():

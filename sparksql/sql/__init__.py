@@ -8,6 +8,7 @@ from sparksql.sql.group import GroupedData
 from sparksql.sql.readwriter import DataFrameReader, DataFrameWriter
 from sparksql.sql.row import Row
 from sparksql.sql.session import SparkSession
+from sparksql.sql.window import Window, WindowSpec
 
 __all__ = [
     "Catalog",
@@ -19,6 +20,8 @@ __all__ = [
     "GroupedData",
     "Row",
     "SparkSession",
+    "Window",
+    "WindowSpec",
     "functions",
     "types",
 ]

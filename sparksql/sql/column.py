@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn, TypeAlias
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 from sparksql.catalyst.display import expression_text
 from sparksql.catalyst.expressions import Alias, Expression, SortOrder, alias
@@ -20,10 +20,14 @@ from sparksql.catalyst.unresolved import (
     UnresolvedFunction,
     fields_of,
 )
+from sparksql.catalyst.windows import UnresolvedWindow
 from sparksql.errors import error, unsupported
 from sparksql.sql.arguments import expect, names_in, unpacked, wrong_type
 from sparksql.sql.conversion.from_python import to_literal
 from sparksql.sql.conversion.sources import engine_type
+
+if TYPE_CHECKING:
+    from sparksql.sql.window import WindowSpec
 
 ColumnOrName: TypeAlias = "Column | str"
 
@@ -211,6 +215,13 @@ class Column:
             raise error("MISPLACED_WHEN_CLAUSE", method=method)
         return Column(case.replace(args=(*case.args, *map(value_of, parts))))
 
+    def over(self, window: WindowSpec) -> Column:
+        """This aggregate or window function, computed for each row over its window."""
+        from sparksql.sql.window import WindowSpec
+
+        expect("window", window, WindowSpec)
+        return Column(UnresolvedWindow(self._expression, window._definition))
+
     def transform(self, f: Callable[[Column], Column]) -> Column:
         return f(self)
 
@@ -241,6 +252,8 @@ def _text(node: Expression, parts: list[str]) -> str:
             return f"{'TRY_' * node.is_try}CAST({parts[0]} AS {node.target.sql})"
         case UnresolvedExtract():
             return f"{parts[0]}[{parts[1]}]"
+        case UnresolvedWindow():
+            return f"{parts[0]} OVER (...)"
         case Alias():
             return f"{parts[0]} AS {node.name}"
         case SortOrder():

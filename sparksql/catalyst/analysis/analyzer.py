@@ -14,6 +14,7 @@ from sparksql.catalyst.analysis import (
     ordering,
     pipes,
     pivots,
+    qualify,
     recursion,
     relations,
     routines,
@@ -27,12 +28,14 @@ from sparksql.catalyst.analysis.scope import Resolved, quoted
 from sparksql.catalyst.hints import JoinHint
 from sparksql.catalyst.routines import Routine, RoutineDefinition
 from sparksql.catalyst.subqueries import LateralJoin
+from sparksql.catalyst.windows import Qualify
 from sparksql.errors import error
 
 _RESOLVERS: dict[type[plans.LogicalPlan], Callable[..., Resolved]] = {
     JoinHint: relations.resolve_hint,
     LateralJoin: lateral.resolve_lateral_join,
     recursion.RecursiveUnion: recursion.resolve_recursive_union,
+    Qualify: qualify.resolve_qualify,
     plans.Filter: ordering.resolve_filter,
     plans.Range: relations.resolve_leaf,
     plans.Repartition: ordering.resolve_repartition,

@@ -18,6 +18,7 @@ from sparksql.catalyst.display import expression_text
 from sparksql.catalyst.expressions import AggregateCall, Expression, OuterReference, alias, int_literal, references_of
 from sparksql.catalyst.function import CallSite
 from sparksql.catalyst.generators import GeneratorCall
+from sparksql.catalyst.windows import Over, WindowCall
 from sparksql.errors import error
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ def call_arguments(clause: Clause, node: u.UnresolvedFunction) -> Sequence[Expre
     return [*expanded, *node.children[len(node.args) :]]
 
 
-def resolve_call(clause: Clause, node: u.UnresolvedFunction, args: list[Term]) -> Term:
+def resolve_call(clause: Clause, node: u.UnresolvedFunction, args: list[Term], has_window: bool = False) -> Term:
     analysis, name = clause.analysis, node.name
     condition = None if node.filter is None else args.pop()
     values = [arg.expression for arg in args]
@@ -62,13 +63,17 @@ def resolve_call(clause: Clause, node: u.UnresolvedFunction, args: list[Term]) -
     if name == "arrays_zip":
         values = [arg.expression if arg.name is None else alias(arg.expression, arg.name) for arg in args]
     guard = None if condition is None else condition.expression
-    is_aggregate = analysis.functions.is_aggregate(name)
+    is_aggregate = analysis.functions.is_aggregate(name) and not has_window
     if is_aggregate:
         _check_aggregate(node, values, guard)
+    elif has_window and guard is not None and guard.data_type != t.BOOLEAN:
+        raise error("INVALID_AGGREGATE_FILTER.NOT_BOOLEAN", at=node.origin, call=_call_text(node))
     site = CallSite(analysis.settings, node.origin, node.distinct, guard, node.ignore_nulls)
     result = analysis.functions.resolve(name, values, site)
     if result.__class__ is GeneratorCall:
         raise clause.misplaced_generator(name, node.origin)
+    if result.__class__ is WindowCall and not has_window:
+        raise error("WINDOW_FUNCTION_WITHOUT_OVER_CLAUSE", at=node.origin, name=name)
     if is_aggregate:
         result = _placed(clause, node, result, values if guard is None else [*values, guard])
     return Term(result, call_title(analysis, node, args, condition) if clause.titled else "")
@@ -105,6 +110,8 @@ def _check_aggregate(node: u.UnresolvedFunction, args: Sequence[Expression], gua
     for arg in args:
         if holds_aggregate(arg):
             raise error("NESTED_AGGREGATE_FUNCTION", at=node.origin, call=_call_text(node))
+        if arg.find_all(Over):
+            raise error("WINDOW_FUNCTION_INSIDE_AGGREGATE", at=node.origin, call=_call_text(node))
         if not arg.deterministic:
             raise error("AGGREGATE_FUNCTION_WITH_NONDETERMINISTIC_EXPRESSION", at=node.origin, call=_call_text(node))
     if guard is not None:
@@ -112,6 +119,7 @@ def _check_aggregate(node: u.UnresolvedFunction, args: Sequence[Expression], gua
             ("NON_DETERMINISTIC", not guard.deterministic),
             ("NOT_BOOLEAN", guard.data_type != t.BOOLEAN),
             ("CONTAINS_AGGREGATE", holds_aggregate(guard)),
+            ("CONTAINS_WINDOW_FUNCTION", guard.find_all(Over)),
         ):
             if present:
                 raise error(f"INVALID_AGGREGATE_FILTER.{fault}", at=node.origin, call=_call_text(node))

@@ -9,14 +9,18 @@ from sparksql.catalyst import unresolved as u
 from sparksql.catalyst.analysis import titles
 from sparksql.catalyst.analysis.calls import GROUPING_FUNCTIONS, call_arguments, resolve_call
 from sparksql.catalyst.analysis.context import Analysis
+from sparksql.catalyst.analysis.lambdas import find_variable, open_lambda
 from sparksql.catalyst.analysis.literals import resolve_typed_literal
 from sparksql.catalyst.analysis.scope import NameIndex, Scope, quoted, unknown_column
 from sparksql.catalyst.analysis.subqueries import resolve_subquery, with_distinct_subqueries
 from sparksql.catalyst.analysis.titles import Term
+from sparksql.catalyst.analysis.windows import resolve_window, window_operands
 from sparksql.catalyst.display import expression_text
 from sparksql.catalyst.expressions import Alias, Attribute, Expression, Literal, SortOrder
+from sparksql.catalyst.lambdas import LambdaVariable, OpenLambda, UnresolvedLambda
 from sparksql.catalyst.subqueries import Subquery
 from sparksql.catalyst.types import STRING
+from sparksql.catalyst.windows import UnresolvedWindow
 from sparksql.errors import Origin, PySparkException, error
 
 _MOST_NODES = 1_000_000
@@ -35,7 +39,7 @@ _CALLED_WITHOUT_PARENTHESES = {
 class Clause:
     """Expressions over the columns of `scope`. `name` is the clause as error messages call it."""
 
-    allows_aggregates = False
+    allows_aggregates = allows_windows = False
     allows_outer_aggregates = False  # those of the enclosing query, which stand for values here
     allows_routines = allows_correlated_routines = True  # calls of SQL functions, and of those with a subquery
     nests_generators = False  # a generator that is found here stands inside an expression
@@ -46,27 +50,32 @@ class Clause:
         self.has_aggregate = False
         self.reaches_inside = False  # some column has to be exposed
         self.titled = False
+        self.lambda_scopes: list[dict[str, LambdaVariable]] = []  # of each lambda that is open, innermost last
         self._names: dict[int, NameIndex] = {}
         self._ids: dict[int, dict[int, Attribute]] = {}
 
     def resolve(self, root: Expression) -> Expression:
         return self.term(root).expression
 
-    def term(self, root: Expression, titled: bool = False) -> Term:
+    def term(self, root: Expression, titled: bool = False, in_aggregate: int = 0) -> Term:
         """Resolves a whole expression. Without `titled` the titles are left incomplete, which saves time."""
-        self.titled, self.in_aggregate = titled, 0
+        self.titled, self.in_aggregate = titled, in_aggregate
         done: list[Term] = []
         pending: list[Any] = [root]
         while pending:
             node = pending.pop()
             kind = node.__class__
             if kind is u.UnresolvedAttribute:
-                done.append(self._name(node))
+                done.append(find_variable(self, node) or self._name(node))
             elif kind is int:  # the operands of the next node start at this place
                 done[node:] = [self._combine(pending.pop(), done[node:])]
             elif kind is u.UnresolvedFunction:
                 pending += (node, len(done), *call_arguments(self, node)[::-1])
                 self.in_aggregate += self._aggregates(node)
+            elif kind is UnresolvedLambda:
+                done.append(open_lambda(self, node))
+            elif kind is UnresolvedWindow:
+                pending += (node, len(done), *window_operands(self, node)[::-1])
             elif kind is Term:
                 done.append(node)
             elif node.children:
@@ -76,6 +85,8 @@ class Clause:
             else:
                 done.append(self._leaf(node))
         term = done[0]
+        if term.expression.kinds & OpenLambda.kind:
+            raise term.expression.find_all(OpenLambda)[0].misplaced()
         if term.expression.height > _SMALL_HEIGHT and _written_out_size(term.expression) > _MOST_NODES:
             limit = f"has an expression of more than {_MOST_NODES:,} operations, once its functions are written out"
             raise error("QUERY_TOO_COMPLEX", at=root.origin, limit=limit)
@@ -115,6 +126,8 @@ class Clause:
         if isinstance(node, u.UnresolvedFunction):
             self.in_aggregate -= self._aggregates(node)
             return resolve_call(self, node, operands)
+        if isinstance(node, UnresolvedWindow):
+            return resolve_window(self, node, operands)
         if isinstance(node, u.UnresolvedCast):
             (child,) = operands
             cast = analysis.functions.cast(child.expression, node.target, analysis.at(node.origin), node.is_try)
@@ -129,6 +142,8 @@ class Clause:
             return operands[0]
         if isinstance(node, u.MultiAlias):
             raise error("MULTI_ALIAS_WITHOUT_GENERATOR", at=node.origin)
+        if isinstance(node, u.WithinGroup):
+            return Term(node.replace(child=operands[0].expression), operands[0].title)
         if isinstance(node, SortOrder):
             raise self.unsupported("a sort direction", node.origin)
         resolved = node.with_children([operand.expression for operand in operands])

@@ -18,6 +18,7 @@ from sparksql.catalyst.expressions import Alias, Attribute, Expression, Literal,
 from sparksql.catalyst.function import CallSite
 from sparksql.catalyst.generators import Generate, GeneratorCall, generated
 from sparksql.catalyst.plans import Filter
+from sparksql.catalyst.windows import UnresolvedWindow
 from sparksql.errors import error
 
 
@@ -88,7 +89,9 @@ def resolve_select(analysis: Analysis, node: u.Select, source: Resolved) -> Reso
 
 
 def calls_aggregate(analysis: Analysis, item: Expression) -> bool:
-    return any(analysis.functions.is_aggregate(call.name) for call in item.find_all(u.UnresolvedFunction))
+    windowed = {id(window.call) for window in item.find_all(UnresolvedWindow)}
+    calls = [call for call in item.find_all(u.UnresolvedFunction) if id(call) not in windowed]
+    return any(analysis.functions.is_aggregate(call.name) for call in calls)
 
 
 def _over_groups(analysis: Analysis, node: u.Select, source: Resolved) -> Resolved:

@@ -24,7 +24,7 @@ _MOST_ROWS = (1 << 31) - 1
 _MAY_MEAN_AN_INPUT_COLUMN = ("AMBIGUOUS_REFERENCE", "FIELD_NOT_FOUND", "INVALID_EXTRACT_BASE_FIELD_TYPE")
 
 
-class _AboveSelect(Clause):
+class AboveSelect(Clause):
     """Names are those of the select list, or else those that it left out. Over groups, aggregates are allowed."""
 
     def __init__(self, analysis: Analysis, source: Resolved, name: str) -> None:
@@ -85,7 +85,7 @@ class _AboveSelect(Clause):
         return Resolved(trimmed(build(expose(plan, values)), scope.columns), scope)
 
 
-class _Where(_AboveSelect):
+class _Where(AboveSelect):
     allows_outer_aggregates = True
 
     def misplaced_aggregate(self, call: str, at: Origin | None) -> PySparkException:
@@ -113,7 +113,7 @@ def resolve_filter(analysis: Analysis, node: Filter, source: Resolved) -> Resolv
 
 
 def resolve_sort(analysis: Analysis, node: Sort, source: Resolved) -> Resolved:
-    clause, columns = _AboveSelect(analysis, source, "ORDER BY"), source.scope.columns
+    clause, columns = AboveSelect(analysis, source, "ORDER BY"), source.scope.columns
     clause.allows_routines = False
     orders: list[SortOrder] = []
     for order in node.orders:
@@ -146,7 +146,7 @@ def _check_sort_key(value: Expression, at: Origin | None) -> None:
 
 
 def resolve_repartition(analysis: Analysis, node: Repartition, source: Resolved) -> Resolved:
-    clause = _AboveSelect(analysis, source, "repartition")
+    clause = AboveSelect(analysis, source, "repartition")
     keys = tuple(
         [
             key.replace(child=clause.value(key.child)) if isinstance(key, SortOrder) else clause.value(key)
@@ -172,7 +172,7 @@ def resolve_limit(analysis: Analysis, node: u.UnresolvedLimit, source: Resolved)
 
 
 def _row_count(clause: Clause, written: Expression) -> int:
-    clause.allows_routines = False
+    clause.allows_routines, clause.allows_windows = False, True  # a window is refused as no constant
     value = clause.resolve(written)
     if not value.foldable:
         fault = "IS_UNFOLDABLE"

@@ -12,6 +12,7 @@ from sparksql.catalyst.expressions import Attribute, Expression, references_of
 from sparksql.catalyst.generators import Generate
 from sparksql.catalyst.hints import JoinHint
 from sparksql.catalyst.subqueries import LateralJoin
+from sparksql.catalyst.windows import Window
 from sparksql.errors import Origin, PySparkException, error
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ _PASSES_COLUMNS_ON = (
     Generate,
     JoinHint,
     LateralJoin,
+    Window,
 )
 
 

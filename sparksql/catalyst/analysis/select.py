@@ -15,6 +15,7 @@ from sparksql.catalyst.analysis.scope import Resolved, Scope, expose, quoted
 from sparksql.catalyst.analysis.sets import check_distinct_names
 from sparksql.catalyst.analysis.stars import expand_star
 from sparksql.catalyst.analysis.titles import Term
+from sparksql.catalyst.analysis.windows import check_lateral_aliases, projection, windows_in
 from sparksql.catalyst.display import expression_text
 from sparksql.catalyst.expressions import (
     AggregateCall,
@@ -38,7 +39,7 @@ from sparksql.settings import language
 class _SelectList(Clause):
     """A name that no input column has may be the alias of an earlier item."""
 
-    allows_aggregates = True
+    allows_aggregates = allows_windows = True
     nests_generators = True
 
     def __init__(self, analysis: Analysis, scope: Scope) -> None:
@@ -116,6 +117,8 @@ class _GroupBy(Clause):
             raise error(
                 "UNSUPPORTED_FEATURE.LATERAL_COLUMN_ALIAS_IN_GROUP_BY", at=item.origin, name=quoted([item.name])
             )
+        if windows_in(item):
+            raise self.unsupported("a window function", item.origin)
         if item.find_all(GroupingBits):
             raise error("UNSUPPORTED_GROUPING_EXPRESSION", at=item.origin)
         return unalias(item)
@@ -171,6 +174,7 @@ def resolve_select(analysis: Analysis, node: u.Select, source: Resolved) -> Reso
 def _finish(select: _SelectList, columns: Sequence[NamedExpression], source: Resolved) -> Resolved:
     if select.has_aggregate or any(column.find_all(GroupingBits) for column in select.columns if column.children):
         return _aggregate(select, columns, Grouping(source, ()), None)
+    check_lateral_aliases(columns, select.shared, has_having=False)
     child = expose(source.plan, columns) if select.reaches_inside else source.plan
     return _projected(_project(columns, child, select.shared), source)
 
@@ -182,10 +186,11 @@ def _projected(plan: LogicalPlan, source: Resolved) -> Resolved:
 def _aggregate(
     select: _SelectList, items: Sequence[NamedExpression], grouping: Grouping, having: Expression | None
 ) -> Resolved:
+    check_lateral_aliases(items, select.shared, has_having=having is not None)
     columns = [_over_groups(select, item, grouping) for item in items]
     lineage, shared, condition = select.scope.lineage, select.shared, None
     if having is not None:
-        output = Scope([column.attribute for column in columns], lineage)
+        output = Scope([column.attribute for column in columns if not windows_in(column)], lineage)
         condition = Having(select.analysis, output, grouping).condition(having)
         shared = shared | (condition.references & {column.id for column in columns if isinstance(column, Alias)})
     aggregate = grouping.plan()
@@ -234,9 +239,9 @@ def _project(
                 computed[column.id] = column.attribute
             final.append(computed.get(column.id, column))
         for layer in layers.values():
-            child = Project((*child.output, *layer), child)
+            child = projection((*child.output, *layer), child)
         columns = final
-    return Project(tuple(columns), child if condition is None else Filter(condition, child))
+    return projection(columns, child if condition is None else Filter(condition, child))
 
 
 def resolve_with_columns(analysis: Analysis, node: u.WithColumns, source: Resolved) -> Resolved:

@@ -22,6 +22,7 @@ from sparksql.catalyst.optimizer.rules import Context, Descent, descend
 from sparksql.catalyst.plans import JoinType
 from sparksql.catalyst.tree import Done
 from sparksql.catalyst.types import is_orderable
+from sparksql.catalyst.windows import Window
 from sparksql.errors import unsupported
 
 Columns = Mapping[int, e.Attribute]  # by the id of an outer column, the inner column that holds its value
@@ -83,6 +84,8 @@ class Decorrelator:
                 return self._project(node, inputs[0])
             case p.Aggregate():
                 return self._grouped(node, inputs[0]) if node.keys else self._total_for_domain(node, inputs[0])
+            case Window():
+                return self._window(node, inputs[0])
             case p.Expand():
                 return self._expand(node, inputs[0])
             case p.Join():
@@ -136,6 +139,12 @@ class Decorrelator:
                 term = e.Comparison(operator, outer, keys[inner].attribute)
             terms.append(term)
         return Lifted(p.Aggregate((*node.keys, *added), node.aggregates, below.plan), terms)
+
+    def _window(self, node: Window, below: Lifted) -> Lifted:
+        """The rows of each outer row make partitions of their own."""
+        below, _ = self._localized(below, frozenset())
+        keys = [key.left for term in below.terms if (key := properties.as_join_key(term, self._outer.output_ids))]
+        return Lifted(node.replace(keys=(*keys, *node.keys), child=below.plan), below.terms)
 
     def _total(self, node: p.Aggregate, below: Lifted) -> tuple[Lifted, list[e.Expression]]:
         renamed = tuple([e.alias(column.child, column.name) for column in node.aggregates])
@@ -249,6 +258,8 @@ def _origin(plan: p.LogicalPlan, ids: Set[int]) -> p.LogicalPlan:
     while True:
         match plan:
             case p.Join(how=JoinType.INNER) | p.Project() | p.Filter() | p.Aggregate() | p.Sort() | p.Limit():
+                inputs = plan.children
+            case Window():
                 inputs = plan.children
             case p.Join() if plan.how is not JoinType.FULL:  # the other side may be filled with NULLs
                 inputs = (plan.right if plan.how is JoinType.RIGHT else plan.left,)

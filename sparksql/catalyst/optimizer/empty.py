@@ -9,6 +9,7 @@ from sparksql.catalyst.hints import JoinHint
 from sparksql.catalyst.optimizer.building import defining, empty_like, null_like
 from sparksql.catalyst.optimizer.rules import Context, rule
 from sparksql.catalyst.plans import JoinType
+from sparksql.catalyst.windows import Window
 
 _NEEDS_RIGHT_ROWS = (JoinType.INNER, JoinType.SEMI, JoinType.RIGHT)
 
@@ -24,7 +25,7 @@ def remove_constant_filters(plan: p.Filter, context: Context) -> p.LogicalPlan:
     return plan.child if isinstance(plan.condition, e.Literal) else plan
 
 
-@rule(p.Project, p.Filter, p.Aggregate, p.Expand, p.Sort, p.Limit, p.Join, p.Union, Generate, JoinHint)
+@rule(p.Project, p.Filter, p.Aggregate, p.Expand, p.Sort, p.Limit, p.Join, p.Union, Generate, JoinHint, Window)
 def propagate_empty_relations(plan: p.LogicalPlan, context: Context) -> p.LogicalPlan:
     """An aggregate with no keys gives a row even so. A repartition stays too: its partitions can be counted."""
     if isinstance(plan, p.Limit) and plan.count == 0:

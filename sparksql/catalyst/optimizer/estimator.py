@@ -12,6 +12,7 @@ from sparksql.catalyst.optimizer.estimates import Column, Estimate, Table, step_
 from sparksql.catalyst.optimizer.selectivity import matching, restrict
 from sparksql.catalyst.plans import JoinType
 from sparksql.catalyst.relation import ColumnStatistics
+from sparksql.catalyst.windows import Window
 
 _UNKNOWN = ColumnStatistics()
 _MOST_ROWS = 1e30
@@ -84,6 +85,8 @@ def _estimate(plan: p.LogicalPlan, inputs: list[Estimate]) -> Estimate:
         case Generate():
             made = _table(plan, inputs[0].rows * _ELEMENTS_PER_ROW, {})
             return Estimate(made.rows, {**made.columns, **inputs[0].columns}, inputs[0].survivors)
+        case Window():
+            return inputs[0]._replace(columns={**_table(plan, inputs[0].rows, {}).columns, **inputs[0].columns})
         case p.Expand():
             branches = [[inputs[0].of(value) for value in projection] for projection in plan.projections]
             return _stacked(plan, inputs[0].rows * len(branches), branches)

@@ -9,6 +9,7 @@ from sparksql.catalyst import plans as p
 from sparksql.catalyst.optimizer.properties import JoinKey, equal_means_identical, is_equality
 from sparksql.catalyst.optimizer.rules import Descent
 from sparksql.catalyst.plans import JoinType
+from sparksql.catalyst.windows import Window
 
 _MOST_FACTS = 64
 
@@ -47,7 +48,7 @@ class Facts:
                 renamed = [column for column in plan.expressions if isinstance(column, e.Alias)]
                 renamed = [column for column in renamed if isinstance(column.child, e.Attribute | e.Literal)]
                 own = facts_among([e.Comparison("<=>", column.attribute, column.child) for column in renamed])
-            case p.Sort() | p.Limit() | p.Repartition():
+            case p.Sort() | p.Limit() | p.Repartition() | Window():
                 pass
             case _:
                 inputs = ()

@@ -9,6 +9,7 @@ from sparksql.catalyst import expressions as e
 from sparksql.catalyst import plans as p
 from sparksql.catalyst import types as t
 from sparksql.catalyst.tree import kinds_of
+from sparksql.catalyst.windows import Framed, Window, WindowCall
 
 KEEPS_LEFT_ROWS = (p.JoinType.LEFT, p.JoinType.SINGLE, p.JoinType.EXISTENCE)
 FILTERS_LEFT_ROWS = (p.JoinType.SEMI, p.JoinType.ANTI)
@@ -16,6 +17,7 @@ FILTERS_LEFT_ROWS = (p.JoinType.SEMI, p.JoinType.ANTI)
 _MOST_CHEAP_NODES = 12
 _COMPUTES = kinds_of((e.Call, e.Cast))
 _ORDER_FREE_AGGREGATES = frozenset(("count", "min", "max", "sum", "bit_and", "bit_or", "bit_xor"))
+_BLIND_TO_TIES = frozenset(("rank", "dense_rank", "percent_rank", "cume_dist"))
 _TRUE, _FALSE, _NULL = 1, 2, 4  # what an expression may give; any other value counts as true or false
 _ANYTHING = _TRUE | _FALSE | _NULL
 
@@ -129,13 +131,24 @@ def aggregate_calls(plan: p.Aggregate) -> Iterator[e.AggregateCall]:
         yield column.child
 
 
-def depends_on_order(plan: p.Aggregate) -> bool:
-    """Whether the order of its input can change its result, as for `first` or a sum of doubles."""
+def depends_on_order(plan: p.Aggregate | Window) -> bool:
+    """Whether the order of its input can change its result, as for `first`, `row_number` or a sum of doubles."""
+    if isinstance(plan, p.Aggregate):
+        return any(map(_sees_order, aggregate_calls(plan)))
     return any(
+        _sees_order(call) or not (framed.frame.by_range or framed.frame.is_whole)
+        for column in plan.functions
+        for framed in column.find_all(Framed)
+        for call in framed.find_all(WindowCall)
+        if call.function.name not in _BLIND_TO_TIES
+    )
+
+
+def _sees_order(call: e.AggregateCall | WindowCall) -> bool:
+    return (
         call.function.name not in _ORDER_FREE_AGGREGATES
         or (call.function.name in ("min", "max") and len(call.args) > 1)  # min_by and max_by, for ties
         or (call.function.name == "sum" and isinstance(call.data_type, t.FLOATING_TYPES))
-        for call in aggregate_calls(plan)
     )
 
 
@@ -148,7 +161,7 @@ def is_repeatable(plan: p.LogicalPlan) -> bool:
     return (
         not plan.kinds & p.Limit.kind
         and is_deterministic(plan)
-        and not any(map(depends_on_order, plan.find_all(p.Aggregate)))
+        and not any(map(depends_on_order, [*plan.find_all(p.Aggregate), *plan.find_all(Window)]))
     )
 
 
@@ -156,7 +169,7 @@ def has_one_row(plan: p.LogicalPlan) -> bool:
     pending = [plan]
     while pending:
         match node := pending.pop():
-            case p.Project() | p.Sort():
+            case p.Project() | p.Sort() | Window():
                 pending.append(node.child)
             case p.Join(how=p.JoinType.SINGLE | p.JoinType.EXISTENCE):
                 pending.append(node.left)
@@ -184,7 +197,7 @@ def is_unique_on(plan: p.LogicalPlan, ids: Set[int]) -> bool:
                 return plan.column.id in ids or plan.row_count <= 1
             case p.Join(how=p.JoinType.SEMI | p.JoinType.ANTI | p.JoinType.EXISTENCE | p.JoinType.SINGLE):
                 pass
-            case p.Filter() | p.Sort() | p.Limit() | p.Repartition():
+            case p.Filter() | p.Sort() | p.Limit() | p.Repartition() | Window():
                 pass
             case _:
                 return has_one_row(plan)

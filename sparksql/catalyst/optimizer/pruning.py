@@ -13,6 +13,7 @@ from sparksql.catalyst.optimizer.building import with_output
 from sparksql.catalyst.optimizer.properties import has_one_row, matches_at_most_once
 from sparksql.catalyst.optimizer.rules import Context, Descent, Order, descend, rule
 from sparksql.catalyst.plans import JoinType
+from sparksql.catalyst.windows import Window
 
 T = TypeVar("T")
 
@@ -70,6 +71,12 @@ def _prune(plan: p.LogicalPlan, needed: frozenset[int]) -> Descent[p.LogicalPlan
             places, needed = _places(plan.columns, needed), needed | plan.source.references
             child = _narrowed((yield _prune(plan.child, needed)), needed)
             return plan.replace(columns=_at(plan.columns, places), parts=_at(plan.parts, places), child=child)
+        case Window():
+            functions = tuple([column for column in plan.functions if column.id in needed])
+            if not functions:
+                return (yield _prune(plan.child, needed))
+            needed |= e.references_of((*functions, *plan.keys, *plan.orders))
+            return plan.replace(functions=functions, child=_narrowed((yield _prune(plan.child, needed)), needed))
         case p.Union():
             places, inputs = _places(plan.columns, needed), []
             for child in plan.inputs:

@@ -21,6 +21,7 @@ from sparksql.catalyst.optimizer.properties import FILTERS_LEFT_ROWS, KEEPS_LEFT
 from sparksql.catalyst.optimizer.rules import Context, Descent, Order, descend, rule
 from sparksql.catalyst.plans import JoinType
 from sparksql.catalyst.tree import kinds_of
+from sparksql.catalyst.windows import Window
 
 Terms: TypeAlias = list[e.Expression]
 
@@ -211,12 +212,17 @@ def _sources(plan: p.LogicalPlan) -> Mapping[int, e.Expression] | None:
             return {column.id: values[0] for column, values in zip(plan.columns, by_column) if len(set(values)) == 1}
         case p.Sort() | p.Repartition() | Generate() | JoinHint():
             return {}
+        case Window() if properties.all_deterministic(plan.expressions):
+            return {}
     return None
 
 
 def _can_restate(term: e.Expression, sources: Mapping[int, e.Expression], plan: p.LogicalPlan) -> bool:
     if isinstance(plan, Generate) and not plan.outer and term.can_fail:
         return False  # the generator drops the rows that have no elements
+    if isinstance(plan, Window):  # it may drop only whole partitions
+        keys = [key for key in plan.keys if isinstance(key, e.Attribute)]
+        return term.references <= {key.id for key in keys if properties.equal_means_identical(key.data_type)}
     for column in term.references:
         source = sources.get(column)
         if source is None:

@@ -6,6 +6,7 @@ from sparksql.catalyst import expressions as e
 from sparksql.catalyst import plans as p
 from sparksql.catalyst.optimizer.properties import all_deterministic, depends_on_order, is_unique_on
 from sparksql.catalyst.optimizer.rules import Context, Descent, Order, descend, rule
+from sparksql.catalyst.windows import Window
 
 
 @rule(p.Sort, order=Order.WHOLE_PLAN)
@@ -35,7 +36,7 @@ def _sees_order(plan: p.LogicalPlan, is_seen: bool) -> bool:
         return True
     if isinstance(plan, p.Sort):
         return not plan.is_global  # a sort below decides which rows share a partition
-    if isinstance(plan, p.Aggregate):
+    if isinstance(plan, p.Aggregate | Window):
         return depends_on_order(plan)
     # A join keeps no order, but one with a single row stands for a scalar subquery, which does.
     return is_seen and (not isinstance(plan, p.Join) or is_unique_on(plan.right, frozenset()))

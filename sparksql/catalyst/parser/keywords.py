@@ -85,13 +85,6 @@ NEVER_TABLE_ALIASES = frozenset({*SET_OPERATORS, *JOIN_TYPE_WORDS, "JOIN", "LATE
 
 # Phrases that follow an operand. NAME stands for any identifier.
 _MISSING_SYNTAX = {
-    "OVER (": "window functions",
-    "OVER NAME": "window functions",
-    "WINDOW NAME AS": "the WINDOW clause",
-    "QUALIFY NAME": "the QUALIFY clause",
-    "QUALIFY (": "the QUALIFY clause",
-    "WITHIN GROUP (": "WITHIN GROUP",
-    "->": "lambda functions",
     ": NAME": "paths into semi-structured values",
     ": [": "paths into semi-structured values",
     "COLLATE NAME": "collations",

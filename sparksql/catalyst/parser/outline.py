@@ -16,6 +16,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Expression, Literal
 from sparksql.catalyst.parser import keywords
+from sparksql.catalyst.parser.arguments import at_lambda, read_parameters, read_within_group
 from sparksql.catalyst.parser.cursor import Cursor, too_complex
 from sparksql.catalyst.parser.data_types import read_type
 from sparksql.catalyst.parser.extensions import EXTENSION_WORDS, Extension, read_extension
@@ -23,6 +24,7 @@ from sparksql.catalyst.parser.fragments import read_values
 from sparksql.catalyst.parser.intervals import at_interval, read_interval
 from sparksql.catalyst.parser.lexer import END, NUMBER, QUOTED, STRING, SYMBOL, WORD
 from sparksql.catalyst.parser.literals import read_number, read_typed_literal
+from sparksql.catalyst.parser.windows import at_over, read_over, read_window_clause
 from sparksql.catalyst.unresolved import Parameter, Star, UnresolvedAttribute
 from sparksql.errors import error, unsupported
 
@@ -54,6 +56,8 @@ class Outline:
     types: dict[int, tuple[t.DataType, int]] = field(default_factory=dict)
     lists: dict[int, tuple[tuple[Expression, ...], int]] = field(default_factory=dict)  # after IN or VALUES
     extensions: dict[int, tuple[Extension, int]] = field(default_factory=dict)
+    lambdas: dict[int, tuple[tuple[str, ...], int]] = field(default_factory=dict)  # the names of their parameters
+    windows: dict[int, tuple[Expression, int]] = field(default_factory=dict)  # after OVER
     closers: dict[int, int] = field(default_factory=dict)  # of each opening bracket
     depth: int = 0
     stop: int = 0  # the first token that it does not cover
@@ -180,7 +184,11 @@ class _Outliner:
         cursor, start = self.cursor, self.cursor.index
         if key in keywords.PREFIX_WORDS and self._prefix_word(key):
             return
-        if key == "(":
+        if self.last in ("(", ",", "=>", "->", "SELECT") and at_lambda(cursor):
+            self._deepen()
+            self.outline.lambdas[start] = read_parameters(cursor), cursor.index
+            self._pass("->", 0)
+        elif key == "(":
             if self.last != "IN" or not self._constants():
                 self._open(TokenType.L_PAREN)
         elif cursor.keys[start + 1] == "=>" and self.last in ("(", ","):
@@ -401,6 +409,11 @@ class _Outliner:
             if extension := read_extension(cursor):
                 self.outline.extensions[start] = extension, cursor.index
                 return True
+        if key in ("WINDOW", "QUALIFY"):
+            start = cursor.index
+            if extension := read_window_clause(cursor, self._starts_operand()):
+                self.outline.extensions[start] = extension, cursor.index
+                return True
         if key in keywords.BY_CLAUSES and cursor.peek() == "BY":
             return self._clause(key, 2, keywords.BY_CLAUSES[key])
         if key == "JOIN" or key in keywords.JOIN_TYPE_WORDS:
@@ -431,6 +444,14 @@ class _Outliner:
                 return self._grouping_sets(TokenType.COMMA)
         if (key in ("IGNORE", "RESPECT") and following == "NULLS") or (key == "ESCAPE" and following == STRING):
             return self._skip(2)
+        if cursor.at("WITHIN", "GROUP", "("):
+            start = cursor.index
+            self.outline.lists[start] = read_within_group(cursor), cursor.index
+            return True
+        if at_over(cursor):
+            start = cursor.index
+            self.outline.windows[start] = read_over(cursor), cursor.index
+            return True
         if cursor.at("FILTER", "(", "WHERE"):
             self._pass(key, 1, TokenType.FILTER)
             self._open(TokenType.L_PAREN)

@@ -12,7 +12,7 @@ from sparksql.catalyst import unresolved as u
 from sparksql.catalyst.expressions import Expression, SortOrder
 from sparksql.catalyst.hints import hinted
 from sparksql.catalyst.parser import keywords
-from sparksql.catalyst.parser.extensions import read_integer
+from sparksql.catalyst.parser.extensions import Extension, read_integer
 from sparksql.catalyst.parser.grouping import Grouping, GroupingConverter, as_ordinal
 from sparksql.catalyst.parser.hints import read_hints
 from sparksql.catalyst.parser.lexer import END
@@ -77,7 +77,15 @@ class QueryConverter(RelationConverter):
         return read_pipes(self.cursor, plan)
 
     def result_clauses(self, node: exp.Expr, plan: LogicalPlan) -> LogicalPlan:
-        return self._limited(node, self._ordered(node, plan))
+        return self._limited(node, self._named_windows()(self._ordered(node, plan)))
+
+    def _named_windows(self) -> Extension:
+        """Reads a WINDOW clause if one comes next, and gives what puts its definitions into a plan."""
+        cursor = self.cursor
+        if cursor.key != "WINDOW" or cursor.index not in self.outline.extensions:
+            return lambda plan: plan
+        define, cursor.index = self.outline.extensions[cursor.index]
+        return define
 
     def _definition(self, node: exp.Expr, recursive: bool) -> tuple[str, LogicalPlan]:
         cursor, start = self.cursor, self.cursor.index
@@ -153,6 +161,8 @@ class QueryConverter(RelationConverter):
             condition = self.expression(having.this)
             grouping = grouping if group else Grouping(keys=())
         plan = u.Select(items, plan, grouping.keys, condition, grouping.sets, origin=cursor.origin(start))
+        define_windows = self._named_windows()
+        plan = define_windows(self.extended(plan, "QUALIFY"))
         plan = u.Distinct(plan, origin=plan.origin) if clauses.get("distinct") else plan
         for name, parameters in reversed(hints):
             plan = hinted(name, parameters, plan)

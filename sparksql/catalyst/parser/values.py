@@ -22,6 +22,7 @@ from sparksql.catalyst.unresolved import (
     UnresolvedExtract,
     UnresolvedFunction,
 )
+from sparksql.catalyst.windows import UnresolvedWindow
 
 T = TypeVar("T")
 
@@ -193,6 +194,9 @@ class ValueConverter(abc.ABC):
         name, args = self._arguments(name, keyword, nodes)
         ignore_nulls = self._null_treatment() if keyword in ("FIRST", "LAST", "ANY_VALUE") else None
         cursor.expect(")")
+        if cursor.key == "WITHIN" and cursor.index in self.outline.lists:
+            keys, cursor.index = self.outline.lists[cursor.index]
+            args += keys
         only_where = None
         if condition is not None:
             cursor.expect("FILTER", "(", "WHERE")
@@ -200,7 +204,11 @@ class ValueConverter(abc.ABC):
             cursor.expect(")")
         if ignore_nulls is None:
             ignore_nulls = self._null_treatment()
-        return UnresolvedFunction(name, args, distinct, only_where, ignore_nulls, origin=cursor.origin(start))
+        call = UnresolvedFunction(name, args, distinct, only_where, ignore_nulls, origin=cursor.origin(start))
+        if cursor.index not in self.outline.windows:
+            return call
+        window, cursor.index = self.outline.windows[cursor.index]
+        return UnresolvedWindow(call, window, origin=cursor.origin(start))
 
     def function_name(self) -> str:
         name = ".".join(self.cursor.dotted_name()).lower()

@@ -1,0 +1,157 @@
+"""Runs an accumulator over frames of rows whose starts and stops never go back, in linear time.
+
+The rows at hand are two stacks. Each row of the *front* has the state of all rows from it to the front's end, and the
+*back* is one running state. A frame is the merge of one of each. When its start passes the front's end, the back's
+rows become the new front. A frame that only grows never has a front, so it adds its rows in their order.
+"""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from sparksql.catalyst import types as t
+from sparksql.catalyst.windows import WindowCall
+from sparksql.codegen import jit
+from sparksql.codegen.buffers import fixed_array, string_array
+from sparksql.codegen.cells import Cell, Field
+from sparksql.codegen.columns import ColumnReader, Layout, describe
+from sparksql.codegen.datum import Datum
+from sparksql.codegen.frame import FIRST_FAILURE, Stage, Status, Unit
+from sparksql.codegen.ir import I8, I64, I128, Code, Value, Variable
+from sparksql.codegen.jit import Helper
+from sparksql.codegen.rows import OperationSite
+from sparksql.columnar.values import Numbers
+from sparksql.errors import error
+
+_FRAMES_PER_CALL = 1 << 16
+_MOST_ROWS_ADDED_ANEW = 16  # so short a frame costs little to add from left to right, which rounds as Spark does
+
+
+class _BorrowingCell(Cell):
+    """The batch outlives it, so it keeps a string's address rather than a copy."""
+
+    def _keep_bytes(self, datum: Datum) -> Value:
+        length = datum.is_null.choose(0, datum.size)
+        return datum.value.to(self.field.element, signed=False) | (length.to(self.field.element) << 64)
+
+    def clear(self) -> None:
+        self._store("", self.field.element, self.stage.value(0, self.field.element))
+        if self.field.nullable:
+            self._store(".flags", I8, self.stage.value(0, I8))
+
+
+class _Shape(NamedTuple):
+    """All that the code depends on. A last input beyond the arguments is the filter."""
+
+    function: Any
+    options: tuple[tuple[str, Any], ...]
+    fields: tuple[Field, ...]
+    inputs: tuple[tuple[t.DataType, Layout], ...]
+    arity: int
+
+    def generate(self, module: Any) -> dict[str, Any]:
+        unit = Unit(module)
+        stage = Stage(unit, jit.ENTRY, 1)
+        site, accumulator = OperationSite(stage, 0, self.fields[0].type, dict(self.options)), self.function.emitter
+
+        def state(name: str, place: Value) -> list[_BorrowingCell]:
+            return [_BorrowingCell(stage, f"{name}{n}", field, place) for n, field in enumerate(self.fields)]
+
+        def update(cells: Sequence[Cell], row: Value) -> None:
+            inputs = [
+                ColumnReader(stage, f"input{n}", layout, row, None).datum(data_type)
+                for n, (data_type, layout) in enumerate(self.inputs)
+            ]
+            with stage.when(inputs[-1].is_true if len(inputs) > self.arity else None):
+                accumulator.update(site, cells, inputs[: self.arity])
+
+        def merge(cells: Sequence[Cell], later: Sequence[Cell]) -> None:
+            accumulator.merge(site, cells, [cell.get() for cell in later])
+
+        back = state("back", stage.value(0))
+        middle, taken = Variable(stage, stage.slot("middle")), Variable(stage, stage.slot("taken"))
+        with stage.range(stage.slot("first"), stage.slot("last")) as frame:
+            start, stop = stage.array("starts", I64)[frame], stage.array("stops", I64)[frame]
+            with stage.when(start > middle.get()):
+                for cell in back:
+                    cell.clear()
+                anew = (start >= taken.get()) | (stop - start <= _MOST_ROWS_ADDED_ANEW)
+                middle.set(anew.choose(start, stop))
+                taken.set(middle.get())
+                with stage.range(middle.get() - 1, start - 1, -1) as row:
+                    update(state("front", row), row)
+                    with stage.when(row + 1 < stop):
+                        merge(state("front", row), state("front", row + 1))
+            with stage.range(taken.get(), stop) as row:
+                update(back, row)
+            taken.set(stop)
+            with stage.when(start < middle.get()):
+                merge(state("result", frame), state("front", start))
+            merge(state("result", frame), back)
+        stage.cell("middle")[0], stage.cell("taken")[0] = middle.get(), taken.get()
+        stage.finish()
+        return unit.facts
+
+
+def accumulate_frames(
+    call: WindowCall,
+    inputs: Sequence[tuple[pa.Array, t.DataType]],
+    result_type: t.DataType,
+    frames: tuple[Numbers, Numbers],
+    check_killed: Callable[[], None],
+) -> pa.Array:
+    """The aggregate's result for each frame. `inputs` are its arguments and then its filter; none is nested."""
+    starts, stops = frames
+    arity, function = len(call.args), call.function
+    argument_types = [data_type for _, data_type in inputs[:arity]]
+    fields = tuple(function.emitter.fields(result_type, argument_types, dict(call.options)))  # type: ignore[attr-defined]
+    slots = {"starts": starts.ctypes.data, "stops": stops.ctypes.data}
+    layouts = tuple([(data_type, describe(array, f"input{n}", slots)) for n, (array, data_type) in enumerate(inputs)])
+    shape = _Shape(function, call.options, fields, layouts, arity)
+    code = jit.load(repr(shape), shape.generate)
+
+    # A row joins a front once at most, so its state is still all zeros then. Pages of zeros cost nothing until used.
+    buffers = {}
+    for name, count in (("back", 1), ("front", int(stops[-1])), ("result", len(starts))):
+        for n, field in enumerate(fields):
+            buffers[f"{name}{n}"] = np.zeros(count * field.bits // 8, np.uint8)
+            buffers[f"{name}{n}.flags"] = np.zeros(count, np.uint8)
+    slots |= {name: buffer.ctypes.data for name, buffer in buffers.items()}
+    places = code.facts["slots"]
+    frame = (ctypes.c_int64 * len(places))(*[slots.get(name, 0) for name in sorted(places, key=places.get)])
+    for first in range(0, len(starts), _FRAMES_PER_CALL):
+        check_killed()
+        frame[places["first"]], frame[places["last"]] = first, min(first + _FRAMES_PER_CALL, len(starts))
+        if (status := code.call(ctypes.addressof(frame))) != Status.DONE:
+            _, name, values = code.facts["failures"][FIRST_FAILURE - status]
+            raise error(name, at=call.origin, **values)
+    return _as_array(fields[0], buffers["result0"], buffers["result0.flags"])
+
+
+def _as_array(field: Field, values: Numbers, flags: Numbers) -> pa.Array:
+    validity = pa.py_buffer(np.packbits(flags, bitorder="little")) if field.nullable and not flags.all() else None
+    if isinstance(field.type, t.BYTES_TYPES):
+        return string_array(field.type, len(flags), validity, values.ctypes.data)
+    data = np.packbits(values, bitorder="little") if field.type == t.BOOLEAN else values
+    return fixed_array(field.type, field.bits, len(flags), validity, pa.py_buffer(data))
+
+
+@Helper
+def count_before(
+    code: Code, keys: Value, limits: Value, with_ties: Value, starts: Value, stops: Value, rows: Value, out: Value
+) -> None:
+    """For each row, the first place in its partition whose 128-bit key passes the row's limit. It never goes back."""
+    place = Variable(code, 0)
+    with code.range(0, rows) as row:
+        limit, stop = limits.pointer(I128)[row] + with_ties.to(I128), stops.pointer(I64)[row]
+        place.set(place.get().max(starts.pointer(I64)[row]))
+        with code.loop() as found:
+            found.jump_if(place.get() >= stop)
+            found.jump_if(keys.pointer(I128)[place.get()] >= limit)
+            place.add(1)
+        out.pointer(I64)[row] = place.get()

@@ -1,0 +1,65 @@
+"""Runs of equal rows in sorted columns, such as the partitions of a window and the ties within them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sparksql.catalyst.types import DataType
+from sparksql.columnar.ordering import comparable
+from sparksql.columnar.values import Mask, Numbers, is_true, is_valid
+
+
+class Runs:
+    """`opens` marks the first row of each run. The properties have one value per row."""
+
+    def __init__(self, opens: Mask) -> None:
+        self.opens = opens
+
+    @staticmethod
+    def whole(rows: int) -> Runs:
+        return Runs(np.arange(rows) == 0)
+
+    def split(self, columns: Iterable[tuple[pa.Array, DataType]]) -> Runs:
+        """These runs, cut wherever one of the columns changes."""
+        opens = self.opens.copy()
+        for array, data_type in columns:
+            values = comparable(array, data_type)
+            opens[1:] |= is_true(pc.not_equal(values[1:], values[:-1]))
+            if values.null_count:
+                valid = is_valid(values)
+                opens[1:] |= valid[1:] != valid[:-1]
+        return Runs(opens)
+
+    @cached_property
+    def _edges(self) -> Numbers:
+        return np.append(np.flatnonzero(self.opens), len(self.opens))
+
+    @cached_property
+    def number(self) -> Numbers:
+        """Of the row's run, from 0."""
+        return np.repeat(np.arange(len(self._edges) - 1), np.diff(self._edges))
+
+    @cached_property
+    def start(self) -> Numbers:
+        return np.repeat(self._edges[:-1], np.diff(self._edges))
+
+    @cached_property
+    def stop(self) -> Numbers:
+        return np.repeat(self._edges[1:], np.diff(self._edges))
+
+
+class SortedRows:
+    """Whole partitions of a window, in order. `ties` are the runs that agree in its ORDER BY too."""
+
+    def __init__(self, partitions: Runs, sort_keys: list[tuple[pa.Array, DataType]]) -> None:
+        self.partitions, self.sort_keys = partitions, sort_keys
+        self.places: Numbers = np.arange(len(partitions.opens))
+
+    @cached_property
+    def ties(self) -> Runs:
+        return self.partitions.split(self.sort_keys)
