@@ -1,20 +1,28 @@
-"""Runs statements from a script or a prompt, and prints their results as tables."""
+"""Runs scripts, and shows their results in the way that suits where they go."""
 
 from __future__ import annotations
 
 import contextlib
+import itertools
+import os
+import re
+import stat
 import sys
 import time
+from collections.abc import Callable, Iterator
+
+import pyarrow as pa
 
 from sparksql.catalyst.parser import split_statements
-from sparksql.catalyst.parser.lexer import tokenize
+from sparksql.cli.backends import Backend
+from sparksql.cli.control_codes import visible
+from sparksql.cli.formats import WRITERS, Result
 from sparksql.errors import Origin, PySparkException, error
-from sparksql.sql import SparkSession
-from sparksql.sql.conversion.to_text import table_text
-from sparksql.version import __version__
+from sparksql.settings import core
 
-_PROMPT, _MORE = "sparksql> ", "        > "
-_ROWS_AT_THE_PROMPT = 1000
+_ROWS_ON_A_TERMINAL = 100
+_MOST_NESTED_SCRIPTS = 32
+_SOURCE = re.compile(r"""source\s+(['"]?)(.+)\1""", re.IGNORECASE)
 
 
 def read_script(path: str | None) -> str:
@@ -33,65 +41,128 @@ def read_script(path: str | None) -> str:
     return text
 
 
-def _run_statement(spark: SparkSession, statement: str, most_rows: int | None = None) -> None:
-    frame = spark.sql(statement)
-    if not frame.columns:
-        return
-    table = (frame if most_rows is None else frame.limit(most_rows + 1)).toArrow()
-    if frame.columns == ["plan"] and table.num_rows == 1 and str(table.column(0)[0]).startswith("== "):
-        print(table.column(0)[0], end="", flush=True)  # a plan is lines of text, which one cell would run together
-        return
-    print(table_text(table.slice(0, most_rows), frame.schema, spark._settings), end="", flush=True)
-    if most_rows is not None and table.num_rows > most_rows:
-        print(f"only showing top {most_rows} rows")
+class _FirstRows:
+    """Passes on at most `most` rows, and counts them."""
+
+    def __init__(self, most: int | None) -> None:
+        self._most, self.count, self.has_more = most, 0, False
+
+    def of(self, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for batch in batches:
+            if self._most is not None and self.count + batch.num_rows > self._most:
+                batch, self.has_more = batch.slice(0, self._most - self.count), True
+            self.count += batch.num_rows
+            yield batch
+            if self.has_more:
+                return
 
 
-def run_script(spark: SparkSession, script: str) -> None:
-    """Stops at the first error, whose position then counts from the start of the script."""
-    start = 0
-    for statement in split_statements(script):
-        start = script.index(statement, start)
+def _plan_in(result: Result, batches: list[pa.RecordBatch]) -> str | None:
+    """A plan is lines of text, which one cell would run together."""
+    if result.schema.simpleString() != "struct<plan:string>" or [batch.num_rows for batch in batches] != [1]:
+        return None
+    text = (batches[0].column(0).view(pa.binary())[0].as_py() or b"").decode(errors="replace")
+    return text if text.startswith("== ") else None
+
+
+class Shell:
+    """`most_rows` is None for the default: all rows, unless they are drawn on a terminal. 0 is all rows."""
+
+    def __init__(self, backend: Backend, format: str, most_rows: int | None, is_silent: bool) -> None:
+        self.backend, self.format, self.most_rows, self.is_silent = backend, format, most_rows, is_silent
+        self.is_interactive = False
+        self._depth = 0
+
+    def run_file(self, path: str | None) -> bool:
+        if self._depth >= _MOST_NESTED_SCRIPTS:
+            raise error("CANNOT_READ_SCRIPT", name=path, cause=f"scripts are nested {self._depth} deep")
+        self._depth += 1
         try:
-            _run_statement(spark, statement)
-        except PySparkException as failure:
-            if failure.origin is not None and failure.origin.text == statement:
-                failure.origin = Origin(script, start + failure.origin.start, start + failure.origin.stop)
-            raise
-        start += len(statement)
+            return self.run_script(read_script(path), path)
+        finally:
+            self._depth -= 1
 
+    def run_script(self, script: str, path: str | None = None) -> bool:
+        """False if it says to leave. It stops at an error, whose position then counts from the start of the script."""
+        start = 0
+        for statement in split_statements(script):
+            start = script.index(statement, start)
+            if statement.lower() in ("exit", "quit"):
+                return False
+            try:
+                if not (source := _SOURCE.fullmatch(statement)):
+                    self._run_statement(statement)
+                elif not self.run_file(os.path.expanduser(source[2])):
+                    return False
+            except PySparkException as failure:
+                if failure.origin is not None and failure.origin.text == statement:
+                    failure.origin = Origin(script, start + failure.origin.start, start + failure.origin.stop)
+                if (path or (start and not failure.origin)) and not hasattr(failure, "__notes__"):
+                    line = Origin(script, start, start).line
+                    failure.add_note(f"The statement starts on line {line}{f' of {path}' if path else ''}.")
+                raise
+            start += len(statement)
+        return True
 
-def _is_complete(text: str) -> bool:
-    """Whether it is blank, or ends in a `;` outside quotes and comments."""
-    return [token.key for token in tokenize(text)][-2:-1] in ([], [";"])
-
-
-def _read_statements() -> list[str]:
-    text = input(_PROMPT)
-    while not _is_farewell(text) and not _is_complete(text):
-        text += "\n" + input(_MORE)
-    return split_statements(text)
-
-
-def _is_farewell(text: str) -> bool:
-    return text.strip().lower() in ("exit", "quit")
-
-
-def run_prompt(spark: SparkSession) -> None:
-    with contextlib.suppress(ImportError):
-        import readline  # noqa: F401  (importing it gives `input` its editing keys and history)
-    print(f"sparksql {__version__}. End a statement with ; and leave with exit or Ctrl-D.")
-    while True:
-        try:
-            for statement in _read_statements():
-                if _is_farewell(statement):
-                    return
-                started = time.perf_counter()
-                _run_statement(spark, statement, _ROWS_AT_THE_PROMPT)
-                print(f"({time.perf_counter() - started:.3f} s)")
-        except EOFError:
-            print()
+    @contextlib.contextmanager
+    def _progress(self) -> Iterator[Callable[[], None]]:
+        """Gives a function to call before printing. Only while rows go to a file does the bar stay."""
+        if self.is_silent or not sys.stderr.isatty() or not self.backend.settings[core.CONSOLE_PROGRESS]:
+            yield lambda: None
             return
-        except KeyboardInterrupt:
-            print("\nInterrupted.", file=sys.stderr)
-        except PySparkException as failure:
-            print(failure, file=sys.stderr)
+        from sparksql.core.progress import ProgressBar
+
+        spark = self.backend.spark
+        bar = ProgressBar(None if spark is None else spark._application.runtime.tracker, sys.stderr)
+        bar.start(time.time())
+        try:
+            yield (lambda: None) if stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode) else bar.stop
+        finally:
+            bar.stop()
+
+    def _run_statement(self, statement: str) -> None:
+        is_watched = sys.stdout.isatty()
+        is_for_reading = is_watched and self.format in ("table", "vertical")
+        most = (_ROWS_ON_A_TERMINAL * is_for_reading if self.most_rows is None else self.most_rows) or None
+        is_drawn = is_watched and self.format == "table" and most is not None
+        rows, started, is_whole = _FirstRows(most), time.perf_counter(), True
+        with self._progress() as hide_progress, self.backend.run(statement, most and most + 1) as result:
+            # Most errors come before the second batch, and then nothing has been printed.
+            batches = rows.of(result.batches) if result.schema.fields else iter(())
+            first = list(itertools.islice(batches, None if is_drawn else 2))
+            seconds = time.perf_counter() - started
+            hide_progress()
+            result = result._replace(batches=itertools.chain(first, batches))
+            plan = _plan_in(result, first) if self.format in ("table", "vertical") else None
+            if plan is not None:
+                sys.stdout.write(visible(plan))
+            elif result.schema.fields and is_drawn:
+                from sparksql.cli.terminal import draw_table
+
+                is_whole = draw_table(result)
+            elif result.schema.fields:
+                WRITERS[self.format](result)
+                seconds = time.perf_counter() - started
+            sys.stdout.flush()
+        if is_watched and sys.stderr.isatty():
+            self._remark(rows if result.schema.fields and plan is None else None, seconds, is_whole)
+
+    def _remark(self, rows: _FirstRows | None, seconds: float, is_whole: bool) -> None:
+        from sparksql.cli.terminal import draw_remark
+
+        remarks = []
+        if rows is not None and (rows.has_more or not self.is_silent):
+            count = f"{rows.count:,} row{'s' * (rows.count != 1)}"
+            remarks.append(
+                f"The first {count} in {seconds:.3f} s." if rows.has_more else f"{count} in {seconds:.3f} s."
+            )
+        elif self.is_interactive and not self.is_silent:
+            remarks.append(f"Done in {seconds:.3f} s.")
+        if rows is not None and rows.has_more:
+            remarks.append(f"{'.rows 0' if self.is_interactive else '--max-rows 0'} shows all.")
+        if not is_whole:
+            remarks.append(
+                f"Cut to fit; {'.format' if self.is_interactive else '--format'} vertical shows whole values."
+            )
+        if remarks:
+            draw_remark(" ".join(remarks) + "\n" * self.is_interactive)

@@ -41,6 +41,7 @@ REDACTION = Setting(
     "(?i)secret|password|token|access[.]?key",
     "A setting whose key or value matches this is a secret, as is one that looks like a key or a login.",
 )
+SETTINGS = (ENABLED, PORT, KILL_ENABLED, RETAINED_JOBS, RETAINED_TASKS, RETAINED_QUERIES, REDACTION)
 
 # These are secret whatever the setting says: keys of cloud stores and ciphers, and the login in a URL.
 _ALWAYS_SECRET = re.compile(
@@ -62,11 +63,15 @@ def shown_value(key: str, value: str, settings: Settings) -> str:
 
 def holds_secret(statement: str, settings: Settings) -> bool:
     """Whether it names a secret and spells out some value. `SELECT password FROM users` does not."""
-    return _names_secret(statement, settings) and _VALUE.search(statement) is not None
+    return _VALUE.search(statement) is not None and _names_secret(statement, settings)
 
 
-def shown_text(text: str, settings: Settings) -> str:
-    """A statement or a message. One that may hold a secret stops where its first value starts."""
-    if not _names_secret(text, settings) or (value := _VALUE.search(text)) is None:
-        return text
-    return f"{text[: value.start()].rstrip()} {HIDDEN}"
+def cut(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def shown_text(text: str, settings: Settings, most: int = 20_000) -> str:
+    """A statement or a message, cut to a length. One that may hold a secret stops where its first value starts."""
+    if (value := _VALUE.search(text)) is not None and _names_secret(text, settings):
+        text = f"{text[: value.start()].rstrip()} {HIDDEN}"
+    return cut(text, most)
