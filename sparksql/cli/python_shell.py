@@ -45,4 +45,6 @@ def _run(arguments: argparse.Namespace) -> None:
         banner = (
             f"sparksql {__version__} on Python {sys.version.split()[0]}. `spark` and `sc` are ready; Ctrl-D leaves."
         )
+        if url := spark.sparkContext.uiWebUrl:
+            banner += f"\nWeb UI: {url}"
         code.InteractiveConsole(names).interact(banner, exitmsg="")

@@ -87,7 +87,7 @@ class Lineage(Generic[T]):
         return max(1, sum(rdd.getNumPartitions() for rdd in (self, *others)))
 
     def _gather(self, node: Node, partitions: Sequence[int] | None = None) -> list[Any]:
-        self.ctx._write_checkpoints(node)
+        self.ctx._prepare(node)
         results = self.ctx._runtime.run_job(node, pickled_result, partitions)
         # The collector would walk the new records again and again.
         was_enabled = gc.isenabled()

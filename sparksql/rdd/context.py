@@ -231,8 +231,9 @@ class SparkContext(SourceMethods):
     def getCheckpointDir(self) -> str | None:
         return self._checkpoint_folder and f"file:{self._checkpoint_folder}"
 
-    def _write_checkpoints(self, last: Node) -> None:
-        """Those that a job on `last` would pass. Writing them first computes their records only once."""
+    def _prepare(self, last: Node) -> None:
+        """For a job on `last`. The checkpoints on its way come first, so that their records are computed only once."""
+        _ = self._runtime.workers
         if self._unwritten_checkpoints:
             with self._checkpointing:
                 for node in ancestry(last):

@@ -26,7 +26,7 @@ def portable_hash(x: Any) -> int:
 
 
 def _stand_in(key: Any) -> Any:
-    kind = type(key)
+    kind: Any = type(key)
     if kind in _PLAIN:
         return key
     if key is None:
@@ -41,7 +41,7 @@ def _stand_in(key: Any) -> Any:
         return key.__qualname__
     if _NONE_HAS_AN_ADDRESS and isinstance(kind.__hash__, FunctionType):
         # A dataclass or a class of the user's calls `hash` on its fields, and one of them may be None.
-        before, builtins.hash = builtins.hash, portable_hash  # type: ignore[assignment]
+        before, builtins.hash = builtins.hash, portable_hash
         try:
             return _builtin_hash(key)
         finally:

@@ -20,7 +20,7 @@ class TaskContext:
     @classmethod
     def get(cls) -> TaskContext | None:
         """The running task's, or None in the driver."""
-        task = worker.this_worker and worker.this_worker.task
+        task = worker.this_worker.task if worker.this_worker else None
         return None if task is None else cls(task)
 
     def stageId(self) -> int:

@@ -71,7 +71,7 @@ class RddSource(Source):
     def read(self, scan: Scan, context: ScanContext) -> BaseRDD[pa.RecordBatch]:
         if not self._node.num_partitions:
             return SourceRDD("Scan RDD", [()], lambda *_: ())
-        self._context._write_checkpoints(self._node)
+        self._context._prepare(self._node)
         ordinals = list(scan.ordinals)
         handed = ShuffledRDD("FromRDD", Handover(self._node, ARROW, context.runtime.workers.transport))
         return handed.map_partitions("Scan RDD", lambda batches, *_: (batch.select(ordinals) for batch in batches))
