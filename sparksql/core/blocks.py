@@ -8,8 +8,9 @@ from __future__ import annotations
 import os
 import tempfile
 import threading
+import weakref
 from collections import OrderedDict, defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 from sparksql.core.memory import MemoryBudget
@@ -17,30 +18,42 @@ from sparksql.core.memory import MemoryBudget
 if TYPE_CHECKING:
     from sparksql.core.codecs import Codec
 
+_FULL_FILE_BYTES = 128 << 20
+
 
 class _Extent(NamedTuple):
-    """Where an item lies in its block's file."""
+    """Where an item lies on disk."""
 
+    file: _SpillFile
     offset: int
     length: int
 
 
 class _SpillFile:
-    """A file with no name, so that it cannot outlive the process. It closes when its last reader lets go."""
+    """A file with no name, so that it cannot outlive the process. It closes when its last item goes.
+
+    Blocks share files, since one each would soon pass the system's limit on open files.
+    """
 
     def __init__(self, folder: str) -> None:
         self._file: IO[bytes] = tempfile.TemporaryFile(dir=folder, prefix="sparksql-")  # noqa: SIM115
+        self._lock = threading.Lock()
         self.size = 0
 
     def append(self, data: Any) -> _Extent:
-        extent = _Extent(self.size, self._file.write(data))
-        self._file.flush()
-        self.size += extent.length
+        remaining = memoryview(data).cast("B")
+        with self._lock:
+            extent = _Extent(self, self.size, len(remaining))
+            self.size += extent.length
+        offset = extent.offset
+        while remaining:  # one call moves at most 2 GB
+            written = os.pwrite(self._file.fileno(), remaining, offset)
+            offset, remaining = offset + written, remaining[written:]
         return extent
 
-    def read(self, extent: _Extent) -> bytes:
-        parts, (offset, remaining) = [], extent
-        while remaining:  # one read returns at most 2 GB
+    def read(self, offset: int, remaining: int) -> bytes:
+        parts = []
+        while remaining:
             parts.append(os.pread(self._file.fileno(), remaining, offset))
             offset, remaining = offset + len(parts[-1]), remaining - len(parts[-1])
         return b"".join(parts)
@@ -58,7 +71,7 @@ class Block:
         self._buckets: dict[int, list[Any]] = defaultdict(list)
         self._in_memory: list[tuple[int, int]] = []  # bucket and place of each item that is not on disk
         self._reservation = store.budget.reservation()
-        self._file: _SpillFile | None = None
+        self.disk_bytes = 0
         self._lock = threading.Lock()
         self.bucket_bytes: dict[int, int] = defaultdict(int)
 
@@ -80,27 +93,22 @@ class Block:
     def item(self, place: int, bucket: int = 0) -> Any:
         item = self._buckets[bucket][place]
         if isinstance(item, _Extent):
-            assert self._file is not None
-            return self.codec.decode(self._file.read(item))
+            return self.codec.decode(item.file.read(item.offset, item.length))
         return item
 
     @property
     def memory_bytes(self) -> int:
         return self._reservation.size
 
-    @property
-    def disk_bytes(self) -> int:
-        return self._file.size if self._file else 0
-
     def spill(self) -> None:
         """Moves all items to disk."""
         with self._lock:
             before = self.disk_bytes
             while self._in_memory:
-                self._file = self._file or _SpillFile(self._store.folder)
                 bucket, place = self._in_memory[-1]
                 items = self._buckets[bucket]
-                items[place] = self._file.append(self.codec.encode(items[place]))
+                items[place] = self._store.spill_file().append(self.codec.encode(items[place]))
+                self.disk_bytes += items[place].length
                 self._in_memory.pop()
             self._reservation.release()
             written = self.disk_bytes - before
@@ -119,7 +127,14 @@ class BlockStore:
         self._evicted: list[Any] = []
         # Garbage collection may remove a block or release memory at any point, so two locks could deadlock.
         self._lock = budget.lock
+        self._current_file: Callable[[], _SpillFile | None] = lambda: None
         budget.evict_one = self._evict_one
+
+    def spill_file(self) -> _SpillFile:
+        file = self._current_file()
+        if file is None or file.size >= _FULL_FILE_BYTES:
+            self._current_file = weakref.ref(file := _SpillFile(self.folder))
+        return file
 
     def new_block(self, codec: Codec, may_spill: bool = True) -> Block:
         """A block that belongs to its caller. Its memory and file go when the last reference to it does."""

@@ -1,5 +1,7 @@
 """The memory budget and the block store."""
 
+import gc
+import os
 import pickle
 
 import pyarrow as pa
@@ -117,3 +119,14 @@ def test_a_slice_of_a_batch_is_written_without_its_parent():
     data = ARROW.encode(piece)
     assert ARROW.decode(data.to_pybytes()).equals(piece)
     assert len(data) < len(pickle.dumps(piece)) / 20
+
+
+def test_spilled_blocks_share_a_file_that_closes_with_the_last(store):
+    gc.collect()
+    before = len(os.listdir("/dev/fd"))
+    for number in range(300):
+        stored(store, str(number), 200)
+    assert len(os.listdir("/dev/fd")) == before + 1
+    assert list(store.get("7").read()) == [b"7" * 200]
+    store.clear()
+    assert len(os.listdir("/dev/fd")) == before
