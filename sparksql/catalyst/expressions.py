@@ -327,6 +327,13 @@ def unalias(expression: Expression) -> Expression:
     return expression.child if isinstance(expression, Alias) else expression
 
 
+def strict_order(node: Expression) -> range | None:
+    """For a strict call or comparison, the places of its operands as they are evaluated. A NULL skips the rest."""
+    if isinstance(node, Call) and node.function.strict:
+        return range(len(node.args))[:: -1 if node.function.right_first else 1]
+    return range(2) if isinstance(node, Comparison) and node.operator != "<=>" else None
+
+
 def is_not_null(child: Expression) -> Expression:
     return Not(IsNull(child))
 

@@ -25,6 +25,10 @@ class Function(Protocol):
     def strict(self) -> bool:
         """Whether a NULL in any argument makes the result NULL."""
 
+    @property
+    def right_first(self) -> bool:
+        """Whether it evaluates its arguments from the right, as a division does."""
+
     def is_nullable(self, call: Call) -> bool: ...
 
     def can_fail(self, call: Call) -> bool:
@@ -40,6 +44,7 @@ class CallSite:
     distinct: bool = False
     filter: Expression | None = None
     ignore_nulls: bool | None = None
+    order: tuple[SortOrder, ...] = ()  # of WITHIN GROUP
 
     @property
     def ansi(self) -> bool:

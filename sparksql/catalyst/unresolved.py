@@ -61,6 +61,14 @@ def fields_of(row: Expression) -> tuple[Expression, ...]:
     return (row,)
 
 
+class WithinGroup(UnresolvedExpression):
+    """A key of `WITHIN GROUP (ORDER BY ...)`. The keys follow the arguments of their call."""
+
+    child: Expression
+    ascending: bool = True
+    nulls_first: bool = True
+
+
 class UnresolvedCast(UnresolvedExpression):
     child: Expression
     target: DataType

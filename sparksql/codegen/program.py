@@ -90,7 +90,7 @@ class Program:
             return self._literal(expression)
         node = _prepared(expression)
         assert node is not None
-        args = tuple([self.bind(child) for child in node.children])
+        args = self._operands(node)
         detail: Any = None
         if isinstance(node, e.Call):
             detail = (node.function, node.options)
@@ -99,6 +99,24 @@ class Program:
         below = [self.operations[arg] for arg in args]
         lazy = expression.can_fail or any(arg.lazy or isinstance(arg.type, t.BYTES_TYPES) for arg in below)
         return self.add(Operation(type(node).__name__, node.data_type, args, detail, lazy), node.origin)
+
+    def _operands(self, node: e.Expression) -> tuple[int, ...]:
+        """One that can fail is wrapped in a `Guarded`, which skips it where an operand before it is NULL.
+
+        The guard first computes the columns that the operand reads, or each guard would emit their code again.
+        """
+        children, is_list = node.children, isinstance(node, e.In)
+        args = [self.bind(child) for child in children]
+        earlier: list[int] = []
+        for place in range(len(args)) if is_list else e.strict_order(node) or ():
+            child = children[place]
+            if earlier and child.can_fail:
+                inputs = [self.bind(column) for column in dict.fromkeys(child.find_all(e.Attribute))]
+                guard = Operation("Guarded", child.data_type, (args[place], *earlier, *inputs), len(earlier), True)
+                args[place] = self.add(guard)
+            if child.nullable and not (is_list and place):
+                earlier.append(args[place])
+        return tuple(args)
 
     def _literal(self, literal: e.Literal) -> int:
         value, data_type = literal.value, literal.data_type

@@ -152,10 +152,26 @@ class Row:
                 return self._first(data_type, list(zip(args[:count], args[count:])), args[-1])
             case "Coalesce":
                 return self._first(data_type, [(None, arg) for arg in args[:-1]], args[-1])
+            case "Guarded":
+                return self._unless_null(args[0], args[1 : 1 + detail], args[1 + detail :])
             case "Cast":
                 return emit_cast(self.site(number, {"mode": detail}), self[args[0]])
         function, options = detail
         return function.emitter.emit(self.site(number, dict(options)), *[self[arg] for arg in args])
+
+    def _unless_null(self, operand: int, earlier: Sequence[int], inputs: Sequence[int]) -> Datum:
+        skipped = any_null(*[self[number] for number in earlier])
+        if skipped is None or operand in self._known:
+            return self[operand]
+        for number in inputs:
+            self[number]
+        stage, data_type = self.stage, self._operations[operand].type
+        result = _Choice(stage, data_type)
+        with stage.block() as end:
+            with stage.when(~skipped, likely=True), self.branch():
+                result.take(self[operand], end)
+            result.take(null_of(stage, data_type), end)
+        return result.datum()
 
     def _parameter(self, name: str, data_type: t.DataType, span: Span) -> Datum:
         word = self.stage.slot(name)

@@ -86,6 +86,12 @@ def list_parts(array: pa.Array) -> tuple[Numbers, pa.Array]:
     return np.concatenate(([0], np.cumsum(lengths))), array.flatten()
 
 
+def list_bounds(array: pa.Array) -> tuple[Numbers, Numbers]:
+    """Where each row of a list or a list view starts in `array.values`, and its length."""
+    offsets = numbers(array.offsets)
+    return (offsets, numbers(array.sizes)) if isinstance(array, pa.ListViewArray) else (offsets[:-1], np.diff(offsets))
+
+
 def from_list_parts(offsets: Numbers, elements: Sequence[pa.Array], valid: Mask, form: pa.DataType) -> pa.Array:
     """A list array from one array of elements, or a map array from its keys and values."""
     if not len(elements[0]):

@@ -45,10 +45,12 @@ class Primitive:
     kernel: Callable[..., Any] | None = None
     uniform: frozenset[int] = frozenset()  # positions of the arguments that the kernel takes as Python values
     takes_scalars: bool = False  # the kernel also takes Arrow scalars, beside at least one array
+    takes_views: bool = False  # its first argument may be a list view, in which rows share their elements
     strict: bool = True
     gives_null: bool | Callable[[Call], bool] = False  # for arguments that are not NULL
     fails: bool | Callable[[Call], bool] | None = None  # None: only in ANSI mode, and only if it has a mode
     deterministic: bool = True
+    right_first: bool = False  # the order in which a strict one evaluates its arguments, up to the first NULL
     compiled_form: Any = None  # set by sparksql.functions.compiled
 
     def __post_init__(self) -> None:
@@ -105,6 +107,8 @@ class Entry:
     display: Display = None  # another name for the column's title, or a function of the arguments' titles
     is_aggregate: bool = False
     is_generator: bool = False  # `build` gives a `GeneratorCall`
+    treats_nulls: bool = False  # IGNORE NULLS and RESPECT NULLS, for an aggregate
+    takes_order: bool = False  # WITHIN GROUP
     takes_names: bool = False  # as in `name => value`
 
 

@@ -1,13 +1,13 @@
 """Evaluates resolved expressions on a batch, with kernels.
 
 A node with children is a generator that yields the parts it needs and is sent their values, so depth costs no Python
-stack. AND, OR, CASE, IN and `coalesce` show a part that can fail only the rows that reach it.
+stack. AND, OR, CASE, IN, `coalesce` and strict operators show a part that can fail only the rows that reach it.
 """
 
 from __future__ import annotations
 
 from collections.abc import Generator, Hashable, Mapping, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -16,12 +16,14 @@ import pyarrow.compute as pc
 from sparksql.catalyst import expressions as e
 from sparksql.catalyst.display import expression_text
 from sparksql.catalyst.expressions import Expression, Literal
+from sparksql.catalyst.lambdas import Lambda, LambdaVariable
 from sparksql.catalyst.types import BOOLEAN, DataType
 from sparksql.columnar.arrays import arrow_type, from_numpy
 from sparksql.columnar.values import Mask, internal_values, is_true, is_valid, repeat, spread
 from sparksql.errors import PySparkException, error
+from sparksql.functions.closures import Closure, captures_of
 from sparksql.functions.comparisons import constant_candidates
-from sparksql.functions.invocation import Value, as_array, as_operand, invoke
+from sparksql.functions.invocation import Value, as_array, as_operand, invoke, invoke_with_lambdas
 
 _Steps: TypeAlias = Generator[tuple[Expression, "_Rows"], Value, Value]
 
@@ -37,11 +39,13 @@ class _Rows:
             self.in_batch = parent.in_batch.take(self.in_parent)
 
     def recall(self, key: Hashable) -> Value | None:
-        value = self.known.get(key)
-        if value is None and self.parent is not None:
-            value = self.parent.known.get(key)
-            if isinstance(value, pa.Array):
-                value = self.known[key] = value.take(self.in_parent)
+        rows, below = self, []
+        while (value := rows.known.get(key)) is None and rows.parent is not None:
+            below.append(rows)
+            rows = rows.parent
+        if isinstance(value, pa.Array):
+            for rows in reversed(below):
+                value = rows.known[key] = value.take(rows.in_parent)
         return value
 
 
@@ -74,7 +78,7 @@ def _shared_parts(expressions: Sequence[Expression]) -> set[Hashable]:
     seen, shared, pending = set(), set(), list(expressions)
     while pending:
         node = pending.pop()
-        if not node.children:
+        if not node.children or isinstance(node, Lambda):
             continue
         if (key := _key(node)) in seen:
             shared.add(key)
@@ -85,7 +89,7 @@ def _shared_parts(expressions: Sequence[Expression]) -> set[Hashable]:
     return shared
 
 
-def _compute(root: Expression, columns: Mapping[int, pa.Array], batch: _Rows, shared: set[Hashable]) -> Value:
+def _compute(root: Expression, columns: Mapping[Any, Value], batch: _Rows, shared: set[Hashable]) -> Value:
     waiting: list[tuple[_Steps, Expression, _Rows]] = []
     node, rows = root, batch
     value: Value
@@ -93,8 +97,10 @@ def _compute(root: Expression, columns: Mapping[int, pa.Array], batch: _Rows, sh
         while True:
             if isinstance(node, Literal):
                 value = node
-            elif isinstance(node, e.Attribute):
-                value = columns[node.id] if rows.in_batch is None else columns[node.id].take(rows.in_batch)
+            elif isinstance(node, e.Attribute | LambdaVariable):
+                value = columns[node.id if isinstance(node, e.Attribute) else node]
+                if rows.in_batch is not None and not isinstance(value, Literal):
+                    value = value.take(rows.in_batch)
             elif not shared or (value := rows.recall(_key(node))) is None:
                 waiting.append((_steps(node, rows), node, rows))
                 value = None
@@ -127,13 +133,49 @@ def _steps(node: Expression, rows: _Rows) -> _Steps:
         return _coalesce(node, rows)
     if isinstance(node, e.In) and constant_candidates(node) is None:
         return _search(node, rows)
-    return _eager(node, rows)
+    if isinstance(node, Lambda):
+        return _close(node, rows)
+    return _apply(node, rows)
 
 
-def _eager(node: Expression, rows: _Rows) -> _Steps:
-    args = []
-    for child in node.children[:1] if isinstance(node, e.In) else node.children:
-        args.append((yield child, rows))
+def _close(node: Lambda, rows: _Rows) -> _Steps:
+    captures, captured = captures_of(node), {}
+    for key, part in captures.outside.items():
+        captured[key] = yield part, rows
+    body, shared = captures.body, _shared_parts([captures.body])
+
+    def compute(inputs: Mapping[Hashable, Value], count: int) -> pa.Array:
+        return as_array(_compute(body, inputs, _Rows(count), shared), body.data_type, count)
+
+    return Closure(captures, captured, compute)
+
+
+def _has_value(value: Value, rows: _Rows) -> Mask:
+    return np.full(rows.count, value.value is not None) if isinstance(value, Literal) else is_valid(value)
+
+
+def _operands(node: Expression, rows: _Rows) -> _Steps:
+    children = node.children[:1] if isinstance(node, e.In) else node.children
+    order = e.strict_order(node)
+    args: list[Value] = [None] * len(children)
+    with_nulls: list[Value] = []
+    for place in order or range(len(children)):
+        child = children[place]
+        if with_nulls and child.can_fail and not isinstance(child, Lambda):
+            reached = np.logical_and.reduce([_has_value(earlier, rows) for earlier in with_nulls])
+            value = yield from _guarded(child, rows, reached)
+        else:
+            value = yield child, rows
+        if order and (value.value is None if isinstance(value, Literal) else getattr(value, "null_count", 0)):
+            with_nulls.append(value)
+        args[place] = value
+    return args
+
+
+def _apply(node: Expression, rows: _Rows) -> _Steps:
+    args = yield from _operands(node, rows)
+    if node.kinds & Lambda.kind and isinstance(node, e.Call) and isinstance(args[-1], Closure):
+        return invoke_with_lambdas(node, args, rows.count)
     if isinstance(node, e.Alias | e.SortOrder):
         return args[0]
     if isinstance(node, e.IsNull):
@@ -165,9 +207,9 @@ def _connect(terms: Sequence[Expression], decisive: bool, rows: _Rows) -> _Steps
 
 def _search(node: e.In, rows: _Rows) -> _Steps:
     sought = yield node.value, rows
-    result = repeat(e.FALSE, rows.count)
+    result, is_known = repeat(e.FALSE, rows.count), _has_value(sought, rows)
     for candidate in node.candidates:
-        value = yield from _guarded(candidate, rows, ~is_true(result))
+        value = yield from _guarded(candidate, rows, is_known & ~is_true(result))
         equal = invoke(e.Comparison("=", node.value, candidate), [sought, value], rows.count)
         result = pc.or_kleene(result, as_operand(equal, BOOLEAN))
     return result
@@ -194,7 +236,7 @@ def _case(node: e.CaseWhen, rows: _Rows) -> _Steps:
 def _coalesce(node: e.Coalesce, rows: _Rows) -> _Steps:
     result = yield node.terms[0], rows
     for term in node.terms[1:]:
-        missing = np.full(rows.count, result.value is None) if isinstance(result, Literal) else ~is_valid(result)
+        missing = ~_has_value(result, rows)
         if not missing.any():
             break
         result = _overlay(result, (yield from _guarded(term, rows, missing)), missing, node.data_type)

@@ -19,6 +19,7 @@ from sparksql.catalyst.expressions import Call, Cast, Comparison, Expression, In
 from sparksql.columnar.arrays import arrow_type, concat_columns, from_numpy, plain
 from sparksql.columnar.values import internal_values, is_valid, numbers, only_where, repeat, spread, to_scalar
 from sparksql.errors import internal_error
+from sparksql.functions.closures import Closure
 from sparksql.functions.comparisons import compare, constant_candidates, equality_keys, is_among
 from sparksql.functions.entries import Primitive
 from sparksql.functions.families.casts import cast_array
@@ -47,6 +48,12 @@ def invoke(node: Expression, args: Sequence[Value], rows: int) -> Value:
         if len(varying) == 1 and isinstance(args[varying[0]], pa.DictionaryArray):
             return _run_per_entry(node, list(args), varying[0])
     return _run(node, args, rows)
+
+
+def invoke_with_lambdas(node: Call, args: Sequence[Value], rows: int) -> pa.Array:
+    """The kernel gets all rows, since its lambdas know them by their places."""
+    assert isinstance(node.function, Primitive)
+    return _run_kernel(node, node.function, args, rows)
 
 
 def _is_strict(node: Expression) -> bool:
@@ -164,6 +171,8 @@ def _run_kernel(node: Call, function: Primitive, args: Sequence[Value], rows: in
     for place, (arg, child) in enumerate(zip(args, node.args)):
         if place in function.uniform:
             inputs.append(arg.value)
+        elif isinstance(arg, Closure | pa.ListViewArray):
+            inputs.append(arg)
         else:
             inputs.append(as_operand(arg, child.data_type) if scalars else as_array(arg, child.data_type, rows))
     offered = (("data_type", node.data_type), ("rows", rows), *node.options)

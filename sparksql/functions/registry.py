@@ -24,6 +24,14 @@ for _module in pkgutil.walk_packages(families.__path__, f"{families.__name__}.")
     importlib.import_module(_module.name)
 
 
+def _unsupported_syntax(entry: Entry, site: CallSite) -> str | None:
+    if not entry.is_aggregate:
+        return "DISTINCT" if site.distinct else None if site.filter is None else "FILTER"
+    if site.ignore_nulls and not entry.treats_nulls:
+        return "IGNORE NULLS"
+    return "WITHIN GROUP" if site.order and not entry.takes_order else None
+
+
 class Registry:
     """Implements `sparksql.catalyst.function.Functions`."""
 
@@ -35,8 +43,7 @@ class Registry:
 
     def resolve(self, name: str, args: Sequence[Expression], site: CallSite) -> Expression:
         entry = self.entry(name, site)
-        if not entry.is_aggregate and (site.distinct or site.filter is not None):
-            syntax = "DISTINCT" if site.distinct else "FILTER"
+        if syntax := _unsupported_syntax(entry, site):
             raise error("INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX", at=site.origin, name=name, syntax=syntax)
         return entry.build(site, *entry.signature.bind(args, site))
 
@@ -57,6 +64,8 @@ class Registry:
         entry = ENTRIES[name]
         if isinstance(entry.display, TypedTitle):
             return entry.display.of(args, types)
+        if callable(entry.display) and distinct:
+            return entry.display(args).replace("(", "(DISTINCT ", 1)
         if callable(entry.display):
             return entry.display(args)
         defaults = [p.default.value for p in entry.signature.parameters[len(args) :] if p.default is not None]

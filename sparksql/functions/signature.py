@@ -27,6 +27,7 @@ def either(*choices: t.DataType) -> TypeClass:
 
 
 ANY = TypeClass("any type", lambda _: True)
+LAMBDA = TypeClass("a lambda", lambda _: True)
 ORDERABLE = TypeClass("a type with an order", t.is_orderable)
 NUMERIC = TypeClass("a number", lambda found: isinstance(found, t.NumericType), (t.DOUBLE,))
 INTEGRAL = TypeClass("an integer", lambda found: isinstance(found, t.IntegralType), for_null=t.INT)
@@ -87,6 +88,8 @@ class Signature:
 
     def _coerce(self, position: int, arg: Expression, site: CallSite) -> Expression:
         accepted = self.parameter(position).accepted
+        if accepted is LAMBDA:  # it has no type until its function closes it
+            return arg
         if isinstance(accepted, TypeClass) and accepted.accepts(arg.data_type):
             return arg
         if isinstance(accepted, TypeClass) and accepted.for_null is not None and arg.data_type == t.NULL:

@@ -3,7 +3,7 @@
 from sparksql.sql import functions, types
 from sparksql.sql.catalog import Catalog
 from sparksql.sql.column import Column
-from sparksql.sql.dataframe import DataFrame, DataFrameNaFunctions
+from sparksql.sql.dataframe import DataFrame, DataFrameNaFunctions, DataFrameStatFunctions
 from sparksql.sql.group import GroupedData
 from sparksql.sql.readwriter import DataFrameReader, DataFrameWriter
 from sparksql.sql.row import Row
@@ -16,6 +16,7 @@ __all__ = [
     "DataFrame",
     "DataFrameNaFunctions",
     "DataFrameReader",
+    "DataFrameStatFunctions",
     "DataFrameWriter",
     "GroupedData",
     "Row",

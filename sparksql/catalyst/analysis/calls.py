@@ -11,11 +11,20 @@ from sparksql.catalyst.analysis.arguments import by_position
 from sparksql.catalyst.analysis.context import Analysis
 from sparksql.catalyst.analysis.grouping import GroupingBits
 from sparksql.catalyst.analysis.inlining import inlined_call
+from sparksql.catalyst.analysis.lambdas import closed_argument
 from sparksql.catalyst.analysis.scope import is_qualified_by, quoted
 from sparksql.catalyst.analysis.stars import expand_star, struct_of
 from sparksql.catalyst.analysis.titles import Term, call_title
 from sparksql.catalyst.display import expression_text
-from sparksql.catalyst.expressions import AggregateCall, Expression, OuterReference, alias, int_literal, references_of
+from sparksql.catalyst.expressions import (
+    AggregateCall,
+    Expression,
+    OuterReference,
+    SortOrder,
+    alias,
+    int_literal,
+    references_of,
+)
 from sparksql.catalyst.function import CallSite
 from sparksql.catalyst.generators import GeneratorCall
 from sparksql.catalyst.windows import Over, WindowCall
@@ -53,7 +62,13 @@ def call_arguments(clause: Clause, node: u.UnresolvedFunction) -> Sequence[Expre
 def resolve_call(clause: Clause, node: u.UnresolvedFunction, args: list[Term], has_window: bool = False) -> Term:
     analysis, name = clause.analysis, node.name
     condition = None if node.filter is None else args.pop()
-    values = [arg.expression for arg in args]
+    keys = [arg for arg in args if isinstance(arg.expression, u.WithinGroup)]
+    if keys:
+        args = args[: -len(keys)]
+        if not analysis.functions.is_aggregate(name):
+            syntax = "WITHIN GROUP"
+            raise error("INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX", at=node.origin, name=name, syntax=syntax)
+    values, order = [arg.expression for arg in args], tuple([SortOrder(*key.expression.values) for key in keys])
     if name in GROUPING_FUNCTIONS:
         return Term(_grouping_bits(clause, node, values), f"{name}({', '.join(arg.title for arg in args)})")
     if name == "struct" and condition is None and not node.distinct:
@@ -65,18 +80,19 @@ def resolve_call(clause: Clause, node: u.UnresolvedFunction, args: list[Term], h
     guard = None if condition is None else condition.expression
     is_aggregate = analysis.functions.is_aggregate(name) and not has_window
     if is_aggregate:
-        _check_aggregate(node, values, guard)
+        _check_aggregate(node, [*values, *order], guard)
     elif has_window and guard is not None and guard.data_type != t.BOOLEAN:
         raise error("INVALID_AGGREGATE_FILTER.NOT_BOOLEAN", at=node.origin, call=_call_text(node))
-    site = CallSite(analysis.settings, node.origin, node.distinct, guard, node.ignore_nulls)
+    site = CallSite(analysis.settings, node.origin, node.distinct, guard, node.ignore_nulls, order)
     result = analysis.functions.resolve(name, values, site)
     if result.__class__ is GeneratorCall:
         raise clause.misplaced_generator(name, node.origin)
     if result.__class__ is WindowCall and not has_window:
         raise error("WINDOW_FUNCTION_WITHOUT_OVER_CLAUSE", at=node.origin, name=name)
     if is_aggregate:
-        result = _placed(clause, node, result, values if guard is None else [*values, guard])
-    return Term(result, call_title(analysis, node, args, condition) if clause.titled else "")
+        result = _placed(clause, node, result, [*values, *order] if guard is None else [*values, *order, guard])
+    args = list(map(closed_argument, args))
+    return Term(result, call_title(analysis, node, args, condition, keys) if clause.titled else "")
 
 
 def _struct(analysis: Analysis, node: u.UnresolvedFunction, args: Sequence[Term]) -> Term:

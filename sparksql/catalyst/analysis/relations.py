@@ -157,5 +157,12 @@ def _range_argument(clause: Clause, written: Expression, position: int) -> int:
         number = clause.analysis.functions.evaluate(cast_to(value, t.LONG, site)).value
     if number is None:
         text = expression_text(value, ids=False)
-        raise error("UNEXPECTED_INPUT_TYPE", at=written.origin, function="range", position=position, value=text)
+        raise error(
+            "UNEXPECTED_INPUT_TYPE",
+            expected="an integer",
+            at=written.origin,
+            function="range",
+            position=position,
+            value=text,
+        )
     return number

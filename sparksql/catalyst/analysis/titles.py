@@ -47,10 +47,29 @@ def literal_title(analysis: Analysis, literal: Literal) -> str:
     return f"{data_type.sql} '{value}'" if isinstance(data_type, t.DatetimeType) else str(value)
 
 
-def call_title(analysis: Analysis, node: u.UnresolvedFunction, args: Sequence[Term], condition: Term | None) -> str:
+def call_title(
+    analysis: Analysis, node: u.UnresolvedFunction, args: Sequence[Term], condition: Term | None, keys: Sequence[Term]
+) -> str:
     data_types = [arg.expression.data_type for arg in args]
     title = analysis.functions.display(node.name, [arg.title for arg in args], node.distinct, data_types)
+    if node.ignore_nulls is False and title.startswith("collect_"):
+        title += " RESPECT NULLS"
+    if keys:
+        title = _with_order(node.name, title, keys)
     return title if condition is None else f"{title} FILTER (WHERE {condition.title})"
+
+
+def _with_order(function: str, title: str, keys: Sequence[Term]) -> str:
+    shown = []
+    for key in keys:
+        order = key.expression
+        assert isinstance(order, u.WithinGroup)
+        if function in ("listagg", "string_agg"):
+            nulls = "FIRST" if order.nulls_first else "LAST"
+            shown.append(f"{key.title} {'ASC' if order.ascending else 'DESC'} NULLS {nulls}")
+        else:  # Spark's title for `mode` has the direction the wrong way round
+            shown.append(key.title + " DESC" * (order.ascending == (function == "mode")))
+    return f"{title} WITHIN GROUP (ORDER BY {', '.join(shown)})"
 
 
 def cast_title(node: u.UnresolvedCast, child: Term) -> str:

@@ -34,7 +34,7 @@ E = TypeVar("E", bound=e.Expression)
 _WHOLE, _UP_TO_TIES = WindowFrame(False, None, None), WindowFrame(True, None, 0)
 _TREAT_NULLS = frozenset(
     {"lag", "lead", "nth_value", "first", "last", "first_value", "last_value", "any_value"}
-    | {"collect_list", "collect_set", "array_agg"}
+    | {"collect_list", "collect_set", "collect_union", "array_agg"}
 )
 _TAKE_NO_FRAME = frozenset(("median", "percentile_cont", "percentile_disc"))
 
@@ -122,9 +122,9 @@ def _check_call(
         raise error("UNSUPPORTED_EXPR_FOR_WINDOW", at=at, call=name)
     elif written.distinct:
         raise error("DISTINCT_WINDOW_FUNCTION_UNSUPPORTED", at=at, name=name)
-    elif name in _TAKE_NO_FRAME and (
-        window.orders or any(bound.offset or bound.side == "CURRENT ROW" for bound in window.bounds)
-    ):
+    elif (
+        name in _TAKE_NO_FRAME or (name != "mode" and any(isinstance(arg, u.WithinGroup) for arg in written.args))
+    ) and (window.orders or any(bound.offset or bound.side == "CURRENT ROW" for bound in window.bounds)):
         raise error("INVALID_WINDOW_SPEC_FOR_AGGREGATION_FUNC", at=at, name=name)
 
 

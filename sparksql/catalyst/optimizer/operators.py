@@ -6,6 +6,7 @@ from collections import Counter
 
 from sparksql.catalyst import expressions as e
 from sparksql.catalyst import plans as p
+from sparksql.catalyst.lambdas import Lambda
 from sparksql.catalyst.optimizer.building import defining
 from sparksql.catalyst.optimizer.properties import definitions, equal_means_identical, is_trivial, is_unique_on
 from sparksql.catalyst.optimizer.rules import Context, Order, rule
@@ -51,6 +52,7 @@ def _inlined(
     new_ids = frozenset(defined)
     places = [place for place, column in enumerate(columns) if not new_ids.isdisjoint(column.references)]
     uses = Counter(source.id for place in places for source in columns[place].find_all(e.Attribute))
+    uses.update(read for place in places for body in columns[place].find_all(Lambda) for read in body.references)
     if any(uses[column] > 1 and not is_trivial(value) for column, value in defined.items()):
         return None
     merged = list(columns)

@@ -6,6 +6,7 @@ from sqlglot import exp
 
 from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import FALSE, TRUE, Expression, Literal
+from sparksql.catalyst.lambdas import UnresolvedLambda
 from sparksql.catalyst.parser.lexer import STRING
 from sparksql.catalyst.parser.values import ValueConverter
 from sparksql.catalyst.subqueries import InSubquery
@@ -18,13 +19,15 @@ _QUANTIFIERS = {"ANY": "or", "SOME": "or", "ALL": "and"}
 
 class ExpressionConverter(ValueConverter):
     def expression(self, node: exp.Expr) -> Expression:
-        kind = type(node)
+        kind, start = type(node), self.cursor.index
+        if start in self.outline.lambdas:
+            names, self.cursor.index = self.outline.lambdas[start]
+            return UnresolvedLambda(names, self.expression(node), origin=self.cursor.origin(start))
         if kind in _PREDICATES:
             return self._predicate(node)
         if kind is exp.And or kind is exp.Or:
             return self._connected(node)
         if kind is exp.Not:
-            start = self.cursor.index
             self.cursor.expect_any("NOT", "!")
             return self.call("not", [self.expression(node.this)], start)
         return self.value(node)

@@ -18,6 +18,7 @@ from sparksql.functions.entries import primitive_named
 
 # Spark's own types for sums leave room for as many rows. Merging the tasks' sums is always checked.
 _ROWS_PER_TASK = 1 << 33
+_LARGE = 1 << 20
 
 
 def _unless_null(site: Site, *data: Datum) -> AbstractContextManager[None]:
@@ -69,7 +70,10 @@ class _Sum(_Accumulator):
             if len(cells) == 2:
                 _set_value(cells[1], cells[1].get().value | overflowed)
             elif site.options["mode"] is Mode.ANSI:
-                site.fail_if(overflowed, "ARITHMETIC_OVERFLOW", type=site.type.sql)
+                if isinstance(site.type, t.AnsiIntervalType):
+                    site.fail_if(overflowed, "INTERVAL_ARITHMETIC_OVERFLOW.WITH_SUGGESTION")
+                else:
+                    site.fail_if(overflowed, "ARITHMETIC_OVERFLOW", type=site.type.sql)
         if len(cells) == 2:
             if len(args) == 2:
                 _set_value(cells[1], cells[1].get().value | args[1].value)
@@ -125,39 +129,82 @@ class _Edge(_Accumulator):
             _set_value(cells[1], site.code.value(1, BOOL))
 
 
-class _Bitwise(_Accumulator):
+class _Reduction(_Accumulator):
+    """Combines the values by an associative operation."""
+
     def __init__(self, operation: Any) -> None:
         self._operation = operation
 
     def update(self, site: Site, cells: Sequence[Cell], args: Sequence[Datum]) -> None:
         with _unless_null(site, args[0]):
-            before, bits = cells[0].get(), args[0].value
-            _set_value(cells[0], before.is_null.choose(bits, self._operation(before.value, bits)))
+            before, term = cells[0].get(), args[0].value
+            _set_value(cells[0], before.is_null.choose(term, self._operation(before.value, term)))
 
 
 class _Comoment(_Accumulator):
-    """The sum of the products of two deviations from their means, by Welford's and Chan's stable updates."""
+    """The sum of the products of two deviations from their means, by Welford's and Chan's stable updates.
+
+    If the first value is large, the others are measured from it, so that the mean's rounding does not swamp them.
+    """
 
     def fields(self, result: t.DataType, args: Sequence[t.DataType], options: dict[str, Any]) -> list[Field]:
-        return [Field(t.DOUBLE), *[Field(t.DOUBLE, nullable=False)] * 3]  # and the count and both means
+        return [Field(t.DOUBLE), *[Field(t.DOUBLE, nullable=False)] * 5]  # and the count, both means and both origins
 
     def update(self, site: Site, cells: Sequence[Cell], args: Sequence[Datum]) -> None:
         with _unless_null(site, *args):
-            moment, count, mean_x, mean_y = (cell.get().value for cell in cells)
+            x, y = args[0].value, args[1].value
+            self._start_at(site, cells, [((first > _LARGE) | (first < -_LARGE)).choose(first, 0) for first in (x, y)])
+            moment, count, mean_x, mean_y, origin_x, origin_y = (cell.get().value for cell in cells)
             count = count + 1
-            delta_x, delta_y = args[0].value - mean_x, args[1].value - mean_y
+            delta_x, delta_y = x - origin_x - mean_x, y - origin_y - mean_y
             moment = moment + delta_x * (delta_y - delta_y / count)
             for cell, value in zip(cells, (moment, count, mean_x + delta_x / count, mean_y + delta_y / count)):
                 _set_value(cell, value)
 
     def merge(self, site: Site, cells: Sequence[Cell], others: Sequence[Datum]) -> None:
         with _unless_null(site, others[0]):
-            moment, count, mean_x, mean_y = (cell.get().value for cell in cells)
-            other_moment, other_count, other_x, other_y = (other.value.to(F64) for other in others)
+            other_moment, other_count, other_x, other_y, *origins = (other.value.to(F64) for other in others)
+            self._start_at(site, cells, origins)
+            moment, count, mean_x, mean_y, origin_x, origin_y = (cell.get().value for cell in cells)
             total = count + other_count
-            delta_x, delta_y, share = other_x - mean_x, other_y - mean_y, other_count / total
-            moment = moment + other_moment + count * share * delta_x * delta_y
-            for cell, value in zip(cells, (moment, total, mean_x + delta_x * share, mean_y + delta_y * share)):
+            delta_x, delta_y = origins[0] - origin_x + other_x - mean_x, origins[1] - origin_y + other_y - mean_y
+            step_x, step_y = delta_x / total, delta_y / total
+            moment = moment + other_moment + (count > 0).choose(delta_x * step_y * count * other_count, 0)
+            for cell, value in zip(
+                cells, (moment, total, mean_x + step_x * other_count, mean_y + step_y * other_count)
+            ):
+                _set_value(cell, value)
+
+    def _start_at(self, site: Site, cells: Sequence[Cell], origins: Sequence[Value]) -> None:
+        with site.code.when(cells[0].get().is_null, likely=False):
+            for cell, origin in zip(cells[4:], origins):
+                _set_value(cell, origin)
+
+
+class _Moment(_Accumulator):
+    """The sum of the third or fourth powers of the deviations from the mean, by Pébay's update for two parts."""
+
+    def fields(self, result: t.DataType, args: Sequence[t.DataType], options: dict[str, Any]) -> list[Field]:
+        # After it come the sums of the lower powers down to the second, the mean and the count.
+        return [Field(t.DOUBLE), *[Field(t.DOUBLE, nullable=False)] * options["power"]]
+
+    def update(self, site: Site, cells: Sequence[Cell], args: Sequence[Datum]) -> None:
+        zero, one = (Datum(t.DOUBLE, site.code.value(value).to(F64)) for value in (0, 1))
+        self.merge(site, cells, [zero._replace(null=args[0].null), *[zero] * (len(cells) - 3), args[0], one])
+
+    def merge(self, site: Site, cells: Sequence[Cell], others: Sequence[Datum]) -> None:
+        with _unless_null(site, others[0]):
+            n, mean, *own = [cell.get().value for cell in cells[::-1]]
+            m, other_mean, *other = [datum.value.to(F64) for datum in others[::-1]]
+            delta = other_mean - mean
+            step = delta / (n + m)
+            spread = (n > 0).choose(delta * step * n * m, 0)
+            gains = [spread, step * (spread * (n - m) + (n * other[0] - m * own[0]) * 3)]
+            if len(own) == 3:
+                even = spread * (n * n - n * m + m * m) + (n * n * other[0] + m * m * own[0]) * 6
+                gains.append(step * (step * even + (n * other[1] - m * own[1]) * 4))
+            sums = [mine + theirs + gain for mine, theirs, gain in zip(own, other, gains)]
+            for cell, value in zip(cells[::-1], (n + m, mean + step * m, *sums)):
                 _set_value(cell, value)
 
 
@@ -176,9 +223,11 @@ for _name, _accumulator in {
     "max": _Extreme(greatest=True),
     "first": _Edge(last=False),
     "last": _Edge(last=True),
-    "bit_and": _Bitwise(operator.and_),
-    "bit_or": _Bitwise(operator.or_),
-    "bit_xor": _Bitwise(operator.xor),
+    "product": _Reduction(operator.mul),
+    "bit_and": _Reduction(operator.and_),
+    "bit_or": _Reduction(operator.or_),
+    "bit_xor": _Reduction(operator.xor),
+    "moment": _Moment(),
     "comoment": _Comoment(),
     "collect_list": _Collect(),
 }.items():

@@ -4,24 +4,45 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from sparksql.catalyst import expressions as e
 from sparksql.catalyst import types as t
 from sparksql.catalyst.coercion import cast_to
 from sparksql.catalyst.expressions import Expression, Literal, Mode
 from sparksql.catalyst.function import CallSite
-from sparksql.errors import unsupported
+from sparksql.columnar.arrays import from_numpy
+from sparksql.errors import PySparkException, error
 from sparksql.functions.arguments import call_entry, constant
-from sparksql.functions.entries import PRIMITIVES, Primitive, rewrite
-from sparksql.functions.signature import ANY, INTEGRAL, ParameterLike, TypeClass, optional, repeated, require_order
-
-COUNT, SUM, MIN, MAX, FIRST, LAST, COMOMENT, COLLECT_LIST = map(
-    Primitive, ("count", "sum", "min", "max", "first", "last", "comoment", "collect_list")
+from sparksql.functions.entries import PRIMITIVES, Primitive, primitive, rewrite
+from sparksql.functions.families.collections.lists import Lists
+from sparksql.functions.families.extraction import resolve_extract
+from sparksql.functions.ordering import rank_of
+from sparksql.functions.signature import (
+    ANY,
+    ARRAY,
+    INTEGRAL,
+    ParameterLike,
+    TypeClass,
+    optional,
+    repeated,
+    require_order,
 )
-_SUMMABLE = TypeClass(
-    "a number or an interval", lambda found: isinstance(found, t.NumericType | t.AnsiIntervalType), (t.DOUBLE,)
+
+COUNT, SUM, PRODUCT, MIN, MAX, FIRST, LAST, COMOMENT, MOMENT, COLLECT_LIST = map(
+    Primitive, ("count", "sum", "product", "min", "max", "first", "last", "comoment", "moment", "collect_list")
+)
+SUMMABLE = TypeClass(
+    "a number or an interval",
+    lambda found: isinstance(found, t.NumericType | t.AnsiIntervalType | t.TimestampType),
+    (t.DOUBLE,),
 )
 _SUM_HEADROOM, _AVERAGE_DIGITS = 10, 4
+_MOST_RANKED = 100_000
 
 
 def apply(site: CallSite, name: str, *args: Expression) -> Expression:
@@ -31,6 +52,51 @@ def apply(site: CallSite, name: str, *args: Expression) -> Expression:
 
 def unless(condition: Expression, value: Expression) -> Expression:
     return e.CaseWhen((condition,), (Literal(None, value.data_type),), value)
+
+
+def out_of_range(name: str, allowed: str, value: object, site: CallSite) -> PySparkException:
+    shown = "NULL" if value is None else value
+    return error("DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE", at=site.origin, name=name, range=allowed, value=shown)
+
+
+def setting(function: str, parameter: str, arg: Expression, site: CallSite) -> Any:
+    """The value of an argument that must be a constant other than NULL."""
+    if (value := constant(function, parameter, arg, site)) is None:
+        raise error("DATATYPE_MISMATCH.UNEXPECTED_NULL", at=site.origin, what=f"`{parameter}` of `{function}`")
+    return value
+
+
+def only_rows(site: CallSite, condition: Expression) -> CallSite:
+    return replace(site, filter=e.all_of([*e.conjuncts(site.filter), condition]))
+
+
+def collected(site: CallSite, value: Expression) -> Expression:
+    """A group's values that are not NULL, for a kernel that needs them all."""
+    return COLLECT_LIST.aggregate(site, [value], t.ArrayType(value.data_type, False))
+
+
+def row_of(site: CallSite, *values: Expression) -> Expression:
+    named = [(Literal(f"col{place}", t.STRING), value) for place, value in enumerate(values, 1)]
+    return apply(site, "named_struct", *[part for pair in named for part in pair])
+
+
+@primitive("in_order", gives_null=lambda call: ("most", None) not in call.options)
+def _in_order(groups: pa.Array, *, most: int | None) -> pa.Array:
+    lists = Lists.of(groups)
+    values, ranks = lists.elements.flatten()
+    rows = pa.RecordBatch.from_arrays([from_numpy(lists.rows), ranks], ["row", "rank"])
+    ordered = Lists(lists.offsets, values.take(pc.sort_indices(rows, [("row", "ascending"), ("rank", "ascending")])))
+    if most is None:
+        return ordered.array()
+    return ordered.sliced(np.zeros_like(lists.lengths), np.minimum(lists.lengths, most)).array(lists.lengths > 0)
+
+
+def collected_in_order(
+    site: CallSite, value: Expression, orders: Sequence[e.SortOrder], most: int | None = None
+) -> Expression:
+    """A group's values, NULLs too. With `most` it gives only the first ones, or NULL if there are none."""
+    pairs = collected(site, row_of(site, value, rank_of(orders)))
+    return _in_order.call(site, [pairs], t.ArrayType(value.data_type), most=most)
 
 
 @rewrite("count", args={"col": repeated(ANY)}, examples={"count(1)": 1, "count(1, NULL)": 0}, is_aggregate=True)
@@ -47,6 +113,7 @@ def count_if(site: CallSite, condition: Expression) -> Expression:
 
 
 def _sum(site: CallSite, value: Expression, mode: Mode, floating: bool = False) -> Expression:
+    value = cast_to(value, t.DOUBLE, site) if value.data_type == t.TIMESTAMP else value
     found = value.data_type
     if isinstance(found, t.DecimalType):
         total: t.DataType = t.DecimalType(min(found.precision + _SUM_HEADROOM, t.MAX_PRECISION), found.scale)
@@ -57,16 +124,22 @@ def _sum(site: CallSite, value: Expression, mode: Mode, floating: bool = False) 
     return SUM.aggregate(site, [value], total, mode=mode)
 
 
-@rewrite("sum", args={"col": _SUMMABLE}, examples={"sum(2)": 2}, is_aggregate=True)
+@rewrite("sum", args={"col": SUMMABLE}, examples={"sum(2)": 2}, is_aggregate=True)
 def sum_(site: CallSite, value: Expression) -> Expression:
     """The sum of the values that are not NULL."""
     return _sum(site, value, site.mode)
 
 
-@rewrite("try_sum", args={"col": _SUMMABLE}, examples={"try_sum(2)": 2}, is_aggregate=True)
+@rewrite("try_sum", args={"col": SUMMABLE}, examples={"try_sum(2)": 2}, is_aggregate=True)
 def try_sum(site: CallSite, value: Expression) -> Expression:
     """Like `sum`, but NULL on overflow."""
     return _sum(site, value, Mode.TRY)
+
+
+@rewrite("product", args={"col": t.DOUBLE}, examples={"product(2)": 2.0}, is_aggregate=True)
+def product(site: CallSite, value: Expression) -> Expression:
+    """The product of the values that are not NULL."""
+    return PRODUCT.aggregate(site, [value], t.DOUBLE)
 
 
 def _average(site: CallSite, value: Expression, mode: Mode) -> Expression:
@@ -82,13 +155,13 @@ def _average(site: CallSite, value: Expression, mode: Mode) -> Expression:
     return PRIMITIVES["divide"].call(site, [total, cast_to(rows, t.DOUBLE, site)], t.DOUBLE, mode=Mode.TRY)
 
 
-@rewrite("avg mean", args={"col": _SUMMABLE}, examples={"avg(3)": 3.0}, is_aggregate=True)
+@rewrite("avg mean", args={"col": SUMMABLE}, examples={"avg(3)": 3.0}, is_aggregate=True)
 def average(site: CallSite, value: Expression) -> Expression:
     """The mean of the values that are not NULL."""
     return _average(site, value, site.mode)
 
 
-@rewrite("try_avg", args={"col": _SUMMABLE}, examples={"try_avg(3)": 3.0}, is_aggregate=True)
+@rewrite("try_avg", args={"col": SUMMABLE}, examples={"try_avg(3)": 3.0}, is_aggregate=True)
 def try_average(site: CallSite, value: Expression) -> Expression:
     """Like `avg`, but NULL on overflow."""
     return _average(site, value, Mode.TRY)
@@ -111,16 +184,32 @@ def maximum(site: CallSite, value: Expression) -> Expression:
     return _extreme(MAX, site, [value])
 
 
-@rewrite("min_by", args={"col": ANY, "ord": ANY}, examples={"min_by('a', 2)": "a"}, is_aggregate=True)
-def min_by(site: CallSite, value: Expression, rank: Expression) -> Expression:
-    """The value in the row where `ord` is least."""
-    return _extreme(MIN, site, [value, rank])
+def _extremes_by(
+    which: Primitive, site: CallSite, value: Expression, rank: Expression, k: Expression | None
+) -> Expression:
+    if k is None:
+        return _extreme(which, site, [value, rank])
+    name = f"{which.name}_by"
+    require_order(name, rank.data_type, site)
+    most = constant(name, "k", k, site)
+    if most is None or not 1 <= most <= _MOST_RANKED:
+        raise out_of_range("k", f"from 1 to {_MOST_RANKED}", most, site)
+    return collected_in_order(only_rows(site, e.is_not_null(rank)), value, [e.SortOrder(rank, which is MIN)], most)
 
 
-@rewrite("max_by", args={"col": ANY, "ord": ANY}, examples={"max_by('a', 2)": "a"}, is_aggregate=True)
-def max_by(site: CallSite, value: Expression, rank: Expression) -> Expression:
-    """The value in the row where `ord` is greatest."""
-    return _extreme(MAX, site, [value, rank])
+_RANKED: dict[str, ParameterLike] = {"col": ANY, "ord": ANY, "k": optional(t.INT)}
+
+
+@rewrite("min_by", args=_RANKED, examples={"min_by('a', 2)": "a", "min_by('a', 2, 3)": ["a"]}, is_aggregate=True)
+def min_by(site: CallSite, value: Expression, rank: Expression, k: Expression | None = None) -> Expression:
+    """The value in the row where `ord` is least, or an array of those in the `k` such rows."""
+    return _extremes_by(MIN, site, value, rank, k)
+
+
+@rewrite("max_by", args=_RANKED, examples={"max_by('a', 2)": "a", "max_by('a', 2, 3)": ["a"]}, is_aggregate=True)
+def max_by(site: CallSite, value: Expression, rank: Expression, k: Expression | None = None) -> Expression:
+    """The value in the row where `ord` is greatest, or an array of those in the `k` such rows."""
+    return _extremes_by(MAX, site, value, rank, k)
 
 
 @rewrite("bool_and every", args={"col": t.BOOLEAN}, examples={"bool_and(true)": True}, is_aggregate=True)
@@ -147,7 +236,10 @@ def _declare_edge(name: str, which: Primitive) -> None:
 
     build.__doc__ = f"The {which.name} value to arrive, which may be NULL unless `ignorenulls` is true."
     args: dict[str, ParameterLike] = {"col": ANY, "ignorenulls": optional(t.BOOLEAN)}
-    rewrite(name, args=args, examples={f"{name}(7)": 7}, display=lambda a: f"{name}({a[0]})", is_aggregate=True)(build)
+    examples = {f"{name}(7)": 7}
+    rewrite(
+        name, args=args, examples=examples, display=lambda a: f"{name}({a[0]})", is_aggregate=True, treats_nulls=True
+    )(build)
 
 
 for _name in ("first", "first_value", "any_value", "last", "last_value"):
@@ -174,16 +266,38 @@ for _name in ("and", "or", "xor"):
     examples={"collect_list(1)": [1]},
     display="collect_list",
     is_aggregate=True,
+    treats_nulls=True,
 )
 def collect_list(site: CallSite, value: Expression) -> Expression:
-    """The values that are not NULL, as an array."""
+    """The values as an array. NULLs are left out, except with RESPECT NULLS."""
     if site.ignore_nulls is False:
-        raise unsupported("RESPECT NULLS in collect_list and collect_set", site.origin)
-    return COLLECT_LIST.aggregate(site, [value], t.ArrayType(value.data_type, False))
+        return resolve_extract(collected(site, row_of(site, value)), Literal("col1", t.STRING), site)
+    return collected(site, value)
 
 
-@rewrite("collect_set", args={"col": ANY}, examples={"collect_set(1)": [1]}, is_aggregate=True)
+def _require_no_map(function: str, value: Expression, site: CallSite) -> None:
+    if not t.is_orderable(value.data_type):
+        raise error(
+            "DATATYPE_MISMATCH.UNSUPPORTED_INPUT_TYPE", at=site.origin, function=function, type=value.data_type.sql
+        )
+
+
+@rewrite("collect_set", args={"col": ANY}, examples={"collect_set(1)": [1]}, is_aggregate=True, treats_nulls=True)
 def collect_set(site: CallSite, value: Expression) -> Expression:
     """The distinct values that are not NULL, as an array in no particular order."""
-    require_order("collect_set", value.data_type, site)
+    _require_no_map("collect_set", value, site)
     return collect_list(replace(site, distinct=True), value)
+
+
+@rewrite(
+    "collect_union",
+    args={"col": ARRAY},
+    examples={"collect_union(array(1, NULL, 1))": [1]},
+    is_aggregate=True,
+    treats_nulls=True,
+)
+def collect_union(site: CallSite, arrays: Expression) -> Expression:
+    """The distinct elements of all the arrays, in no particular order."""
+    _require_no_map("collect_union", arrays, site)
+    union = apply(site, "array_distinct", apply(site, "flatten", collected(replace(site, distinct=True), arrays)))
+    return union if site.ignore_nulls is False else apply(site, "array_compact", union)

@@ -12,7 +12,7 @@ from sparksql.catalyst.display import expression_text
 from sparksql.catalyst.expressions import Call, Expression, Literal, Mode
 from sparksql.catalyst.function import CallSite
 from sparksql.columnar.arrays import arrow_type, from_numpy
-from sparksql.columnar.values import from_list_parts, is_true, is_valid, list_parts, numbers
+from sparksql.columnar.values import from_list_parts, is_true, is_valid, list_bounds, list_parts, numbers
 from sparksql.errors import error
 from sparksql.functions.comparisons import compare
 from sparksql.functions.entries import primitive
@@ -42,15 +42,14 @@ def _item_is_nullable(call: Call) -> bool:
     return ("mode", Mode.ANSI) not in call.options or (isinstance(array, t.ArrayType) and array.containsNull)
 
 
-@primitive("get_array_item", gives_null=_item_is_nullable)
+@primitive("get_array_item", gives_null=_item_is_nullable, takes_views=True)
 def GET_ARRAY_ITEM(arrays: pa.Array, indexes: pa.Array, *, mode: Mode) -> pa.Array:
-    offsets, places = numbers(arrays.offsets), numbers(indexes)
-    lengths = np.diff(offsets)
+    (starts, lengths), places = list_bounds(arrays), numbers(indexes)
     inside = (places >= 0) & (places < lengths)
     if mode is Mode.ANSI and not inside.all():
         row = np.argmin(inside)
         raise error("INVALID_ARRAY_INDEX", index=places[row], size=lengths[row])
-    return arrays.values.take(from_numpy(offsets[:-1] + places, inside))
+    return arrays.values.take(from_numpy(starts + places, inside))
 
 
 @primitive("get_map_value", gives_null=True)

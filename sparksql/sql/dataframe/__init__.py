@@ -8,9 +8,10 @@ from sparksql.sql.dataframe.keeping import KeepingMethods
 from sparksql.sql.dataframe.missing import DataFrameNaFunctions, MissingValueMethods
 from sparksql.sql.dataframe.rows import RowMethods
 from sparksql.sql.dataframe.sampling import SamplingMethods
+from sparksql.sql.dataframe.statistics import DataFrameStatFunctions, StatisticsMethods
 from sparksql.sql.dataframe.to_rdd import RddMethods
 
-__all__ = ["DataFrame", "DataFrameNaFunctions"]
+__all__ = ["DataFrame", "DataFrameNaFunctions", "DataFrameStatFunctions"]
 
 
 class DataFrame(
@@ -22,6 +23,7 @@ class DataFrame(
     MissingValueMethods,
     KeepingMethods,
     RddMethods,
+    StatisticsMethods,
     Actions,
 ):
     """A query whose names and types are checked. Methods give new DataFrames, and only actions run anything."""

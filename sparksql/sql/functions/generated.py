@@ -16,6 +16,7 @@ from sparksql.catalyst.unresolved import UnresolvedFunction
 from sparksql.functions.entries import ENTRIES
 from sparksql.sql.arguments import unpacked
 from sparksql.sql.column import Column, expanded, named, value_of
+from sparksql.sql.functions.lambdas import lambda_from
 
 # A quote marks a parameter that takes a string as its value. The last parameter stands for any further arguments.
 _PARAMETERS = {
@@ -65,6 +66,7 @@ _PARAMETERS = {
     for name in names.split()
 }
 _SQL_NAMES = {
+    "approxCountDistinct": "approx_count_distinct",
     "bitwiseNOT": "~",
     "bitwise_not": "~",
     "create_map": "map",
@@ -93,6 +95,8 @@ def names() -> frozenset[str]:
 
 
 def argument(given: Any) -> Expression:
+    if callable(given) and not isinstance(given, Column):
+        return lambda_from(given)
     return named(given) if isinstance(given, str) else value_of(given)
 
 

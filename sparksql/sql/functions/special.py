@@ -23,6 +23,7 @@ _NEEDING_NO_ENTRY = f"broadcast call_function col column expr grouping grouping_
 _ENTRY_NEEDED = {
     **{name: name for name in ("convert_timezone", "first", "last", "log", "ltrim", "rtrim", "trim", "when")},
     **dict.fromkeys(("countDistinct", "count_distinct"), "count"),
+    **dict.fromkeys(("listagg_distinct", "string_agg_distinct"), "listagg"),
     **dict.fromkeys(("sumDistinct", "sum_distinct"), "sum"),
 }
 
@@ -72,6 +73,14 @@ def count_distinct(col: ColumnOrName, *cols: ColumnOrName) -> Column:
 def sum_distinct(col: ColumnOrName) -> Column:
     """The sum of the distinct values."""
     return Column(UnresolvedFunction("sum", (column_of(col),), distinct=True))
+
+
+def _distinct_listing(name: str) -> Callable[..., Column]:
+    def function(col: ColumnOrName, delimiter: Column | str | bytes | None = None) -> Column:
+        """The distinct values that are not NULL, joined by the delimiter."""
+        return Column(UnresolvedFunction(name, (column_of(col), value_of(delimiter)), distinct=True))
+
+    return function
 
 
 def first(col: ColumnOrName, ignorenulls: bool = False) -> Column:
@@ -124,5 +133,6 @@ def _order(name: str) -> Callable[[ColumnOrName], Column]:
 
 
 column, countDistinct, sumDistinct = col, count_distinct, sum_distinct
+listagg_distinct, string_agg_distinct = map(_distinct_listing, ("listagg", "string_agg"))
 trim, ltrim, rtrim = map(_trimmer, ("trim", "ltrim", "rtrim"))
 asc, asc_nulls_first, asc_nulls_last, desc, desc_nulls_first, desc_nulls_last = map(_order, _ORDERS.split())

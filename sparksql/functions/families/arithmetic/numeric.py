@@ -109,9 +109,11 @@ def _integral_divide(left: pa.Array, right: pa.Array, *, mode: Mode) -> pa.Array
     return rejecting(values, (divisors == 0) | overflowed, left.type, mode, lambda: error("DIVIDE_BY_ZERO"))
 
 
-DIVIDE = Primitive("divide", _divide, **risky(may_divide_by_zero))
-REMAINDER = Primitive("remainder", _remainder, **risky(may_divide_by_zero))
-INTEGRAL_DIVIDE = Primitive("integral_divide", _integral_divide, **risky(lambda call: _divisor(call) in (0, -1)))
+DIVIDE = Primitive("divide", _divide, right_first=True, **risky(may_divide_by_zero))
+REMAINDER = Primitive("remainder", _remainder, right_first=True, **risky(may_divide_by_zero))
+INTEGRAL_DIVIDE = Primitive(
+    "integral_divide", _integral_divide, right_first=True, **risky(lambda call: _divisor(call) in (0, -1))
+)
 
 
 def _digits_needed(name: str, left: DecimalType, right: DecimalType) -> tuple[int, int]:
@@ -156,6 +158,6 @@ def _integral_quotient_may_fail(call: Call) -> bool:
 DECIMAL_ADD = Primitive("decimal_add", **risky(_may_overflow))
 DECIMAL_SUBTRACT = Primitive("decimal_subtract", **risky(_may_overflow))
 DECIMAL_MULTIPLY = Primitive("decimal_multiply", **risky(_may_overflow))
-DECIMAL_DIVIDE = Primitive("decimal_divide", **risky(_may_divide_badly))
-DECIMAL_REMAINDER = Primitive("decimal_remainder", **risky(_may_divide_badly))
-DECIMAL_INTEGRAL_DIVIDE = Primitive("decimal_integral_divide", **risky(_integral_quotient_may_fail))
+DECIMAL_DIVIDE = Primitive("decimal_divide", right_first=True, **risky(_may_divide_badly))
+DECIMAL_REMAINDER = Primitive("decimal_remainder", right_first=True, **risky(_may_divide_badly))
+DECIMAL_INTEGRAL_DIVIDE = Primitive("decimal_integral_divide", right_first=True, **risky(_integral_quotient_may_fail))

@@ -10,7 +10,7 @@ from sparksql.catalyst.coercion import cast_to
 from sparksql.catalyst.expressions import Call, Coalesce, Expression, In, Literal, Mode, int_literal
 from sparksql.catalyst.function import CallSite
 from sparksql.columnar.arrays import from_numpy
-from sparksql.columnar.values import Mask, from_numbers, is_true, is_valid, numbers
+from sparksql.columnar.values import Mask, from_numbers, is_true, is_valid, list_bounds, numbers
 from sparksql.errors import error
 from sparksql.functions.arguments import unless_ansi
 from sparksql.functions.comparisons import compare
@@ -121,17 +121,21 @@ def _index_may_be_invalid(call: Call) -> bool:
     return ("mode", Mode.ANSI) in call.options or not (isinstance(call.args[1], Literal) and call.args[1].value)
 
 
-@primitive("element_at", gives_null=lambda call: unless_ansi(call) or may_hold_null(call), fails=_index_may_be_invalid)
+@primitive(
+    "element_at",
+    gives_null=lambda call: unless_ansi(call) or may_hold_null(call),
+    fails=_index_may_be_invalid,
+    takes_views=True,
+)
 def nth_element(col: pa.Array, index: pa.Array, *, mode: Mode) -> pa.Array:
-    offsets, position = numbers(col.offsets), integers(index)
+    (starts, lengths), position = list_bounds(col), integers(index)
     if not position.all():
         raise error("INVALID_INDEX_OF_ZERO")
-    lengths = np.diff(offsets)
     inside = np.abs(position) <= lengths
     if mode is Mode.ANSI and not inside.all():
         row = np.argmin(inside)
         raise error("INVALID_ARRAY_INDEX_IN_ELEMENT_AT", index=position[row], size=lengths[row])
-    return pick(col.values, np.where(position > 0, offsets[:-1] + position - 1, offsets[1:] + position), inside)
+    return pick(col.values, starts + np.where(position > 0, position - 1, lengths + position), inside)
 
 
 def _element(site: CallSite, function: str, col: Expression, key: Expression, mode: Mode) -> Expression:

@@ -40,7 +40,7 @@ def checked_map(keys: Lists, values: pa.Array, data_type: t.MapType, valid: Mask
     return from_list_parts(keys.offsets, [keys.elements, values], valid, arrow_type(data_type))
 
 
-def _new_type(site: CallSite, key_type: t.DataType, value_type: t.DataType, nullable: bool) -> t.MapType:
+def new_map_type(site: CallSite, key_type: t.DataType, value_type: t.DataType, nullable: bool) -> t.MapType:
     if not t.is_orderable(key_type):
         raise error("DATATYPE_MISMATCH.INVALID_MAP_KEY_TYPE", at=site.origin, type=key_type.sql)
     return t.MapType(key_type, value_type, nullable)
@@ -62,7 +62,7 @@ def paired(keys: pa.Array, values: pa.Array, *, data_type: t.MapType) -> pa.Arra
 def map_from_arrays(site: CallSite, keys: Expression, values: Expression) -> Expression:
     """A map from an array of keys and an array of values."""
     held = array_type(values)
-    data_type = _new_type(site, array_type(keys).elementType, held.elementType, held.containsNull)
+    data_type = new_map_type(site, array_type(keys).elementType, held.elementType, held.containsNull)
     return paired.call(site, [keys, values], data_type)
 
 
@@ -102,7 +102,7 @@ def map_from_entries(site: CallSite, col: Expression) -> Expression:
     pair = array_type(col).elementType
     assert isinstance(pair, t.StructType)
     key, value = pair.fields
-    return from_entries.call(site, [col], _new_type(site, key.dataType, value.dataType, value.nullable))
+    return from_entries.call(site, [col], new_map_type(site, key.dataType, value.dataType, value.nullable))
 
 
 @rewrite("map_concat", args=ANY_VALUES, examples={"map_concat(map('a', 1), map('b', 2))": {"a": 1, "b": 2}})

@@ -17,8 +17,9 @@ from sparksql.functions.arguments import constant, types_differ
 from sparksql.functions.comparisons import equality_keys
 from sparksql.functions.entries import primitive, rewrite, scalar
 from sparksql.functions.families.collections.elements import TYPED_ARRAY, array_and_value, array_type, may_hold_null
+from sparksql.functions.families.collections.higher_order import sort_by_comparator
 from sparksql.functions.families.collections.lists import Lists, checked_offsets, counting
-from sparksql.functions.signature import ANY, ARRAY, TypeClass, optional, require_order, unify
+from sparksql.functions.signature import ANY, ARRAY, LAMBDA, TypeClass, optional, require_order, unify
 from sparksql.functions.vectors import integers, pick
 
 ARRAY_OF_ARRAYS = TypeClass(
@@ -175,6 +176,8 @@ def sort_array(site: CallSite, col: Expression, asc: Expression) -> Expression:
 
 def _array_sort_title(args: Sequence[str]) -> str:
     """Spark's title spells out its default comparator."""
+    if len(args) == 2:
+        return f"array_sort({', '.join(args)})"
     v = "namedlambdavariable()"
     tests = (f"(({v} IS NULL) AND ({v} IS NULL))", f"({v} IS NULL)", f"({v} IS NULL)", f"({v} < {v})", f"({v} > {v})")
     branches = "".join(f"(IF({test}, {outcome}, " for test, outcome in zip(tests, (0, 1, -1, -1, 1)))
@@ -183,12 +186,14 @@ def _array_sort_title(args: Sequence[str]) -> str:
 
 @rewrite(
     "array_sort",
-    args={"col": ARRAY},
+    args={"col": ARRAY, "comparator": optional(LAMBDA)},
     display=_array_sort_title,
-    examples={"array_sort(array(2, NULL, 1))": [1, 2, None]},
+    examples={"array_sort(array(2, NULL, 1))": [1, 2, None], "array_sort(array(1, 2), (x, y) -> y - x)": [2, 1]},
 )
-def array_sort(site: CallSite, col: Expression) -> Expression:
-    """The elements in ascending order, with NULLs last."""
+def array_sort(site: CallSite, col: Expression, comparator: Expression | None = None) -> Expression:
+    """The elements in ascending order with NULLs last, or with `x` before `y` where a comparator is negative."""
+    if comparator is not None:
+        return sort_by_comparator(site, col, comparator)
     require_order("array_sort", col.data_type, site)
     return sorted_elements.call(site, [col], col.data_type, ascending=True, nulls_first=False)
 
