@@ -19,7 +19,7 @@ class Heading(NamedTuple):
 
 
 class Statement(Protocol):
-    def run(self, text: str, parameters: Parameters) -> Heading:
+    def run(self, text: str, parameters: Parameters, most_rows: int | None) -> Heading:
         """Returns when the statement has ended."""
 
     def fetch(self) -> pa.RecordBatch | None:

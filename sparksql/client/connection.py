@@ -132,9 +132,14 @@ class Cursor:
         if self._is_closed:
             raise InterfaceError("The cursor is closed.")
 
-    def execute(self, operation: str, parameters: Parameters = None) -> Self:
-        """Returns once the statement has ended. `parameters` is a sequence for `?` or a mapping for `:name`."""
+    def execute(self, operation: str, parameters: Parameters = None, *, max_rows: int | None = None) -> Self:
+        """Returns once the statement has ended. `parameters` is a sequence for `?` or a mapping for `:name`.
+
+        `max_rows` acts as a LIMIT around the query.
+        """
         self._check_open()
+        if max_rows is not None and not (type(max_rows) is int and 0 <= max_rows < 1 << 31):
+            raise ProgrammingError(f"`max_rows` is a number of rows, not {max_rows!r}.")
         if not isinstance(operation, str):
             raise ProgrammingError(f"A statement is a string, not {type(operation).__name__}.")
         if isinstance(parameters, str | bytes) or not isinstance(parameters, Mapping | Sequence | None):
@@ -144,7 +149,7 @@ class Cursor:
         try:
             with translated():
                 values = dict(parameters) if isinstance(parameters, Mapping) else list(parameters or ())
-                self._heading = statement.run(operation, values or None)
+                self._heading = statement.run(operation, values or None, max_rows)
         except BaseException:
             self._forget_result()
             raise

@@ -42,9 +42,9 @@ class _Statement:
         self._result: Result | None = None
         self._position, self._has_ended = 0, False
 
-    def run(self, text: str, parameters: Parameters) -> Heading:
+    def run(self, text: str, parameters: Parameters, most_rows: int | None) -> Heading:
         try:
-            self._result = run_statement(self._session, text, parameters, self._group)
+            self._result = run_statement(self._session, text, parameters, self._group, most_rows=most_rows)
         finally:
             self._has_ended = True
         return Heading(self._result.schema, self._result.time_zone)

@@ -152,8 +152,10 @@ class _Statement:
         request = m.Fetch(self._handle, m.Orientation.NEXT, _PAGE_ROWS)
         return self._backend.later(lambda: self._backend.call("FetchResults", request, m.Fetched))
 
-    def run(self, text: str, parameters: Parameters) -> Heading:
-        overlay = {m.PARAMETERS: write_parameters(parameters)} if parameters else None
+    def run(self, text: str, parameters: Parameters, most_rows: int | None) -> Heading:
+        overlay = {m.PARAMETERS: write_parameters(parameters)} if parameters else {}
+        if most_rows is not None:
+            overlay[m.MAX_ROWS] = str(most_rows)
 
         def start() -> None:
             request = m.Execute(self._backend.session, text, overlay, run_async=True)

@@ -18,7 +18,7 @@ OLDEST_VERSION, TIMEOUT_VERSION, NEWEST_VERSION = 5, 8, 9
 # What our own client adds to the protocol: results as Arrow with Spark's types, and bound parameters.
 RESULT_FORMAT, ARROW_FORMAT = "sparksql.results", "arrow"
 SPARK_TYPE, TIME_ZONE = "sparksql.type", "sparksql.timeZone"
-PARAMETERS = "sparksql.parameters"
+PARAMETERS, MAX_ROWS = "sparksql.parameters", "sparksql.maxRows"
 
 I16 = Annotated[int, TType.I16]
 I64 = Annotated[int, TType.I64]

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from sparksql.catalog.views import DEFAULT, GLOBAL_TEMP, SESSION
 from sparksql.catalyst.ids import canonical
+from sparksql.catalyst.plans import Limit
 from sparksql.catalyst.types import StructType
 from sparksql.columnar.arrays import make_batch, plain_batch
 from sparksql.columnar.values import from_internal_values
@@ -94,7 +95,12 @@ def result_of_rows(session: SparkSession, schema: StructType, rows: Sequence[Seq
 
 
 def run_statement(
-    session: SparkSession, text: str, parameters: Parameters, group: str, most_bytes: int | None = None
+    session: SparkSession,
+    text: str,
+    parameters: Parameters,
+    group: str,
+    most_bytes: int | None = None,
+    most_rows: int | None = None,
 ) -> Result:
     """Runs it to the end, so that no client sees a part of the rows of a query that fails."""
     with session._application.runtime.job_group(group, text):
@@ -117,7 +123,7 @@ def run_statement(
             return block, batch_rows
 
         try:
-            with frame._execution() as query:
+            with frame._execution(None if most_rows is None else Limit(most_rows, frame._plan)) as query:
                 for block, batch_rows in query.run(hold):
                     result.append(block, batch_rows)
         except BaseException:

@@ -173,9 +173,11 @@ class Service:
         timeouts = self._limits[server.QUERY_TIMEOUT], session.spark._settings[server.QUERY_TIMEOUT], request.timeout
         timeout = min((min(seconds, server.LONGEST_SECONDS) for seconds in timeouts if seconds > 0), default=0)
         text, most_bytes = request.statement, self._limits[server.MAX_RESULT_SIZE]
+        asked = overlay.get(m.MAX_ROWS, "")
+        most_rows = int(asked) if asked.isdecimal() and len(asked) < 11 else None
 
         def work(group: str) -> Result:
-            return run_statement(session.spark, text, parameters, group, most_bytes)
+            return run_statement(session.spark, text, parameters, group, most_bytes, most_rows)
 
         return self._start(session, 0, work, timeout, request.run_async)
 
