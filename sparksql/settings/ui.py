@@ -49,7 +49,7 @@ _ALWAYS_SECRET = re.compile(
     r"|aes_(?:en|de)crypt|[?&]sig=|://[^\s/:@]*+:[^\s/@]++@",
     re.IGNORECASE,
 )
-_VALUE = re.compile(r"""['"=]|://""")
+_VALUE = re.compile(r"""['"=]|://|\$\{""")
 
 
 def _names_secret(text: str, settings: Settings) -> bool:

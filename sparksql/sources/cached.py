@@ -118,6 +118,8 @@ class CachedSource(Source):
             if self._rdd is None:
                 compress = functools.partial(_compressed, self._data_types, list(map(ColumnEncoder, self._data_types)))
                 self._rdd = CachedRDD(self._compute().map_partitions("Compress", compress), ARROW)
+                self._rdd.name = f"Cached {self._name}"
+                self._runtime.cached[self._rdd.id] = self._rdd
             return self._rdd
 
     def _survey(self, rdd: CachedRDD[pa.RecordBatch]) -> _Contents:

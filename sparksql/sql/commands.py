@@ -17,6 +17,7 @@ from sparksql.catalyst.types import BOOLEAN, STRING, DataType
 from sparksql.errors import error, internal_error
 from sparksql.functions.entries import ENTRIES
 from sparksql.functions.registry import BUILT_IN
+from sparksql.settings.ui import shown_value
 from sparksql.sql.catalog import matching
 from sparksql.sql.conf import default_of
 from sparksql.sql.dataframe import DataFrame
@@ -129,14 +130,15 @@ class CommandRunner:
         )
 
     def _set(self, key: str | None, value: str | None) -> list[tuple[str, str]]:
-        conf = self._session.conf
+        conf, settings = self._session.conf, self._session._settings
         if key is None:
-            return sorted(conf.getAll.items())
+            return [(name, shown_value(name, text, settings)) for name, text in sorted(conf.getAll.items())]
         if value is not None:
             if variable_key(tuple(key.split(".")), self._session._settings) in self._session._views.variables:
                 raise error("UNSUPPORTED_FEATURE.SET_VARIABLE_USING_SET", name=key)
             conf.set(key, value)
-        return [(key, conf.get(key, "<undefined>" if (default := default_of(key)) is None else default))]
+        text = conf.get(key, default_of(key))
+        return [(key, "<undefined>" if text is None else value or shown_value(key, text, settings))]
 
     def _description(self, name: str, extended: bool) -> list[str]:
         entry = BUILT_IN.entry(name.lower(), CallSite(self._session._settings))

@@ -144,6 +144,7 @@ def test_secrets_are_on_no_page(start):
         ("CREATE VIEW v USING jdbc OPTIONS (PASSWORD 'abc')", "CREATE VIEW v USING jdbc OPTIONS (PASSWORD"),
         ("SELECT aes_encrypt(a, 'abc')", "SELECT aes_encrypt(a,"),
         ("FROM parquet.`s3://key:abc@bucket`", "FROM parquet.`s3"),
+        ("SELECT ${db.password}", "SELECT"),
         ("SELECT password FROM users", None),
         ("SELECT 'key' = a", None),
     ],

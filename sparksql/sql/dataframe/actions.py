@@ -49,11 +49,8 @@ class Actions(Frame):
         schema = self._plan.schema
         data_types = [field.dataType for field in schema]
         with self._execution() as query:
-            context = query.context
             for partition in range(query.rdd.num_partitions):
-                [batches] = context.runtime.run_job(
-                    query.rdd, lambda found, _: list(found), [partition], context.metrics
-                )
+                [batches] = query.run(lambda found, _: list(found), [partition])
                 for batch in batches:
                     yield from table_rows(plain_batch(batch, data_types), schema)
 
