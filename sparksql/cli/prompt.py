@@ -123,8 +123,9 @@ def run_prompt(shell: Shell) -> None:
         except EOFError:
             return
         except KeyboardInterrupt:
-            draw_remark("\nCancelled.")
+            draw_remark("\nCancelled.\n")
         except (PySparkException, OSError) as failure:
             report(failure)
+            print()
         except Exception:  # a fault of ours, which need not cost the user their views and caches
             draw_error(traceback.format_exc())

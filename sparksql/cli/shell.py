@@ -41,6 +41,14 @@ def read_script(path: str | None) -> str:
     return text
 
 
+def _place(failure: PySparkException, statement: Origin, path: str | None) -> None:
+    origin = failure.origin
+    if origin is not None and origin.text == statement.fragment:
+        failure.origin = Origin(statement.text, statement.start + origin.start, statement.start + origin.stop)
+    if path or (statement.start and failure.origin is origin):
+        failure.add_note(f"The statement starts on line {statement.line}{f' of {path}' if path else ''}.")
+
+
 class _FirstRows:
     """Passes on at most `most` rows, and counts them."""
 
@@ -95,11 +103,8 @@ class Shell:
                 elif not self.run_file(os.path.expanduser(source[2])):
                     return False
             except PySparkException as failure:
-                if failure.origin is not None and failure.origin.text == statement:
-                    failure.origin = Origin(script, start + failure.origin.start, start + failure.origin.stop)
-                if (path or (start and not failure.origin)) and not hasattr(failure, "__notes__"):
-                    line = Origin(script, start, start).line
-                    failure.add_note(f"The statement starts on line {line}{f' of {path}' if path else ''}.")
+                if not hasattr(failure, "__notes__"):  # or else a script inside this one has placed it
+                    _place(failure, Origin(script, start, start + len(statement)), path)
                 raise
             start += len(statement)
         return True
@@ -144,25 +149,21 @@ class Shell:
                 WRITERS[self.format](result)
                 seconds = time.perf_counter() - started
             sys.stdout.flush()
-        if is_watched and sys.stderr.isatty():
+        if is_watched:
             self._remark(rows if result.schema.fields and plan is None else None, seconds, is_whole)
 
     def _remark(self, rows: _FirstRows | None, seconds: float, is_whole: bool) -> None:
+        """That something was left out is said even when timings are not."""
         from sparksql.cli.terminal import draw_remark
 
-        remarks = []
-        if rows is not None and (rows.has_more or not self.is_silent):
-            count = f"{rows.count:,} row{'s' * (rows.count != 1)}"
-            remarks.append(
-                f"The first {count} in {seconds:.3f} s." if rows.has_more else f"{count} in {seconds:.3f} s."
-            )
-        elif self.is_interactive and not self.is_silent:
-            remarks.append(f"Done in {seconds:.3f} s.")
+        remarks, count = [], "" if rows is None else f"{rows.count:,} row{'s' * (rows.count != 1)}"
         if rows is not None and rows.has_more:
-            remarks.append(f"{'.rows 0' if self.is_interactive else '--max-rows 0'} shows all.")
+            option = ".rows" if self.is_interactive else "--max-rows"
+            remarks.append(f"The first {count} in {seconds:.3f} s. {option} 0 shows all.")
+        elif not self.is_silent and (count or self.is_interactive):
+            remarks.append(f"{count or 'Done'} in {seconds:.3f} s.")
         if not is_whole:
-            remarks.append(
-                f"Cut to fit; {'.format' if self.is_interactive else '--format'} vertical shows whole values."
-            )
+            option = ".format" if self.is_interactive else "--format"
+            remarks.append(f"Cut to fit; {option} vertical shows whole values.")
         if remarks:
             draw_remark(" ".join(remarks) + "\n" * self.is_interactive)

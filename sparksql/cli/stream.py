@@ -13,7 +13,7 @@ from sparksql.columnar.arrays import plain_batch
 from sparksql.core.task import TaskContext, TaskKilled
 from sparksql.execution.query import QueryExecution
 
-_BATCHES_AHEAD = 4  # for each task
+_BATCHES_AHEAD = 2  # for each task
 _KILL_CHECK_SECONDS = 0.05
 _STOP_GRACE_SECONDS = 0.5
 

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
+import sparksql.client
 from sparksql.catalyst.parser import parse_schema
 from sparksql.cli.encoding import LineEncoder
 from sparksql.cli.stream import stream_batches
@@ -25,7 +26,7 @@ TEXTS = st.text(st.sampled_from('a",\\\r\n\t\0\x1b\x7f\x9bé日😀 '), max_size
 def show(run):
     def output(format, sql, *flags):
         status, text, message = run("sql", "--format", format, *flags, "-e", sql)
-        assert (status, message) == (0, "")
+        assert status == 0 and (sys.stdout.isatty() or message == "")
         return text
 
     return output
@@ -134,6 +135,19 @@ def test_a_drawn_table_leaves_out_middle_columns_and_late_rows(show, terminal):
     lines = show("table", f"SELECT {columns} FROM range(1000000000000000)").splitlines()
     assert lines[1].replace("│", " ").split() == ["c0", "c1", "c2", "…", "c37", "c38", "c39"]
     assert len(lines) == 105 and max(map(cell_len, lines)) <= 60
+
+
+def test_a_terminal_is_told_what_was_left_out_even_when_silent(run, terminal):
+    assert run("sql", "-S", "-e", "SELECT 1")[2] == ""
+    message = run("sql", "-S", "-e", "SELECT repeat('a', 99) FROM range(101)")[2]
+    assert "The first 100 rows" in message and "Cut to fit" in message
+
+
+def test_a_client_can_limit_a_query(spark):
+    with sparksql.connect(spark) as connection:
+        assert connection.cursor().execute("FROM range(1000000000000000) SELECT id", max_rows=1).fetchall() == [(0,)]
+        with pytest.raises(sparksql.client.ProgrammingError, match="max_rows"):
+            connection.cursor().execute("SELECT 1", max_rows=-1)
 
 
 def test_a_stream_keeps_the_order_of_many_partitions(spark):

@@ -29,7 +29,7 @@ def type_in(spark, tmp_path, monkeypatch, capsys):
 
 def test_the_prompt_outlives_errors_and_ctrl_c(type_in):
     output, message = type_in("SELEC 1;\rSELECT 'half\r\x03\rSELECT length(';\r') -- ;\rAS a;\rexit\rSELECT 9;\r")
-    assert output == "a\n2\n" and "[PARSE_SYNTAX_ERROR]" in message
+    assert output.split() == ["a", "2"] and "[PARSE_SYNTAX_ERROR]" in message
 
 
 def test_directives(type_in):
