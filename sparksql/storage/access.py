@@ -35,20 +35,22 @@ def is_confined() -> bool:
     return _FOLDERS.get() is not None
 
 
-def allows(path: str) -> bool:
+def allows(path: str, follow: bool = True) -> bool:
+    """Without `follow`, a link at the end of the path stands for itself, as it does in a move."""
     folders = _FOLDERS.get()
     if folders is None:
         return True
     # A way out and back in would tell whether the folders outside exist.
     if ".." in path.split("/"):
         return False
-    real = os.path.realpath(path)
+    parent, name = os.path.split(path)
+    real = os.path.realpath(path) if follow or name in ("", ".") else os.path.join(os.path.realpath(parent), name)
     return any(is_within(real, folder) for folder in folders)
 
 
-def checked(path: str) -> str:
+def checked(path: str, follow: bool = True) -> str:
     """The path, if it is allowed. The error is the same whether or not anything is there."""
-    if not allows(path):
+    if not allows(path, follow):
         raise error("PATH_NOT_ALLOWED", path=path)
     return path
 

@@ -108,7 +108,7 @@ def create_folder(path: str) -> None:
 
 
 def move(source: str, target: str) -> None:
-    _FILE_SYSTEM.move(checked(source), checked(target))
+    _FILE_SYSTEM.move(checked(source, follow=False), checked(target, follow=False))
 
 
 def remove_folder(path: str) -> None:

@@ -1,0 +1,152 @@
+"""Real clients create, list, describe and query a view of every type, and see what they see with Spark's server."""
+
+import contextlib
+import subprocess
+from pathlib import Path
+
+import impala.dbapi
+import pytest
+import sqlalchemy
+from pyhive import hive
+
+from benchmarks import servers
+from sparksql.server.passwords import set_password
+from tests.server.certificates import make_certificate
+from tests.server.hive_client import HiveClient
+from tests.server.protocol_tour import ANSWERS, COLUMNS, tour, view_of
+
+CREATE, DROP = view_of("every_type", COLUMNS), "DROP VIEW every_type"
+LOOK = ["SHOW TABLES", "DESCRIBE every_type", "SELECT * FROM every_type ORDER BY n"]
+# The Python clients fail on interval columns, whatever the server.
+CREATE_WITHOUT_INTERVALS = view_of("every_type", [name for name in COLUMNS if name not in ("c_months", "c_micros")])
+
+
+def output_of(command, spark_home, tmp_path):
+    environment = servers.spark_environment(spark_home) | {"SPARK_BEELINE_OPTS": f"-Duser.home={tmp_path}"}
+    done = subprocess.run(
+        command,
+        cwd=tmp_path,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        timeout=180,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.splitlines()
+
+
+@pytest.fixture
+def beeline(spark_home, tmp_path):
+    def run(url, *options):
+        return output_of([spark_home / "bin" / "beeline", "--silent=true", "-u", url, *options], spark_home, tmp_path)
+
+    return run
+
+
+@pytest.fixture
+def jdbc(spark_home, tmp_path):
+    def run(*arguments):
+        command = servers.java_command(spark_home, Path(__file__).with_name("JdbcTour.java"), *arguments)
+        return [line[2:] for line in output_of(command, spark_home, tmp_path) if line.startswith("> ")]
+
+    return run
+
+
+def seen_by(cursor):
+    seen = []
+    cursor.execute(CREATE_WITHOUT_INTERVALS)
+    for statement in LOOK:
+        cursor.execute(statement)
+        seen += map(repr, [cursor.description, *cursor.fetchall()])
+    cursor.execute("SELECT %(text)s AS text, sum(id) AS total FROM range(%(rows)s)", {"text": "it's", "rows": 5})
+    seen.append(repr(cursor.fetchall()))
+    cursor.execute("SELECT id FROM range(25000)")
+    assert cursor.fetchall() == [(number,) for number in range(25000)]
+    cursor.execute(DROP)
+    return seen
+
+
+def test_single_calls(server, check):
+    with contextlib.closing(HiveClient(server.port)) as client:
+        check(tour(client), ANSWERS)
+
+
+def test_beeline(server, beeline, check):
+    statements = [CREATE, "!tables", "!columns every_type", *LOOK, DROP]
+    lines = beeline(server.url, *(part for statement in statements for part in ("-e", statement)))
+    check([line.replace(server.url, "URL") for line in lines])
+
+
+def test_jdbc(server, jdbc, check):
+    check(jdbc(server.url, CREATE))
+
+
+def test_pyhive(server, check):
+    with hive.connect(servers.HOST, server.port) as connection:
+        check(seen_by(connection.cursor()))
+
+
+def test_impyla(server, check):
+    with impala.dbapi.connect(servers.HOST, server.port, auth_mechanism="PLAIN") as connection:
+        cursor = connection.cursor()
+        check([*seen_by(cursor), cursor.ping(), cursor.database_exists("default"), cursor.table_exists("nope")])
+        cursor.close()
+
+
+@pytest.mark.filterwarnings("ignore")  # of the dialects' age, and of the types that they lack
+@pytest.mark.parametrize(
+    "url", ["hive://{}:{}/default", "impala://{}:{}/default?auth_mechanism=PLAIN"], ids=["hive", "impala"]
+)
+def test_sqlalchemy(server, check, url):
+    engine = sqlalchemy.create_engine(url.format(servers.HOST, server.port))
+    # Impala's dialect knows no nested types.
+    names = [name for name in COLUMNS if name not in ("c_months", "c_micros")]
+    names = [name for name in names if "hive" in url or name not in ("c_array", "c_map", "c_struct", "c_binary")]
+    with engine.connect() as connection:
+        connection.exec_driver_sql(view_of("every_type", names))
+        inspector = sqlalchemy.inspect(connection)
+        table = sqlalchemy.Table("every_type", sqlalchemy.MetaData(), autoload_with=connection)
+        rows = connection.execute(sqlalchemy.select(table).where(table.c.n < 5).order_by(table.c.n)).all()
+        seen = [inspector.get_schema_names(), inspector.get_table_names(), *map(repr, [*table.columns, *rows])]
+        connection.exec_driver_sql(DROP)
+    engine.dispose()
+    check(seen)
+
+
+def test_jdbc_times_out_and_cancels_without_sasl(server, jdbc):
+    seen = jdbc(f"{server.url}/default;auth=noSasl", "control")
+    assert seen == ["timed out", "Query was cancelled", "false", "false", "upper"]
+
+
+def test_python_clients_without_sasl(server):
+    for connection in (
+        impala.dbapi.connect(servers.HOST, server.port),
+        hive.connect(servers.HOST, server.port, auth="NOSASL"),
+    ):
+        with connection, connection.cursor() as cursor:
+            cursor.execute("SELECT 1, 'a'")
+            assert cursor.fetchall() == [(1, "a")]
+
+
+def test_password_and_tls(beeline, tmp_path):
+    certificate, key = make_certificate(tmp_path)
+    users, store = str(tmp_path / "users"), tmp_path / "trusted.p12"
+    set_password(users, "ada", "sesame")
+    trust = ["keytool", "-importcert", "-noprompt", "-file", certificate, "-keystore", store, "-storepass", "secret"]
+    subprocess.run(trust, check=True, capture_output=True)
+    with servers.sparksql_server("--password-file", users, "--tls-cert", certificate, "--tls-key", key) as server:
+        url = f"{server.url}/default;ssl=true;sslTrustStore={store};trustStorePassword=secret"
+        assert "42" in "".join(beeline(url, "-n", "ada", "-p", "sesame", "-e", "SELECT 6 * 7"))
+        with pytest.raises(AssertionError, match="LOGIN_FAILED"):
+            beeline(url, "-n", "ada", "-p", "wrong", "-e", "SELECT 6 * 7")
+        login = {
+            "auth_mechanism": "PLAIN",
+            "user": "ada",
+            "password": "sesame",
+            "use_ssl": True,
+            "ca_cert": certificate,
+        }
+        with impala.dbapi.connect("localhost", server.port, **login) as connection, connection.cursor() as cursor:
+            cursor.execute("SELECT 6 * 7")
+            assert cursor.fetchall() == [(42,)]
