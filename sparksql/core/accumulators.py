@@ -9,7 +9,7 @@ import threading
 import weakref
 from typing import Any
 
-import cloudpickle
+from sparksql.core.pickling import dumps
 
 _new_id = itertools.count().__next__
 _in_driver: weakref.WeakValueDictionary[int, Tally] = weakref.WeakValueDictionary()
@@ -67,7 +67,7 @@ def put_back(additions: list[tuple[Tally, Any]]) -> None:
 def take_updates() -> bytes | None:
     """The additions, for the driver."""
     additions = take_additions()
-    return cloudpickle.dumps([(tally.aid, value) for tally, value in additions]) if additions else None
+    return dumps([(tally.aid, value) for tally, value in additions]) if additions else None
 
 
 def apply_updates(updates: bytes) -> None:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import json
+import linecache
 import os
 import queue
+import re
 import select
 import shutil
 import signal
@@ -25,10 +27,11 @@ from sparksql.core.shipping import pickle_stage
 from sparksql.core.task import TaskKilled, WorkerLost
 from sparksql.core.transport import FolderTransport, Transport
 from sparksql.core.worker import KILL_SIGNAL
-from sparksql.errors import error
+from sparksql.errors import PythonException, error
 
 _TICK_MILLISECONDS = 50
 _KILL_GRACE_SECONDS = 1.0  # after which a task that ignores the signal takes its worker with it
+_FRAME_WITHOUT_SOURCE = re.compile(r'  File "(.*)", line (\d+), in .*\n(?!    )')
 _HERE = os.path.dirname(os.path.abspath(__file__))
 _PROJECT = os.path.dirname(os.path.dirname(_HERE))
 _START_WORKER = """
@@ -197,7 +200,7 @@ class _Worker:
                 raise TaskKilled
             self._last_stage, self._running_id = stage, task.id
             self._channel.send(assignment)
-            return self._receive(task)
+            return _with_source_lines(self._receive(task))
         except (EOFError, ConnectionError):
             ending = self._bury()
             if self._unwanted[0] == task.id:
@@ -253,6 +256,22 @@ class _Worker:
         self._executor.janitor.tell(False, process.pid)
         self._executor.listener.worker_lost(self._place)
         return f"exited with status {status}" if status >= 0 else f"got the signal '{signal.strsignal(-status)}'"
+
+
+def _with_source_lines(reply: Reply) -> Reply:
+    """Only the driver has the text of a notebook's cells, so a worker's traceback lacks those lines."""
+    values = reply.failure.getMessageParameters() if isinstance(reply.failure, PythonException) else None
+    if not values:
+        return reply
+
+    def completed(frame: re.Match[str]) -> str:
+        source = linecache.getline(frame[1], int(frame[2])).strip()
+        return f"{frame[0]}    {source}\n" if source else frame[0]
+
+    text = _FRAME_WITHOUT_SOURCE.sub(completed, values["traceback"])
+    return reply._replace(
+        failure=error("PYTHON_EXCEPTION", partition=values["partition"], stage=values["stage"], traceback=text)
+    )
 
 
 def _working_folder() -> str:

@@ -7,9 +7,8 @@ import pickle
 from collections.abc import Iterator
 from typing import Any
 
-import cloudpickle
-
 from sparksql.core.jobs import Task
+from sparksql.core.pickling import Pickler
 from sparksql.core.rdd import BaseRDD
 from sparksql.core.task import BlockMissing, TaskContext
 
@@ -25,7 +24,7 @@ class _Absent(BaseRDD[Any]):
         raise task.doom(BlockMissing(None))  # the cache was given up while the task was on its way
 
 
-class _StagePickler(cloudpickle.Pickler):  # type: ignore[misc]
+class _StagePickler(Pickler):
     included: set[int]
 
     def reducer_override(self, value: Any) -> Any:

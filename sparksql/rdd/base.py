@@ -53,7 +53,7 @@ class Lineage(Generic[T]):
 
     def _pin(self) -> Node:
         """Makes later steps read this RDD's node, and not run its steps again as part of their own."""
-        self._origin, self._start = self._node, None
+        self._origin, self._start, self._node.is_pinned = self._node, None, True
         return self._node
 
     def _followed_by(self, name: str, *last: Step) -> Node:

@@ -8,14 +8,13 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-import cloudpickle
-
 from sparksql.core.blocks import Block
+from sparksql.core.pickling import dumps
 from sparksql.core.task import TaskContext
 
 ATOMS = frozenset({int, float, str, bytes, bool, complex, type(None), range})
 
-_FIRST_RECORDS, _MOST_RECORDS, _TARGET_BYTES = 16, 4096, 1 << 20
+_FIRST_RECORDS, _MOST_RECORDS, _TARGET_BYTES = 16, 1024, 1 << 20
 _SAMPLES_BY_LEVEL = (8, 6, 4, 2, 2)
 
 
@@ -52,11 +51,6 @@ def in_batches(records: Iterable[Any]) -> Iterator[Batch]:
 
 def records_of(batches: Iterable[Batch]) -> Iterator[Any]:
     return chain.from_iterable(batch.records for batch in batches)
-
-
-def dumps(value: Any) -> bytes:
-    """By cloudpickle, since records may be of classes that exist only in the user's script."""
-    return cloudpickle.dumps(value, pickle.HIGHEST_PROTOCOL)
 
 
 class PickleCodec:

@@ -11,8 +11,8 @@ from itertools import islice
 from types import CodeType, FunctionType, MethodType
 from typing import Any
 
+from sparksql.core.pickling import dumps
 from sparksql.errors import error
-from sparksql.rdd.batches import dumps
 
 _MOST_LEVELS = 20
 _MOST_PARTS = 1000

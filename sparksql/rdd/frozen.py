@@ -12,7 +12,8 @@ from collections.abc import Callable, Iterable
 from itertools import chain
 from typing import Any, NamedTuple
 
-from sparksql.rdd.batches import ATOMS, dumps, size_of
+from sparksql.core.pickling import dumps
+from sparksql.rdd.batches import ATOMS, size_of
 
 _MOST_LEVELS = 6
 _MOST_COLUMNS = 32

@@ -15,6 +15,7 @@ from sparksql.rdd.scatter import Columns, Pieces, deal, scatter
 
 Pairs: TypeAlias = Iterable[Any]
 
+_MEASURED_PAIRS, _MOST_UNMEASURED_BYTES = 4, 1 << 20
 _SPILL_BUCKETS = 16
 _MOST_SPILL_ROUNDS = 4  # records that stay together that long share one key, and no hash will part them
 _TABLE_OVERHEAD = 2  # grouping takes about as much again as the records
@@ -39,9 +40,10 @@ class Combiner(NamedTuple):
 def _add_all(
     table: dict[Any, Any], pairs: Pairs, create: Callable[[Any], Any] | None, add: Callable[[Any, Any], Any]
 ) -> None:
+    find, absent = table.get, object()
     for key, value in pairs:
-        if key in table:
-            table[key] = add(table[key], value)
+        if (so_far := find(key, absent)) is not absent:
+            table[key] = add(so_far, value)
         else:
             table[key] = value if create is None else create(value)
 
@@ -51,13 +53,17 @@ def _tables(
 ) -> Iterator[tuple[dict[Any, Any], bool]]:
     """Combines until the budget runs out, and then begins anew. Each table comes with whether it is the last."""
     table: dict[Any, Any] = {}
-    consumed = 0
+    remaining, consumed = iter(pairs), 0
     with task.memory.reservation() as reservation:
-        for batch, size in in_batches(pairs):
-            _add_all(table, batch, create, add)
-            consumed += size
+        # Only a few pairs are held, to be measured. The rest pass by one at a time, and so stay in the CPU's cache.
+        while measured := list(islice(remaining, _MEASURED_PAIRS)):
+            size = size_of(measured) // len(measured)
+            count = min(_MOST_UNMEASURED_BYTES, task.memory.limit // 8) // size
+            _add_all(table, measured, create, add)
+            _add_all(table, islice(remaining, count), create, add)
+            consumed += size * (len(measured) + count)
             # Recent keys are likely the frequent ones, whose values have grown most, so this errs on the safe side.
-            recent = [(key, table.get(key)) for key, _ in batch[:: len(batch) // 2 + 1]]
+            recent = [(key, table.get(key)) for key, _ in measured]
             estimate = size_of(recent) * len(table) // len(recent)
             if not reservation.resize(min(estimate, consumed * _TABLE_OVERHEAD)):
                 yield table, False

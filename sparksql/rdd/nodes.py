@@ -37,6 +37,7 @@ class Node(BaseRDD[Any]):
         super().__init__(name, count, dependencies)
         self._produce = produce
         self.cache: Cache | None = None
+        self.is_pinned = False  # once it is, RDDs made from it must read it, and not its parents
         parents = [
             each.rdd for each in dependencies if isinstance(each, NarrowDependency) and isinstance(each.rdd, Node)
         ]
@@ -144,7 +145,7 @@ def _zip(combine: Callable[..., Iterable[Any]], inputs: Sequence[Any], partition
 def union(nodes: Sequence[Node]) -> Node:
     parents: list[BaseRDD[Any]] = []
     for node in nodes:  # a loop of unions stays one level deep
-        is_plain_union = node.name == "UnionRDD" and node.dependencies and node.cache is None
+        is_plain_union = node.name == "UnionRDD" and not node.is_pinned
         parents += [each.rdd for each in node.dependencies] if is_plain_union else [node]
     *starts, total = itertools.accumulate((parent.num_partitions for parent in parents), initial=0)
     return Node("UnionRDD", total, list(map(RangeDependency, parents, starts)), _read_one_parent)

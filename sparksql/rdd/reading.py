@@ -60,7 +60,8 @@ def list_files(paths: str) -> list[Entry]:
 
 def byte_splits(entries: Sequence[Entry], least: int, unit: int = 1) -> list[Split]:
     """Cut at multiples of `unit`. A compressed file stays whole."""
-    size = min(sum(entry.size for entry in entries) // max(least, 1), _LARGEST_SPLIT)
+    size = sum(entry.size for entry in entries) // max(least, 1)
+    size //= size // _LARGEST_SPLIT + 1  # equal splits, so that all workers finish together
     size = max(size // unit, 1) * unit
     splits = []
     for entry in entries:

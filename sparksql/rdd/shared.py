@@ -8,10 +8,10 @@ from typing import IO, TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from sparksql.core import worker
 from sparksql.core.accumulators import Tally
+from sparksql.core.pickling import dumps
 from sparksql.core.rdd import new_rdd_id
 from sparksql.core.transport import Transport
 from sparksql.errors import error
-from sparksql.rdd.batches import dumps
 from sparksql.rdd.closures import Pickled, keep_alive
 
 if TYPE_CHECKING:

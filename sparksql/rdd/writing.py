@@ -9,10 +9,11 @@ from typing import Any, TypeAlias
 
 import pyarrow as pa
 
+from sparksql.core.pickling import dumps
 from sparksql.core.task import TaskContext
 from sparksql.errors import error, unsupported
 from sparksql.rdd.base import Lineage
-from sparksql.rdd.batches import dumps, in_batches
+from sparksql.rdd.batches import in_batches
 from sparksql.rdd.reading import ARROW_CODECS, PICKLE_FILE_MARK
 from sparksql.rdd.steps import Step
 from sparksql.storage import files

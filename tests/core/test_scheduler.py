@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from sparksql.core.codecs import ARROW
 from sparksql.core.jobs import DRIVER, Job
-from sparksql.core.policy import Policy
+from sparksql.core.policy import Policy, Speculation
 from sparksql.core.rdd import BaseRDD
 from sparksql.core.scheduler import Scheduler
 from sparksql.core.shuffle import ShuffleDependency, SinglePartitioner
@@ -304,3 +304,64 @@ def test_every_job_ends_under_any_order_of_events(random):
     assert cluster.scheduler.active_jobs == []
     for job in set(jobs) - cancelled:
         assert (job.failure, sorted(job.results)) == (None, list(job.partitions))
+
+
+class Workers(Cluster):
+    """Two workers beside the driver, and a clock that stands still until it is moved."""
+
+    def __init__(self, **policy):
+        super().__init__()
+        self.now, self.slots = 0.0, {DRIVER: 3, "a": 1, "b": 1}
+        self.scheduler = Scheduler(self, Policy(MAX_FAILURES, **policy), lambda: self.now)
+
+    def wait(self, seconds):
+        self.now += seconds
+        self.scheduler.time_passed()
+
+    @property
+    def places(self):
+        return {task.place: label(task) for task in self.running}
+
+
+def on_workers(rdd):
+    rdd.on_workers = True
+    return rdd
+
+
+def test_a_task_waits_for_the_worker_with_its_block_but_not_for_ever():
+    cluster, rdd = Workers(locality_wait=3), on_workers(stage("cached", 2, stage("unneeded", 1)))
+    rdd.cache_id = 1
+    cluster.scheduler.locations.open(1)
+    for partition in range(2):
+        cluster.scheduler.locations.add((1, partition), ["b"])
+    cluster.submit(rdd)
+    cluster.wait(2)
+    assert cluster.places == {"b": "cached0"}
+    cluster.wait(1)
+    assert cluster.places == {"b": "cached0", "a": "cached1"}
+    assert cluster.running[-1].holders == {(1, 1): ["b"]}
+
+
+def test_a_slow_task_gets_one_copy_and_the_first_to_finish_counts():
+    cluster = Workers(speculation=Speculation(quantile=0.5, multiplier=3))
+    job = cluster.submit(on_workers(stage("scan", 2)))
+    cluster.wait(1)
+    cluster.succeed("scan1")
+    cluster.wait(2)
+    assert cluster.places == {"a": "scan0"}
+    cluster.wait(1)
+    assert cluster.places == {"a": "scan0", "b": "scan0"}
+    for task in cluster.running[::-1]:
+        task.updates = task.place.encode()
+        cluster.end(task)
+    assert (cluster.killed, job.updates, job.metrics) == ({"scan0"}, [b"b"], {"tasks": 2})
+
+
+def test_listeners_hear_a_job_from_start_to_end(cluster):
+    heard = []
+    cluster.scheduler.announcer.listeners = (heard.append,)
+    cluster.submit(stage("reduce", 1, stage("map", 1)))
+    cluster.drain()
+    one_stage = ["StageSubmitted", "TaskStarted", "TaskEnded"]
+    assert [type(event).__name__ for event in heard] == ["JobStarted", *one_stage, *one_stage, "JobEnded"]
+    assert (heard[4].name, heard[4].parents, heard[-1].outcome) == ("reduce", (heard[1].stage_id,), "succeeded")
