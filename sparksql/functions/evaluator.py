@@ -154,6 +154,10 @@ def _has_value(value: Value, rows: _Rows) -> Mask:
     return np.full(rows.count, value.value is not None) if isinstance(value, Literal) else is_valid(value)
 
 
+def _may_hold_null(value: Value) -> bool:
+    return value.value is None if isinstance(value, Literal) else isinstance(value, pa.Array) and value.null_count > 0
+
+
 def _operands(node: Expression, rows: _Rows) -> _Steps:
     children = node.children[:1] if isinstance(node, e.In) else node.children
     order = e.strict_order(node)
@@ -166,7 +170,7 @@ def _operands(node: Expression, rows: _Rows) -> _Steps:
             value = yield from _guarded(child, rows, reached)
         else:
             value = yield child, rows
-        if order and (value.value is None if isinstance(value, Literal) else getattr(value, "null_count", 0)):
+        if order is not None and _may_hold_null(value):
             with_nulls.append(value)
         args[place] = value
     return args

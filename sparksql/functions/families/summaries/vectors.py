@@ -8,7 +8,7 @@ import pyarrow as pa
 from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Expression
 from sparksql.catalyst.function import CallSite
-from sparksql.columnar.values import from_numbers, is_valid, numbers
+from sparksql.columnar.values import Numbers, from_numbers, is_valid, numbers
 from sparksql.errors import error
 from sparksql.functions.entries import primitive, rewrite
 from sparksql.functions.families.aggregates import collected
@@ -31,7 +31,7 @@ def _added(groups: pa.Array, *, averages: bool) -> pa.Array:
         raise error("VECTOR_DIMENSION_MISMATCH", left=vectors.lengths[place], right=sizes[lists.rows[place]])
     offsets = offsets_of(sizes)
     places = offsets[lists.rows][vectors.rows] + counting(vectors.lengths)
-    totals = np.bincount(places, numbers(vectors.elements), offsets[-1])
+    totals: Numbers = np.bincount(places, numbers(vectors.elements), offsets[-1])
     if averages:
         totals = totals / np.repeat(lists.lengths, sizes)
     return Lists(offsets, from_numbers(totals, pa.float32())).array(lists.lengths > 0)
