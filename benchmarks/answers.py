@@ -34,14 +34,23 @@ def difference(actual: Answer, spark: Answer, sql: str, exact: bool) -> str | No
         return None
 
     # Rows that tie under ORDER BY may come in any order.
-    for row, expected in zip(_in_standard_order(actual.rows, spark), _in_standard_order(spark.rows, spark)):
+    keys = _sort_keys(sql, [name for name, _ in spark.columns])
+    sure = _rows_sure_to_be_kept(spark.rows, keys, sql)
+    for row, expected in zip(*[_in_standard_order(answer.rows[:sure], spark) for answer in (actual, spark)]):
         if not _same(row, expected, exact):
             return f"the row {row}, where Spark has {expected}"
-    keys = _sort_keys(sql, [name for name, _ in spark.columns])
     for number, (row, expected) in enumerate(zip(actual.rows, spark.rows), start=1):
         if not _same([row[key] for key in keys], [expected[key] for key in keys], exact):
             return f"Spark's rows in another order, from row {number} on"
     return None
+
+
+def _rows_sure_to_be_kept(rows: list[Row], keys: list[int], sql: str) -> int:
+    """A LIMIT that is reached may keep any of the rows that tie with the last one, so only their keys are known."""
+    limit = re.search(r"(?i)\blimit\s+(\d+)\s*$", sql)
+    if not keys or limit is None or int(limit[1]) != len(rows):
+        return len(rows)
+    return next(place for place, row in enumerate(rows) if all(row[key] == rows[-1][key] for key in keys))
 
 
 def _same(row: Sequence[Any], expected: Sequence[Any], exact: bool) -> bool:
@@ -75,4 +84,11 @@ def _sort_keys(sql: str, names: list[str]) -> list[int]:
     if not before or closing.count(")") > closing.count("("):
         return []
     keys = [re.sub(r"(?is)\s(asc|desc|nulls|limit)\b.*", "", key).strip() for key in closing.split(",")]
+    keys = [_output_name(key, sql, names) for key in keys]
     return [names.index(key) for key in keys] if set(keys) <= set(names) else list(range(len(names)))
+
+
+def _output_name(key: str, sql: str, names: list[str]) -> str:
+    """The result may have a sort key without its qualifier, or under an alias."""
+    aliases = re.findall(rf"(?i)\b{re.escape(key)}\s+(?:as\s+)?(\w+)", sql)
+    return next((name for name in (key, *aliases, key.rpartition(".")[2]) if name in names), key)

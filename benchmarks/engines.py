@@ -112,6 +112,7 @@ class DuckDB(SqlEngine):
 
         self._connection = duckdb.connect()
         self._connection.execute("SET parquet_metadata_cache = true")
+        self._connection.execute("SET default_null_order = 'nulls_first_on_asc_last_on_desc'")  # as in Spark
         for name, path in setup.tables.items():
             table = self._connection.read_parquet(str(path))
             if setup.in_memory:
@@ -120,7 +121,8 @@ class DuckDB(SqlEngine):
                 table.create_view(name)
 
     def run(self, case: str) -> Any:
-        return self._connection.execute(case).fetchall()
+        quoted = case.replace("`", '"').replace(") at,", ') "at",')  # DuckDB reserves AT
+        return self._connection.execute(quoted).fetchall()
 
 
 class Polars(SqlEngine):

@@ -8,7 +8,7 @@ import hashlib
 import json
 import pickle
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from benchmarks import report
@@ -22,9 +22,9 @@ MODES = {"parquet": "from Parquet", "memory": "in memory", "spill": "spilling"}
 _SPILL_MEMORY_PER_SCALE = 16 << 20
 
 
-def main(benchmark: str, load_queries: Callable[[], dict[str, str]]) -> int:
+def main(benchmark: str, load_queries: Callable[[], dict[str, str]], engines: Sequence[str] = tuple(ENGINES)) -> int:
     """Returns 1 if sparksql failed a query or answered it wrongly."""
-    options = _parse_arguments(benchmark)
+    options = _parse_arguments(benchmark, engines)
     queries = load_queries()
     if unknown := [name for name in options.queries if name not in queries]:
         sys.exit(f"There is no query {', '.join(unknown)}. The queries are {', '.join(queries)}.")
@@ -108,11 +108,11 @@ def _spill_settings(scale: float) -> dict[str, str]:
     }
 
 
-def _parse_arguments(benchmark: str) -> argparse.Namespace:
+def _parse_arguments(benchmark: str, engines: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog=f"python -m benchmarks.{benchmark}")
     add = parser.add_argument
     add("--scale", type=float, default=1.0, help="the scale factor (default: 1)")
-    add("--engines", nargs="+", choices=ENGINES, default=list(ENGINES), help="(default: all)")
+    add("--engines", nargs="+", choices=ENGINES, default=engines, help=f"(default: {' '.join(engines)})")
     add("--modes", nargs="+", choices=MODES, default=["parquet", "memory"], help="(default: parquet memory)")
     add("--queries", nargs="+", type=lambda text: f"q{text.removeprefix('q')}", default=[], help="such as 1 6 21")
     add("--repeats", type=int, default=3, help="warm passes, of which each query's best counts (default: 3)")

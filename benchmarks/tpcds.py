@@ -20,4 +20,4 @@ def load_queries() -> dict[str, str]:
 
 
 if __name__ == "__main__":
-    sys.exit(sql_suite.main("tpcds", load_queries))
+    sys.exit(sql_suite.main("tpcds", load_queries, ("sparksql", "duckdb", "sail", "pyspark")))

@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from sparksql.catalyst.expressions import Attribute, SortOrder
 from sparksql.columnar.arrays import concat_batches, from_numpy, numpy_view
 from sparksql.columnar.ordering import comparable
+from sparksql.columnar.packing import is_worth_packing, sort_indices
 from sparksql.core.task import TaskContext
 from sparksql.execution.batches import merge_small, slice_rows, split_large
 from sparksql.execution.exchange import SPILL_BUCKETS, Barrier, Pieces, Summary, cut, exchange, gather, spill
@@ -46,6 +47,9 @@ class RowOrder:
         return comparable(batch.column(self._positions[place]), self._orders[place].data_type)
 
     def indices(self, batch: pa.RecordBatch) -> pa.Array:
+        columns = [batch.column(position) for position in self._positions]
+        if is_worth_packing(columns, self._orders):
+            return sort_indices(columns, self._orders)
         keys = [self._key(batch, place) for place in range(len(self._orders))]
         return pc.sort_indices(pa.RecordBatch.from_arrays(keys, [key[0] for key in self._arrow_keys]), self._arrow_keys)
 

@@ -31,6 +31,12 @@ def test_what_counts_as_sparks_answer(answer, right_for_us, right_for_a_peer):
     assert (difference(answer, SPARK, SQL, exact=False) is None) == right_for_a_peer
 
 
+def test_a_limit_may_keep_any_row_that_ties_with_its_last():
+    other = Answer([A, B, ("z", C[1])], COLUMNS)
+    assert difference(other, SPARK, SQL, exact=True) is None
+    assert difference(other, SPARK, SQL.replace("limit 3", "limit 4"), exact=True) is not None
+
+
 def test_order_does_not_count_without_a_closing_order_by():
     assert difference(Answer([C, B, A], COLUMNS), SPARK, "select * from (select * from t order by 1)", True) is None
 

@@ -124,7 +124,10 @@ def test_answers_that_follow_sql_where_spark_does_not(spark, sql, expected):
 @pytest.mark.parametrize(
     ("sql", "named"),
     [
-        ("SELECT 1 FROM range(3) t WHERE 1 IN (SELECT id FROM range(5) WHERE id > t.id LIMIT 2)", "LIMIT or OFFSET"),
+        (
+            "SELECT 1 FROM range(3) t WHERE 1 IN (FROM (FROM range(5) ORDER BY 1) SELECT id WHERE id > t.id LIMIT 2)",
+            "LIMIT or OFFSET",
+        ),
         ("SELECT (SELECT max(id) FROM range(5) WHERE id > r) FROM (SELECT rand() AS r)", "value that is random"),
     ],
 )

@@ -174,7 +174,6 @@ def test_other_errors(text, condition):
 @pytest.mark.parametrize(
     ("text", "feature"),
     [
-        ("SELECT rank() OVER (ORDER BY a)", "window functions"),
         ("SELECT a COLLATE UTF8_LCASE", "collations"),
         ("SELECT TIME '10:00'", "TIME"),
         ("SELECT * FROM t VERSION AS OF 1", "time travel"),

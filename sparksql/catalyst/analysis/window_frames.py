@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sparksql.catalyst import types as t
 from sparksql.catalyst.analysis.context import Analysis
@@ -54,7 +54,7 @@ def resolve_frame(
     return ResolvedFrame(frame, title, *limits)
 
 
-def _mismatch(fault: str, frame: str, at: Origin | None, **values: str) -> PySparkException:
+def _mismatch(fault: str, frame: str, at: Origin | None, **values: Any) -> PySparkException:
     return error(f"DATATYPE_MISMATCH.{fault}", at=at, frame=frame, **values)
 
 

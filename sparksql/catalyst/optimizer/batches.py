@@ -1,8 +1,10 @@
 """The rules, in the order in which they run."""
 
 from sparksql.catalyst.optimizer import (
+    anti_joins,
     casts,
     distinct,
+    early_grouping,
     empty,
     join_order,
     limits,
@@ -41,9 +43,16 @@ BATCHES = (
     Batch("Subqueries", (subqueries.subqueries_to_joins, recursion.limit_recursions)),
     Batch(
         "Push down",
-        (operators.flatten_unions, pushdown.push_down_predicates, pruning.prune_columns, sorts.remove_useless_sorts),
+        (
+            operators.flatten_unions,
+            pushdown.push_down_predicates,
+            anti_joins.find_anti_joins,
+            pruning.prune_columns,
+            sorts.remove_useless_sorts,
+        ),
     ),
     Batch("Joins", (join_order.order_joins, reduction.reduce_aggregate_inputs, pruning.narrow_join_inputs)),
+    Batch("Early grouping", (early_grouping.group_early,)),
     Batch("Aggregates", (distinct.rewrite_distinct_aggregates,)),
     Batch(
         "Operators",

@@ -19,6 +19,7 @@ from sparksql.catalyst.optimizer import properties
 from sparksql.catalyst.optimizer.building import defining, empty_like, filtered, joined, or_when_empty
 from sparksql.catalyst.optimizer.pruning import pruned
 from sparksql.catalyst.optimizer.rules import Context, Descent, descend
+from sparksql.catalyst.optimizer.subquery_forms import numbered
 from sparksql.catalyst.plans import JoinType
 from sparksql.catalyst.tree import Done
 from sparksql.catalyst.types import is_orderable
@@ -71,6 +72,8 @@ class Decorrelator:
     def _lift(self, plan: p.LogicalPlan) -> Descent[Lifted]:
         if not plan.kinds & e.OuterReference.kind:
             return Lifted(plan, [])
+        if isinstance(plan, p.Limit) and plan.count != 0 and not properties.is_unique_on(plan.child, frozenset()):
+            plan = numbered(plan, self._context) or plan
         inputs: list[Lifted] = []
         for child in plan.children:
             inputs.append((yield self._lift(child)))
@@ -199,9 +202,7 @@ class Decorrelator:
             return Lifted(empty_like(node), [])
         if properties.is_unique_on(node.child, frozenset()):
             return Lifted(empty_like(node), []) if node.offset else below
-        raise unsupported(
-            "LIMIT or OFFSET in a correlated subquery, but for EXISTS and a scalar with LIMIT 1", node.origin
-        )
+        raise unsupported("LIMIT or OFFSET in a correlated subquery, away from its ORDER BY", node.origin)
 
     def _localized(self, below: Lifted, wanted: Set[int]) -> tuple[Lifted, Columns]:
         """Gives each wanted outer column an inner one, and leaves no term on inner columns but equalities."""

@@ -107,6 +107,8 @@ class Estimate(NamedTuple):
                 domain, is_counted = min(domain, _CALENDAR_VALUES[name]), True
             elif name == "year" and node.args[0].data_type == t.DATE and parts[0].span:
                 domain, is_counted = math.ceil(parts[0].span / _DAYS_A_YEAR), True
+            elif name == "remainder" and isinstance(divisor := node.args[1], e.Literal) and type(divisor.value) is int:
+                domain, is_counted = min(domain, max(abs(divisor.value), 1)), True
             elif domain > _FEW_VALUES:
                 is_counted = False  # a function may fold many values into few
         return Column(table, min(domain, table.rows), width_of(node.data_type), is_counted)

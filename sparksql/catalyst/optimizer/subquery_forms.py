@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from sparksql.catalyst import expressions as e
 from sparksql.catalyst import plans as p
+from sparksql.catalyst.function import CallSite
+from sparksql.catalyst.optimizer.building import filtered, with_output
 from sparksql.catalyst.optimizer.properties import all_deterministic, definitions, is_unique_on
 from sparksql.catalyst.optimizer.rules import Context
-from sparksql.catalyst.types import LONG
+from sparksql.catalyst.types import INT, LONG
+from sparksql.catalyst.windows import Framed, Window, WindowCall, WindowFrame
 
 _MOST_INLINED_HEIGHT = 8
 
@@ -44,3 +47,24 @@ def for_value(plan: p.LogicalPlan, context: Context) -> p.LogicalPlan:
     if rows.kinds & p.Sort.kind:  # an order further down may still show
         return plan
     return p.Aggregate((), (e.alias(context.aggregate("first", value), value.name),), plan.child)
+
+
+def numbered(limit: p.Limit, context: Context) -> p.LogicalPlan | None:
+    """A limit as a filter on `row_number`, which can count per outer row. None if the order that it sees is hidden."""
+    projections, rows = [], limit.child
+    while isinstance(rows, p.Project):
+        projections.append(rows)
+        rows = rows.child
+    orders, rows = (rows.orders, rows.child) if isinstance(rows, p.Sort) and rows.is_global else ((), rows)
+    if not orders and rows.kinds & p.Sort.kind:
+        return None
+    call = context.functions.resolve("row_number", (), CallSite(context.settings))
+    assert isinstance(call, WindowCall)
+    number = e.alias(Framed(call, WindowFrame(False, None, 0)), "row_number")
+    terms = [e.Comparison(">", number.attribute, e.Literal(limit.offset, INT))]
+    if limit.count is not None:
+        terms.append(e.Comparison("<=", number.attribute, e.Literal(limit.offset + limit.count, INT)))
+    plan = with_output(filtered(Window((number,), (), orders, rows), terms), rows.output)
+    for projection in reversed(projections):
+        plan = projection.with_children([plan])
+    return plan
