@@ -74,6 +74,9 @@ class Functions(Protocol):
     def rank(self, orders: Sequence[SortOrder]) -> Expression:
         """One value, never NULL, that ascends as rows do in this order."""
 
+    def in_slots(self, entries: Expression, count: int) -> Expression:
+        """An array of structs, as one of `count` where each stands at the place that its first field gives."""
+
     def display(self, name: str, args: Sequence[str], distinct: bool = False, types: Sequence[DataType] = ()) -> str:
         """The name that Spark gives a column computed by this call, from the names of its arguments.
 

@@ -19,6 +19,7 @@ from sparksql.functions.families.casts import resolve_cast
 from sparksql.functions.families.extraction import resolve_extract
 from sparksql.functions.families.predicates import INEQUALITIES, bounded_titles
 from sparksql.functions.ordering import rank_of
+from sparksql.functions.slots import in_slots
 
 for _module in pkgutil.walk_packages(families.__path__, f"{families.__name__}."):
     importlib.import_module(_module.name)
@@ -55,6 +56,9 @@ class Registry:
 
     def rank(self, orders: Sequence[SortOrder]) -> Expression:
         return rank_of(orders)
+
+    def in_slots(self, entries: Expression, count: int) -> Expression:
+        return in_slots(entries, count)
 
     def display(self, name: str, args: Sequence[str], distinct: bool = False, types: Sequence[DataType] = ()) -> str:
         if name in ("+", "-", "*") and len(types) == 2 and (title := temporal_title(name, args, types)):

@@ -1,4 +1,4 @@
-"""PIVOT, which becomes aggregates with filters, and UNPIVOT, which becomes a generator."""
+"""PIVOT, which becomes two aggregations, and UNPIVOT, which becomes a generator."""
 
 from __future__ import annotations
 
@@ -12,12 +12,12 @@ from sparksql.catalyst.analysis.context import Analysis
 from sparksql.catalyst.analysis.grouping import Grouping
 from sparksql.catalyst.analysis.scope import Resolved, expose, sealed
 from sparksql.catalyst.analysis.select import named_column
-from sparksql.catalyst.analysis.stars import expand_star
+from sparksql.catalyst.analysis.stars import expand_star, struct_of
 from sparksql.catalyst.analysis.titles import Term
 from sparksql.catalyst.coercion import cast_to, common_type
 from sparksql.catalyst.function import CallSite
 from sparksql.catalyst.generators import generated, rows_of
-from sparksql.catalyst.plans import Filter, LogicalPlan, Project
+from sparksql.catalyst.plans import Filter, Join, JoinType, LogicalPlan, Project, Values
 from sparksql.errors import AnalysisException, error
 
 
@@ -61,19 +61,39 @@ def resolve_pivot(analysis: Analysis, node: u.Pivot, source: Resolved) -> Resolv
     groups = _others(source, [key, *aggregates]) if node.group_by is None else _columns(clause, node.group_by)
 
     # As in Spark, a value that a group lacks gives NULL if all results are numbers or booleans, even for `count`.
-    in_two_steps = all(isinstance(each.data_type, t.NumericType | t.BooleanType) for each in aggregates)
-    if in_two_steps:
-        computed = [e.alias(value, "pivot") for value in (key, *aggregates)]
-        source = sealed(_grouped(analysis, source, [*groups, computed[0]], computed[1:]), source.scope.lineage)
-        groups = [column.attribute for column in groups]
-        key, aggregates = computed[0].attribute, [column.attribute for column in computed[1:]]
-    cells = []
+    lacking: list[e.Expression | None] = [None] * len(aggregates)
+    if not all(isinstance(each.data_type, t.NumericType | t.BooleanType) for each in aggregates):
+        aggregates, lacking = list(map(_skipping_nulls, aggregates)), list(map(_of_no_rows, aggregates))
+    key, results = e.alias(key, "key"), [e.alias(aggregate, "result") for aggregate in aggregates]
+    per_value = _grouped(analysis, source, [*groups, key], results)
+    places = {value: place for place, value in enumerate(dict.fromkeys(value for _, value in headings))}
+    per_group = _in_slots(analysis, per_value, len(groups), list(places))
+
+    *columns, slots = per_group.output
+    cells, extract = [], analysis.functions.extract
     for title, value in headings:
-        site = CallSite(analysis.settings, filter=analysis.call("<=>", key, value))
-        for term, aggregate in zip(terms, aggregates):
-            cell = analysis.functions.resolve("first", [aggregate], site) if in_two_steps else _only(aggregate, site)
+        slot = extract(slots, e.int_literal(places[value]), analysis.site)
+        for number, (term, otherwise) in enumerate(zip(terms, lacking), 1):
+            cell = extract(slot, e.Literal(str(number), t.STRING), analysis.site)
+            if otherwise is not None:
+                cell = analysis.call("when", e.IsNull(slot), otherwise, cell)
             cells.append(e.alias(cell, f"{title}_{term.name or term.title}" if len(terms) > 1 else title))
-    return sealed(_grouped(analysis, source, groups, cells), source.scope.lineage)
+    return sealed(Project((*columns, *cells), per_group), source.scope.lineage)
+
+
+def _in_slots(analysis: Analysis, rows: LogicalPlan, key_count: int, values: Sequence[e.Literal]) -> LogicalPlan:
+    """From rows of keys, a pivot value and results, makes one row per group with a struct of results per value.
+
+    Its cost does not grow with the product of rows and values, as that of one filtered aggregate per value would.
+    """
+    keys, (key, *results) = rows.output[:key_count], rows.output[key_count:]
+    listed, place = e.Attribute("value", key.data_type, True, e.new_id()), e.Attribute("place", t.INT, True, e.new_id())
+    numbered = Values((listed, place), tuple([(value, e.int_literal(n)) for n, value in enumerate(values)]))
+    placed = Join(rows, numbered, JoinType.LEFT, analysis.call("<=>", key, listed))
+    entry = struct_of(analysis, [(str(number), column) for number, column in enumerate((place, *results))])
+    site = CallSite(analysis.settings, filter=e.is_not_null(place))
+    slots = analysis.functions.in_slots(analysis.functions.resolve("collect_list", [entry], site), len(values))
+    return _grouped(analysis, sealed(placed), keys, [e.alias(slots, "slots")])
 
 
 def _heading(clause: Clause, written: e.Expression, data_type: t.DataType) -> tuple[str, e.Literal]:
@@ -92,16 +112,21 @@ def _heading(clause: Clause, written: e.Expression, data_type: t.DataType) -> tu
     return "null" if text is None else text, functions.evaluate(value)
 
 
-def _only(aggregate: e.Expression, site: CallSite) -> e.Expression:
-    """The aggregate of the rows that pass the site's filter. In a pivot, `first` and `last` skip NULLs."""
+def _skipping_nulls(aggregate: e.Expression) -> e.Expression:
+    """In such a pivot, Spark's `first` and `last` skip NULLs."""
 
     def restrict(node: e.Expression) -> e.Expression:
-        if not isinstance(node, e.AggregateCall):
+        if not isinstance(node, e.AggregateCall) or node.function.name not in ("first", "last"):
             return node
-        known = [e.is_not_null(node.args[0])] if node.function.name in ("first", "last") else []
-        return node.replace(filter=e.all_of([*e.conjuncts(site.filter), *e.conjuncts(node.filter), *known]))
+        return node.replace(filter=e.all_of([*e.conjuncts(node.filter), e.is_not_null(node.args[0])]))
 
     return aggregate.rewrite(up=restrict, needs=e.AggregateCall.kind)
+
+
+def _of_no_rows(aggregate: e.Expression) -> e.Expression | None:
+    """None stands for NULL."""
+    value = aggregate.rewrite(down=lambda node: node.value_when_empty if isinstance(node, e.AggregateCall) else node)
+    return None if isinstance(value, e.Literal) and value.value is None else value
 
 
 def _grouped(
