@@ -101,6 +101,12 @@ def test_limits_of_recursion_follow_the_settings(spark):
         spark.sql(f"{five} LIMIT ALL").collect()
 
 
+def test_later_levels_may_put_nulls_inside_values(spark):
+    step = "SELECT n + 1, path || array(nullif(n, 1)), struct(n AS x) FROM r WHERE n < 2"
+    query = f"WITH RECURSIVE r(n, path, s) AS (SELECT 1, array(0), struct(0 AS x) UNION ALL {step}) TABLE r"
+    assert rows(spark.sql(query)) == [(1, [0], (0,)), (2, [0, None], (1,))]
+
+
 def test_a_recursive_view_inside_another_recursion(spark):
     spark.sql(COUNTING.format("WHERE n < 3")).cache().createTempView("three")
     spark.sql(COUNTING.format("WHERE n < 2")).createTempView("two")

@@ -57,6 +57,12 @@ def test_generators_among_columns(spark):
         df.withColumn("pair", F.explode("m"))
 
 
+def test_generators_read_aggregates_and_windows(spark):
+    df = spark.range(1, 3)
+    assert rows(df.selectExpr("stack(1 + 1, min(id), count(*) * 5)")) == [(1,), (10,)]
+    assert rows(df.selectExpr("id", "explode(collect_list(id) OVER (ORDER BY id))")) == [(1, 1), (2, 1), (2, 2)]
+
+
 @quick
 @given(st.lists(st.tuples(values, values), max_size=12), st.lists(st.tuples(values, values), max_size=12))
 def test_bags_keep_count(spark, left, right):

@@ -14,12 +14,14 @@ from sparksql.catalyst.analysis.ordering import resolve_filter
 from sparksql.catalyst.analysis.scope import Resolved, Scope, expose, sealed
 from sparksql.catalyst.analysis.stars import expand_star
 from sparksql.catalyst.analysis.titles import Term
-from sparksql.catalyst.expressions import Alias, Attribute, Expression, Literal, alias
+from sparksql.catalyst.expressions import Alias, Attribute, Expression, alias
 from sparksql.catalyst.function import CallSite
 from sparksql.catalyst.generators import Generate, GeneratorCall, generated
 from sparksql.catalyst.plans import Filter
 from sparksql.catalyst.windows import UnresolvedWindow
 from sparksql.errors import error
+
+_READ_ROWS = (u.UnresolvedAttribute, u.FrameColumn, u.Star, UnresolvedWindow)
 
 
 class _Arguments(Clause):
@@ -71,7 +73,8 @@ def resolve_select(analysis: Analysis, node: u.Select, source: Resolved) -> Reso
     calls = [_generator_in(analysis, item) if item.kinds & u.UnresolvedFunction.kind else None for item in node.items]
     if not any(calls):
         return select.resolve_select(analysis, node, source)
-    if node.group_by is not None or any(calls_aggregate(analysis, item) for item in node.items):
+    reads_window = any(call is not None and call.contains(UnresolvedWindow) for call in calls)
+    if reads_window or node.group_by is not None or any(calls_aggregate(analysis, item) for item in node.items):
         return _over_groups(analysis, node, source)
     stars = Clause(analysis, source.scope, "the select list")
     items: list[Expression] = []
@@ -95,13 +98,14 @@ def calls_aggregate(analysis: Analysis, item: Expression) -> bool:
 
 
 def _over_groups(analysis: Analysis, node: u.Select, source: Resolved) -> Resolved:
-    """Aggregates first, with the generator's arguments in its place in the select list."""
+    """Computes aggregates and windows first, with the generator's arguments in its place in the select list."""
     found = [(place, call) for place, item in enumerate(node.items) if (call := _generator_in(analysis, item))]
     if len(found) > 1:
         raise error("UNSUPPORTED_GENERATOR.MULTI_GENERATOR", at=found[1][1].origin)
     ((place, call),) = found
     written = [arg.child if isinstance(arg, u.NamedArgument) else arg for arg in call.args]
-    computed = [alias(arg, "argument") for arg in written if not isinstance(arg, Literal)]
+    constant = [not (arg.contains(*_READ_ROWS) or calls_aggregate(analysis, arg)) for arg in written]
+    computed = [alias(arg, "argument") for arg, stays in zip(written, constant) if not stays]
     before, after = node.items[:place], node.items[place + 1 :]
     groups = select.resolve_select(analysis, node.replace(items=(*before, *computed, *after), having=None), source)
 
@@ -109,7 +113,7 @@ def _over_groups(analysis: Analysis, node: u.Select, source: Resolved) -> Resolv
     start = sum(len(expand_star(stars, item)) if isinstance(item, u.Star) else 1 for item in before)
     columns, stop = groups.scope.columns, start + len(computed)
     results = iter(columns[start:stop])
-    call = call.replace(args=tuple([arg if isinstance(arg, Literal) else next(results) for arg in written]))
+    call = call.replace(args=tuple([arg if stays else next(results) for arg, stays in zip(written, constant)]))
     rows, new = _generated_for(analysis, node.items[place], call, sealed(groups.plan, source.scope.lineage))
     result = select.resolve_select(analysis, u.Select((*columns[:start], *new, *columns[stop:]), node.child), rows)
     rows.scope.below = groups.scope.below
