@@ -1,4 +1,7 @@
-"""Ranks pages by their links: `sparksql submit examples/page_rank.py [FILE]`, with a source and a target on each line."""
+"""Ranks pages by their links: `sparksql submit examples/page_rank.py [FILE]`.
+
+Each line of the file holds a source and a target.
+"""
 
 import sys
 from operator import add

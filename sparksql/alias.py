@@ -23,7 +23,7 @@ MODULES = {
     "pyspark": "sparksql",
     **{f"pyspark.{name}": f"sparksql.{name}" for name in _SAME_NAMES.split()},
     **{f"pyspark.{core}{name}": f"sparksql.{home}" for name, home in _RDD_HOMES.items() for core in ("", "core.")},
-    "pyspark.core": "sparksql.rdd",
+    "pyspark.core": "sparksql.core",
     "pyspark.accumulators": "sparksql.rdd.shared",
     "pyspark.conf": "sparksql.rdd.conf",
     "pyspark.resultiterable": "sparksql.rdd.grouping",

@@ -33,8 +33,8 @@ class Tally:
                 with _merging:
                     self._value = self.accum_param.addInPlace(self._value, term)
                 return
-            self._has_additions, self._value = True, copy.deepcopy(self._zero)
-            _with_additions.append(self)
+            _with_additions.append(self)  # first, since the task may be killed at any point
+            self._value, self._has_additions = copy.deepcopy(self._zero), True
         self._value = self.accum_param.addInPlace(self._value, term)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -17,12 +17,13 @@ class Speculation(NamedTuple):
     multiplier: float
 
     def stragglers(self, stage: Stage, now: float) -> list[Task]:
-        """The tasks with no copy yet that have run far longer than the stage's finished ones."""
+        """The tasks that have had no copy yet, and have run far longer than the stage's finished ones."""
         durations = sorted(stage.durations)
         if len(durations) < max(1, int(self.quantile * (len(durations) + len(stage.started)))):
             return []
         limit = max(self.multiplier * durations[len(durations) // 2], _LEAST_STRAGGLER_SECONDS)
-        return [tasks[0] for tasks in stage.started.values() if len(tasks) == 1 and now - tasks[0].started > limit]
+        alone = [tasks[0] for tasks in stage.started.values() if len(tasks) == 1]
+        return [t for t in alone if now - t.started > limit and stage.attempts[t.partition] == t.attempt + 1]
 
 
 class Policy(NamedTuple):

@@ -73,6 +73,7 @@ class _Janitor:
             if self._process is not None:
                 self._write([(False, None)])
                 self._process.communicate()
+                self._process = None
 
     def _write(self, lines: list[tuple[bool, int | str | None]]) -> None:
         assert self._process is not None and self._process.stdin is not None
@@ -216,12 +217,10 @@ class _Worker:
             unwanted, since = self._unwanted
             if unwanted != task.id:
                 self._executor.listener.time_passed()
-            elif self._running_id != task.id:
-                pass  # the worker is still starting
-            elif time.monotonic() - since < _KILL_GRACE_SECONDS:
-                self.process.send_signal(KILL_SIGNAL)  # again, since the first may have come before the task
-            else:
+            elif time.monotonic() - since >= _KILL_GRACE_SECONDS:
                 raise EOFError
+            elif self._running_id == task.id:
+                self.process.send_signal(KILL_SIGNAL)  # again, since the first may have come before the task
         return self._channel.receive()
 
     def _start(self, task: Task) -> None:
@@ -242,7 +241,7 @@ class _Worker:
                 start_new_session=True,  # Ctrl-C is for the driver alone
             )
         executor.janitor.tell(True, self.process.pid)
-        self._receive(task)
+        self._receive(task)  # it says when it is ready for signals
 
     def _bury(self) -> str:
         """Ends the process and all that it has started. Tells how it ended."""

@@ -122,6 +122,7 @@ class Runtime:
     @property
     def workers(self) -> ProcessExecutor:
         """Made on first use. Each of its processes starts with its first task."""
+        self.check_running()
         if self._workers is None:
             from sparksql.core.processes import ProcessExecutor
 

@@ -17,7 +17,7 @@ from sparksql.core.events import Announcer
 from sparksql.core.jobs import DRIVER, Executor, Job, Task
 from sparksql.core.lineage import handed_over, stage_of
 from sparksql.core.locality import BlockLocations
-from sparksql.core.policy import Policy
+from sparksql.core.policy import Policy, Speculation
 from sparksql.core.shuffle import ShuffleDependency
 from sparksql.core.stages import ANY_WORKER, JobState, Outputs, Stage
 from sparksql.core.task import BlockKey, BlockMissing, FetchFailed, StoredBlock
@@ -74,7 +74,11 @@ class Scheduler:
                 job.updates.append(task.updates)
             if task.shuffle is None:
                 job.results[partition] = result
-            if not stage.started or stage.complete:
+            if stage.complete:
+                # Walking back from the result after every stage would take quadratic time.
+                readers = [reader for reader in stage.readers.values() if not reader.complete]
+                self._queue_ready_tasks(state, readers if 0 < len(readers) == len(stage.readers) else None)
+            elif not stage.started:
                 self._queue_ready_tasks(state)
         self._launch()
 
@@ -89,12 +93,11 @@ class Scheduler:
             # A reader finds lost blocks one at a time, so each has a count of its own.
             cause = (task.partition, failure.args if isinstance(failure, FetchFailed | BlockMissing) else None)
             stage.failures[cause] = stage.failures.get(cause, 0) + 1
-            if stage.started[task.partition]:
-                pass  # its twin may still succeed
-            elif stage.failures[cause] >= self._policy.attempts_allowed(failure):
+            has_twin = bool(stage.started[task.partition])  # which may still succeed
+            if not has_twin and stage.failures[cause] >= self._policy.attempts_allowed(failure):
                 task.job.outcome, task.job.failure = "failed", failure
                 self._end(state)
-            else:
+            elif not has_twin:
                 del stage.started[task.partition]
                 self._queue_ready_tasks(state)
         self._launch()
@@ -109,16 +112,20 @@ class Scheduler:
 
     def time_passed(self) -> None:
         """Gives idle workers the tasks that have waited too long for another, and then copies of slow tasks."""
-        now, speculation = self._clock(), self._policy.speculation
+        now = self._clock()
         for state in self._jobs.values():
             for place in state.queues.keys() - {DRIVER, ANY_WORKER}:
                 is_overdue = now - state.queues[place][0][2] >= self._policy.locality_wait
                 if is_overdue and self._idle_worker():
                     state.queue(ANY_WORKER, *state.take(place), now)
         self._launch()
-        for state in self._jobs.values() if speculation else ():
+        if self._policy.speculation is not None:
+            self._copy_stragglers(self._policy.speculation, now)
+
+    def _copy_stragglers(self, speculation: Speculation, now: float) -> None:
+        for state in self._jobs.values():
             for stage in {task.stage for task in state.running if task.place != DRIVER and not state.job.failure}:
-                for slow in speculation.stragglers(stage, now) if speculation else ():
+                for slow in speculation.stragglers(stage, now):
                     if idle := self._idle_worker(other_than=slow.place):
                         self._start(state, stage, slow.partition, idle)
 
@@ -144,17 +151,18 @@ class Scheduler:
             return None
         return state if is_needed else None
 
-    def _queue_ready_tasks(self, state: JobState) -> None:
-        """Walks back from the result through missing map outputs, to the stages whose inputs are all there."""
+    def _queue_ready_tasks(self, state: JobState, starts: list[Stage] | None = None) -> None:
+        """Walks back from the result, or `starts`, through missing outputs, to the stages whose inputs are there."""
         if state.result.complete:
             self._end(state)
             return
-        pending, seen = [state.result], set[tuple[int, int]]()
+        pending, seen = [state.result] if starts is None else starts, set[tuple[int, int]]()
         while pending:
             stage = pending.pop()
             parents = self._parents(state, stage)
             missing = [parent for parent in parents if not parent.complete]
             for parent in missing:
+                parent.readers[stage.id] = stage
                 if (parent.id, len(parent.wanted)) not in seen:
                     seen.add((parent.id, len(parent.wanted)))
                     pending.append(parent)

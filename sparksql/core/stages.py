@@ -34,6 +34,7 @@ class Stage:
     ) -> None:
         self.id, self.rdd, self.shuffle, self.outputs, self.wanted = stage_id, rdd, shuffle, outputs, wanted
         self.inputs: list[ShuffleDependency] | None = None
+        self.readers: dict[int, Stage] = {}  # the stages that have had to wait for it, by id
         self.announced = False
         self.started: dict[int, list[Task]] = {}  # the running attempts; none while the partition is queued
         self.attempts: dict[int, int] = {}

@@ -7,12 +7,14 @@ import gc
 import importlib
 import os
 import pickle
+import resource
 import signal
 import socket
 import sys
 import threading
 import traceback
 from collections.abc import Iterator
+from types import FrameType
 from typing import Any
 
 from sparksql.alias import alias_pyspark
@@ -73,8 +75,10 @@ class Worker:
         except (EOFError, OSError):
             raise task.doom(BlockMissing(key)) from None
 
-    def _interrupt(self, *_: object) -> None:
-        if self.task is not None and not self.task.killed:
+    def _interrupt(self, number: int, frame: FrameType | None) -> None:
+        # An extension module cannot be imported again after half an import. The driver repeats its signal.
+        is_importing = any("importlib._bootstrap" in each.f_code.co_filename for each, _ in traceback.walk_stack(frame))
+        if self.task is not None and not self.task.killed and not is_importing:
             self.task.killed = True
             raise TaskKilled
 
@@ -161,6 +165,8 @@ def main(descriptor: str, place: str, folder: str, memory_limit: str) -> None:
     connection.set_inheritable(False)
     os.register_at_fork(after_in_child=connection.close)
     this_worker = Worker(place, folder, int(memory_limit))
+    with contextlib.suppress(ValueError, OSError):  # each block that has spilled holds a file open
+        resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     gc.freeze()
     gc.set_threshold(*_GC_THRESHOLDS)
     sys.setswitchinterval(0.001)

@@ -33,8 +33,8 @@ def size_of(value: Any, level: int = 0) -> int:
         sample = value[:: len(value) // count + 1]
     elif isinstance(value, tuple | list | dict | set | frozenset):
         sample = list(islice(value.items() if isinstance(value, dict) else value, count))
-    elif hasattr(type(value), "nbytes"):
-        return max(size, int(value.nbytes))
+    elif hasattr(type(value), "nbytes") and isinstance(value.nbytes, int):
+        return max(size, value.nbytes)
     else:
         return size + size_of(getattr(value, "__dict__", None), level + 1)
     return size + sum([size_of(item, level + 1) for item in sample]) * len(value) // max(len(sample), 1)

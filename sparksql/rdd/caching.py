@@ -8,7 +8,7 @@ from itertools import chain, repeat
 from typing import TYPE_CHECKING, Any
 
 from sparksql.core import accumulators
-from sparksql.core.locality import SHARED
+from sparksql.core.locality import SHARED, BlockLocations
 from sparksql.core.rdd import new_rdd_id
 from sparksql.core.task import BlockKey, BlockMissing, StoredBlock
 from sparksql.core.worker import WorkerTask
@@ -17,6 +17,7 @@ from sparksql.rdd.frozen import Frozen, freeze, pickled
 from sparksql.storagelevel import StorageLevel
 
 if TYPE_CHECKING:
+    from sparksql.core.processes import ProcessExecutor
     from sparksql.core.runtime import Runtime
 
 
@@ -28,7 +29,9 @@ class Cache:
         self._transport, self._name = runtime.workers.transport, f"cache-{self.id}"
         self._is_shared = level.replication > 1 or not level.useMemory
         runtime.locations.open(self.id)
-        self.release = weakref.finalize(self, _release, runtime, self.id, self._name, partitions * self._is_shared)
+        self.release = weakref.finalize(
+            self, _release, runtime.locations, runtime.workers, self.id, self._name, partitions * self._is_shared
+        )
         self.release.atexit = False
 
     def __getstate__(self) -> dict[str, Any]:
@@ -62,11 +65,12 @@ class Cache:
             keep = pickled if self.level.useOffHeap else freeze
             if all(block.add(keep(batch.records)) for batch in batches):
                 task.check_killed()
-                task.blocks.put(key, block)
                 places.append(task.worker.place)
             records = chain(_thawed(block.read()), chain.from_iterable(batch.records for batch in batches))
         if places:
             task.stored.append(StoredBlock(key, places, accumulators.take_updates()))
+        if task.worker.place in places:  # only now, so that a killed task leaves no block whose updates are lost
+            task.blocks.put(key, block)
         accumulators.put_back(earlier)
         return records
 
@@ -81,7 +85,9 @@ def _thawed(items: Iterable[Frozen]) -> Iterator[Any]:
     return chain.from_iterable(item.thaw() for item in items)
 
 
-def _release(runtime: Runtime, cache_id: int, name: str, shared_partitions: int) -> None:
-    runtime.locations.forget(cache_id)
-    runtime.workers.drop(cache_id)
-    runtime.workers.transport.drop(name, shared_partitions)
+def _release(
+    locations: BlockLocations, workers: ProcessExecutor, cache_id: int, name: str, shared_partitions: int
+) -> None:
+    locations.forget(cache_id)
+    workers.drop(cache_id)
+    workers.transport.drop(name, shared_partitions)

@@ -60,8 +60,7 @@ class SparkContext(SourceMethods):
         serializer: object = None,
         conf: SparkConf | None = None,
     ) -> None:
-        if worker.this_worker is not None:
-            raise error("CONTEXT_ONLY_VALID_ON_DRIVER")
+        _check_in_driver()
         given = SparkConf().setAll(conf.getAll() if conf else ()).setExecutorEnv(pairs=(environment or {}).items())
         given.setAll(pair for pair in [(core.MASTER.key, master), (core.APP_NAME.key, appName)] if pair[1])
         with Runtime.starting:
@@ -72,6 +71,7 @@ class SparkContext(SourceMethods):
             self.addPyFile(path)
 
     def _attach(self, runtime: Runtime) -> None:
+        _check_in_driver()
         self._runtime, runtime.spark_context = runtime, self
         self.master, self.appName = runtime.settings[core.MASTER], runtime.settings[core.APP_NAME]
         self.startTime = int(time.time() * 1000)
@@ -286,6 +286,11 @@ class SparkContext(SourceMethods):
 
     def cancelAllJobs(self) -> None:
         self._runtime.cancel_all("all jobs were cancelled")
+
+
+def _check_in_driver() -> None:
+    if worker.this_worker is not None:
+        raise error("CONTEXT_ONLY_VALID_ON_DRIVER")
 
 
 def _tags(properties: Mapping[str, str]) -> set[str]:

@@ -162,6 +162,16 @@ def test_cancelling_a_group_stops_its_job_and_no_other(start, tmp_path, is_stubb
     assert (sc._runtime.workers.process_ids != before) == is_stubborn
 
 
+def test_a_stopped_context_refuses_work_and_may_be_stopped_again(start):
+    with start("local") as sc:
+        rdd = sc.parallelize([1]).cache()
+        sc.stop()
+    for call in (rdd.count, lambda: sc.parallelize([1]), lambda: sc.broadcast(1)):
+        with pytest.raises(PySparkException, match="has been stopped"):
+            call()
+    assert not rdd.unpersist().is_cached
+
+
 def test_a_closed_group_refuses_later_jobs(sc):
     sc._runtime.cancel_group("closed", "it is late", future_jobs=True)
     with sc._runtime.job_group("closed"), pytest.raises(PySparkException, match="it is late"):
