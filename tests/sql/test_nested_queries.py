@@ -51,6 +51,12 @@ def test_a_left_lateral_generator_keeps_rows_with_no_elements(spark, people):
     assert rows(people.lateralJoin(marks, how="left").drop("marks")) == [(1, 5), (1, 6), (2, None), (3, None)]
 
 
+def test_an_outer_map_is_read_anywhere_in_a_subquery(spark):
+    maps = "VALUES (1, map(1, 1, 2, 2)), (2, map(2, 2, 1, 1)), (3, map(1, 1, 2, 2)), (4, NULL) t(id, m)"
+    query = f"SELECT id, col FROM {maps} LEFT JOIN LATERAL (SELECT map_keys(m)[0] AS col UNION ALL SELECT m[3])"
+    assert rows(spark.sql(f"{query} ON col > 0")) == [(1, 1), (2, 2), (3, 1), (4, None)]
+
+
 def test_join_hints_choose_the_side_and_the_method(spark):
     spark.conf.set("spark.sql.autoBroadcastJoinThreshold", -1)
     spark.conf.set("spark.sql.shuffle.partitions", 2)

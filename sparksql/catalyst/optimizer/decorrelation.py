@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from sparksql.catalyst import expressions as e
 from sparksql.catalyst import plans as p
+from sparksql.catalyst.function import CallSite
 from sparksql.catalyst.generators import Generate
 from sparksql.catalyst.hints import JoinHint
 from sparksql.catalyst.ids import with_new_ids
@@ -22,9 +23,9 @@ from sparksql.catalyst.optimizer.rules import Context, Descent, descend
 from sparksql.catalyst.optimizer.subquery_forms import numbered
 from sparksql.catalyst.plans import JoinType
 from sparksql.catalyst.tree import Done
-from sparksql.catalyst.types import is_orderable
+from sparksql.catalyst.types import MapType, is_orderable
 from sparksql.catalyst.windows import Window
-from sparksql.errors import unsupported
+from sparksql.errors import error, unsupported
 
 Columns = Mapping[int, e.Attribute]  # by the id of an outer column, the inner column that holds its value
 
@@ -48,6 +49,7 @@ class Decorrelator:
     def __init__(self, outer: p.LogicalPlan, context: Context) -> None:
         self._outer, self._context = outer, context
         self._columns = {column.id: column.as_nullable() for column in outer.output}  # as references to them are
+        self._opened: list[e.Expression] = []
 
     def lift(self, plan: p.LogicalPlan) -> Lifted:
         return descend(self._lift(plan))
@@ -78,6 +80,7 @@ class Decorrelator:
         for child in plan.children:
             inputs.append((yield self._lift(child)))
         node = plan.map_expressions(self.opened)
+        self._opened += node.expressions
         if node is plan and not any(child.terms for child in inputs):
             return Lifted(plan.with_children([child.plan for child in inputs]), [])
         match node:
@@ -178,7 +181,7 @@ class Decorrelator:
     def _full_join(self, left: Lifted, right: Lifted, terms: list[e.Expression]) -> Lifted:
         ids = self._outer_ids((*left.terms, *right.terms, *terms))
         (left_plan, on_left), (right_plan, on_right) = self._per_domain(left, ids), self._per_domain(right, ids)
-        same = [e.Comparison("<=>", on_left[outer], on_right[outer]) for outer in on_left]
+        same = [self._same(on_left[outer], on_right[outer]) for outer in on_left]
         plan = joined(left_plan, right_plan, JoinType.FULL, [*same, *_substituted(terms, on_left)])
         either = {
             outer: e.alias(e.Coalesce((column.as_nullable(), on_right[outer].as_nullable())), column.name)
@@ -229,8 +232,6 @@ class Decorrelator:
 
     def _domain(self, ids: Set[int]) -> tuple[p.LogicalPlan, Columns]:
         columns = tuple([self._columns[outer] for outer in sorted(ids)])
-        if not all(is_orderable(column.data_type) for column in columns):
-            raise unsupported("a correlated subquery that reads an outer map other than in a plain filter")
         source = pruned(p.Aggregate(columns, (), self._outer.rewrite(down=_widened)))
         if not properties.is_repeatable(source):
             source = pruned(p.Aggregate(columns, (), _origin(self._outer, ids).rewrite(down=_widened)))
@@ -239,11 +240,37 @@ class Decorrelator:
                 "a subquery that reads, other than in an equality, an outer value that is random or depends on the "
                 "order of rows, such as a sum of doubles; cache the outer query first"
             )
+        assert isinstance(source, p.Aggregate)
+        if maps := [column for column in columns if self._comparable(column) is not column]:
+            self._check_lookups(maps)
+            kept = {column.id: e.alias(self._context.aggregate("first", column), column.name) for column in maps}
+            keys = tuple([e.alias(self._comparable(key), "entries") if key in maps else key for key in columns])
+            grouped = p.Aggregate(keys, tuple(kept.values()), source.child)
+            source = p.Project(tuple([kept.get(column.id, column).attribute for column in columns]), grouped)
         domain = with_new_ids(source)
         return domain, dict(zip(sorted(ids), domain.output))
 
+    def _check_lookups(self, maps: list[e.Attribute]) -> None:
+        """Spark refuses a domain for a map that is combined with an inner column, as in `outer_map[inner_key]`."""
+        for call in (call for root in self._opened for call in root.find_all(e.Call)):
+            if not call.references <= self._outer.output_ids and any(arg in maps for arg in call.args):
+                condition = "UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.UNSUPPORTED_CORRELATED_REFERENCE_DATA_TYPE"
+                raise error(condition, at=call.origin)
+
     def _tied(self, plan: p.LogicalPlan, columns: Columns) -> Lifted:
-        return Lifted(plan, [e.Comparison("<=>", self._columns[outer], inner) for outer, inner in columns.items()])
+        return Lifted(plan, [self._same(self._columns[outer], inner) for outer, inner in columns.items()])
+
+    def _same(self, one: e.Attribute, other: e.Attribute) -> e.Expression:
+        return e.Comparison("<=>", self._comparable(one), self._comparable(other))
+
+    def _comparable(self, column: e.Attribute) -> e.Expression:
+        """A map is known by its entries, in their order."""
+        value: e.Expression = column
+        if isinstance(column.data_type, MapType):
+            value = self._context.functions.resolve("map_entries", [column], CallSite(self._context.settings))
+        if not is_orderable(value.data_type):
+            raise unsupported("a correlated subquery that reads a nested outer map other than in a plain filter")
+        return value
 
 
 def _widened(plan: p.LogicalPlan) -> p.LogicalPlan | Done:

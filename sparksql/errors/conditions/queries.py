@@ -15,6 +15,10 @@ _OF_ANALYSIS = {
         "0A000",
         "A lateral subquery or its join condition cannot change from run to run, unless the left side is one row.",
     ),
+    "UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.UNSUPPORTED_CORRELATED_REFERENCE_DATA_TYPE": (
+        "0A000",
+        "This subquery cannot look its own columns up in a map of the query around it. Use a join.",
+    ),
     "INCOMPARABLE_PIVOT_COLUMN": ("42818", "The pivot column is {type}, whose values cannot be compared."),
     "NON_LITERAL_PIVOT_VALUES": ("42K08", "The pivot value {value} is not a constant."),
     "PIVOT_VALUE_DATA_TYPE_MISMATCH": ("42K09", "The pivot value {value} cannot be cast to {type}."),
