@@ -69,7 +69,7 @@ class _Stream:
             while True:
                 waiting = self._waiting[self._reading]
                 while not waiting and not self._has_ended:
-                    self._changed.wait()
+                    self._changed.wait(_KILL_CHECK_SECONDS)  # a Ctrl-C just before the sleep does not end it
                 if self._failures:
                     raise self._failures.pop()
                 if not waiting:

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 U = TypeVar("U")
 
-_INTERRUPT_GRACE_SECONDS = 0.5
+_INTERRUPT_GRACE_SECONDS, _SIGNAL_CHECK_SECONDS = 0.5, 0.1
 _MASTER = re.compile(r"local(?:\[(\*|[1-9]\d*)(?:\s*,\s*(\d+))?\])?")
 _WORKER_VARIABLE = "spark.executorEnv."
 _MOST_CLOSED_GROUPS = 10_000
@@ -93,7 +93,7 @@ class Runtime:
         self.parallelism = _slots(settings[core.MASTER])
         self.memory = MemoryBudget(settings[core.MEMORY_LIMIT])
         self.blocks = BlockStore(self.memory, settings[core.LOCAL_DIR])
-        self._executor = ThreadExecutor(self.parallelism + settings[core.SPARE_SLOTS], self.blocks, self)
+        self._executor = ThreadExecutor(self.parallelism, self.blocks, self, settings[core.SPARE_SLOTS])
         self._scheduler = Scheduler(self._executor, _policy(settings))
         self.locations = self._scheduler.locations
         self._workers: ProcessExecutor | None = None
@@ -203,7 +203,8 @@ class Runtime:
                 if (group := job.properties.get(GROUP)) in self._closed_groups:
                     raise error("SPARK_JOB_CANCELLED", reason=self._closed_groups[group])
                 self._scheduler.job_submitted(job)
-            job.finished.wait()
+            while not job.finished.wait(_SIGNAL_CHECK_SECONDS):
+                pass  # a signal that comes just before the thread sleeps does not wake it
         except KeyboardInterrupt:
             self.cancel(job, "it was interrupted")
             job.finished.wait(_INTERRUPT_GRACE_SECONDS)
