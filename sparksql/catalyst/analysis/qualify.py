@@ -15,13 +15,16 @@ from sparksql.errors import Origin, PySparkException, error
 
 
 class _Condition(AboveSelect):
-    """An input column wins over an alias of the select list, unless that list has a window function."""
+    """An input column or a key of the groups wins over an alias of the select list, unless that list has a window function."""
 
     allows_windows = True
     inputs_win = False
 
     def column(self, node: u.UnresolvedAttribute | u.FrameColumn) -> Term | None:
-        return (self._left_out(node) if self.inputs_win else None) or super().column(node)
+        found, grouping = self._left_out(node) if self.inputs_win else None, self.scope.grouping
+        if found is not None and (grouping is None or found.expression.references <= grouping.key_references):
+            return found
+        return super().column(node)
 
     def misplaced_aggregate(self, call: str, at: Origin | None) -> PySparkException:
         return error("QUALIFY_AGGREGATE_NOT_ALLOWED", at=at, call=call)
@@ -30,7 +33,7 @@ class _Condition(AboveSelect):
 def resolve_qualify(analysis: Analysis, node: Qualify, source: Resolved) -> Resolved:
     selects_window = any(item.find_all(UnresolvedWindow) for item in node.child.expressions)
     clause = _Condition(analysis, source, "QUALIFY")
-    clause.allows_aggregates, clause.inputs_win = False, not selects_window and source.scope.grouping is None
+    clause.allows_aggregates, clause.inputs_win = False, not selects_window
     condition = clause.value(node.condition)
     if not selects_window and not windows_in(condition):
         raise error("QUALIFY_REQUIRES_WINDOW_FUNCTION", at=node.origin)

@@ -77,7 +77,8 @@ class QueryConverter(RelationConverter):
         return read_pipes(self.cursor, plan)
 
     def result_clauses(self, node: exp.Expr, plan: LogicalPlan) -> LogicalPlan:
-        return self._limited(node, self._named_windows()(self._ordered(node, plan)))
+        plan = self._ordered(node, plan)
+        return self._limited(node, self._named_windows()(plan))
 
     def _named_windows(self) -> Extension:
         """Reads a WINDOW clause if one comes next, and gives what puts its definitions into a plan."""

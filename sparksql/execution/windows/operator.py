@@ -43,11 +43,10 @@ class _Inputs:
         return self._known[expression]
 
     def call(self, call: WindowCall) -> WindowCall:
+        """As in Spark, a window's FILTER does not guard its arguments."""
         args, guard = list(call.args), call.filter
         if call.function.name in ("min", "max") and isinstance(args[-1].data_type, t.NESTED_TYPES):
             args = [args[0], hashable(args[-1])]
-        if guard is not None:
-            args = [e.CaseWhen((guard,), (a,), e.Literal(None, a.data_type)) if a.can_fail else a for a in args]
         inputs = tuple([arg if isinstance(arg, e.Literal) else self.column(arg) for arg in args])
         return call.replace(args=inputs, filter=None if guard is None else self.column(guard))
 
