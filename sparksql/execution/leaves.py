@@ -21,7 +21,7 @@ def scan(plan: plans.Scan, context: ExecutionContext) -> PhysicalPlan:
     scanning = ScanContext(context.runtime, context.settings, context.scan_count, context.metrics)
     context.scan_count += 1  # first, since a scan that fails may have counted something
     rdd = plan.relation.read(plan, scanning)
-    filters = ["skipping by", plan.filters] if plan.filters else []
+    filters = ["skipping by:", plan.filters] if plan.filters else []
     physical = PhysicalPlan(f"Scan {plan.relation.describe()}", [plan.columns, *filters], [], plan.output, rdd)
     physical.scan_id = scanning.scan_id
     return physical

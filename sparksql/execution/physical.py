@@ -65,7 +65,9 @@ class Explained:
 
     @property
     def details_text(self) -> str:
-        return ", ".join(value_text(detail) for detail in self.details if detail is not None)
+        """A detail that ends in a colon labels the next."""
+        texts = [value_text(detail) for detail in self.details if detail is not None]
+        return "".join(f"{text}{' ' if text.endswith(':') else ', '}" for text in texts).removesuffix(", ")
 
 
 class PhysicalPlan(Explained):

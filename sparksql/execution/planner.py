@@ -64,7 +64,7 @@ class _Planner:
         if id(node) in self._repeats:
             held = self._held[id(self._repeats[id(node)])]
             assert held is not None
-            reused = PhysicalPlan("Reuse", [held.output, "as", node.output], [], node.output, held.rdd)
+            reused = PhysicalPlan("Reuse", [held.output, "as:", node.output], [], node.output, held.rdd)
             return OpenPipeline.over(reused, self._estimator.rows(node))
         result = self._plan(node, planned)
         if id(node) in self._held:
