@@ -151,8 +151,16 @@ def test_a_function_that_is_not_temporary_serves_all_sessions_with_its_own_setti
         spark.sql("DROP FUNCTION default.inverse")
 
 
-def test_a_random_argument_is_never_drawn_twice(spark):
-    spark.sql("CREATE TEMPORARY FUNCTION zero(x DOUBLE) RETURN x - x")
+def test_functions_take_and_hold_lambdas(spark):
+    spark.sql("CREATE TEMPORARY FUNCTION shifted(xs ARRAY<INT>, n INT) RETURN transform(xs, x -> x + n)")
+    spark.sql("CREATE TEMPORARY FUNCTION total(xs ARRAY<INT>) RETURN SELECT sum(col) FROM explode(xs)")
+    inner = "shifted(xs, shifted(reverse(xs), 10)[0])"
+    assert rows(spark.sql(f"SELECT {inner}, total({inner}) FROM VALUES array(1, 2) t(xs)")) == [([13, 14], 27)]
+
+
+@pytest.mark.parametrize("body", ["x - x", "transform(array(1, 2), y -> x)", "SELECT id FROM range(2) WHERE id > x"])
+def test_a_random_argument_is_never_drawn_twice(spark, body):
+    spark.sql(f"CREATE TEMPORARY FUNCTION zero(x DOUBLE) RETURN {body}")
     with pytest.raises(UnsupportedOperationException, match="random argument"):
         spark.sql("SELECT zero(rand())")
 

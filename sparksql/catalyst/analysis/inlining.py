@@ -10,16 +10,18 @@ from sparksql.catalyst.analysis.context import Analysis
 from sparksql.catalyst.analysis.scope import quoted
 from sparksql.catalyst.analysis.titles import Term
 from sparksql.catalyst.expressions import Attribute, Expression, OuterReference, Unfoldable, alias, unalias
+from sparksql.catalyst.lambdas import Lambda, LambdaVariable, free_variables
 from sparksql.catalyst.plans import LogicalPlan, Project, Values
 from sparksql.catalyst.routines import Routine
 from sparksql.catalyst.subqueries import ScalarSubquery, Subquery, seen_from_inside
 from sparksql.catalyst.tree import kinds_of
-from sparksql.errors import Origin, error, unsupported
+from sparksql.errors import Origin, PySparkException, error, unsupported
 
 if TYPE_CHECKING:
     from sparksql.catalyst.analysis.clause import Clause
 
 _READS_COLUMNS = kinds_of((Attribute, OuterReference))
+_OF_A_ROW = (Attribute, OuterReference, Subquery, LambdaVariable)
 
 
 def inlined_call(clause: Clause, routine: Routine, node: u.UnresolvedFunction, args: Sequence[Term]) -> Term:
@@ -67,6 +69,7 @@ class _Filling:
 
     def __init__(self, values: Mapping[int, Expression], function: str, at: Origin | None) -> None:
         self._values, self._function, self._at = values, function, at
+        self._random = {id(value) for value in values.values() if not value.deterministic}
         self._used: set[int] = set()
 
     def plan(self, plan: LogicalPlan) -> LogicalPlan:
@@ -78,14 +81,20 @@ class _Filling:
     def _node(self, node: Expression) -> Expression:
         if isinstance(node, Subquery):
             return node.replace(plan=self.plan(node.plan))
+        if isinstance(node, Lambda) and any(id(part) in self._random for part in node.walk()):
+            raise self._drawn_twice()
         if not isinstance(node, Attribute | OuterReference) or node.id not in self._values:
             return node
         value, is_in_query = self._values[node.id], isinstance(node, OuterReference)
-        if not value.deterministic and (is_in_query or node.id in self._used):
-            raise unsupported(f"a random argument that `{self._function}` reads more than once", self._at)
+        if id(value) in self._random and (is_in_query or node.id in self._used):
+            raise self._drawn_twice()
         self._used.add(node.id)
         if not is_in_query:
             return value
-        if not all(isinstance(part, Attribute | OuterReference | Subquery) for part in value.find_all(Unfoldable)):
-            raise unsupported(f"an aggregate as an argument that `{self._function}` reads in a query", self._at)
+        if value.fold(free_variables) or not all(isinstance(part, _OF_A_ROW) for part in value.find_all(Unfoldable)):
+            argument = "an aggregate, a window or a lambda's variable"
+            raise unsupported(f"{argument} as an argument that `{self._function}` reads in a query", self._at)
         return seen_from_inside(value)
+
+    def _drawn_twice(self) -> PySparkException:
+        return unsupported(f"a random argument that `{self._function}` reads more than once", self._at)
