@@ -93,7 +93,7 @@ class Runtime:
         self.parallelism = _slots(settings[core.MASTER])
         self.memory = MemoryBudget(settings[core.MEMORY_LIMIT])
         self.blocks = BlockStore(self.memory, settings[core.LOCAL_DIR])
-        self._executor = ThreadExecutor(self.parallelism + settings[core.SPARE_SLOTS], self.blocks, self)
+        self._executor = ThreadExecutor(self.parallelism, self.blocks, self, settings[core.SPARE_SLOTS])
         self._scheduler = Scheduler(self._executor, _policy(settings))
         self.locations = self._scheduler.locations
         self._workers: ProcessExecutor | None = None

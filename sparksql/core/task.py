@@ -65,3 +65,6 @@ class TaskContext:
         """Long work calls this at least every few milliseconds."""
         if self.killed:
             raise TaskKilled
+
+    def end(self) -> None:
+        """Called on the task's thread, however the task ended."""

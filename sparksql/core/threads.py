@@ -9,17 +9,22 @@ from sparksql.core.blocks import BlockStore
 from sparksql.core.jobs import DRIVER, Task, TaskListener
 from sparksql.core.shuffle import shuffle_key
 from sparksql.core.task import TaskContext
+from sparksql.core.turns import Turns, TurnTaking
 
 
 class ThreadExecutor:
-    def __init__(self, slots: int, blocks: BlockStore, listener: TaskListener) -> None:
-        self.slots, self._blocks, self._listener = {DRIVER: slots}, blocks, listener
+    def __init__(self, slots: int, blocks: BlockStore, listener: TaskListener, spare_slots: int = 0) -> None:
+        self.slots, self._blocks, self._listener = {DRIVER: slots + spare_slots}, blocks, listener
+        self._turns = Turns(slots) if spare_slots else None
         self._queue: queue.SimpleQueue[Task | None] = queue.SimpleQueue()
         self._contexts: dict[Task, TaskContext] = {}
         self._threads: list[threading.Thread] = []
 
     def launch(self, task: Task) -> None:
-        self._contexts[task] = TaskContext(self._blocks, task.stage.id, task.partition, task.attempt)
+        if self._turns:
+            self._contexts[task] = TurnTaking(self._blocks, task, self._turns)
+        else:
+            self._contexts[task] = TaskContext(self._blocks, task.stage.id, task.partition, task.attempt)
         if len(self._threads) < min(self.slots[DRIVER], len(self._contexts)):
             self._threads.append(threading.Thread(target=self._work, name="sparksql-task", daemon=True))
             self._threads[-1].start()
@@ -55,4 +60,5 @@ class ThreadExecutor:
         else:
             del self._contexts[task]
             self._listener.task_succeeded(task, result, context.metrics)
+        context.end()
         return True

@@ -8,7 +8,6 @@ memory is short; a finishing one then sets it aside by hash, and merges each par
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from sparksql.catalyst import expressions as e
@@ -26,6 +25,7 @@ from sparksql.execution.payloads import Payload, Payloads
 from sparksql.execution.physical import WORKING_BYTES, Batches
 from sparksql.execution.steps import as_column, hashable, runs_in_a_loop
 from sparksql.functions.entries import PRIMITIVES
+from sparksql.lazy import cached_property
 
 _MOST_PARTIAL_GROUPS = 1 << 18
 _MOST_PARTIAL_BYTES = 64 << 20

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from sparksql.execution.exchange import Summary
 from sparksql.execution.physical import Batches, ExecutionContext, Explained, PhysicalPlan
 from sparksql.execution.segments import PipelineTask, Segment, plan_segments
 from sparksql.execution.steps import Define, Keep, Probe, Step, as_column
+from sparksql.lazy import cached_property
 from sparksql.settings import execution
 
 # Below this, kernels finish before the compiler would.

@@ -6,7 +6,6 @@ import time
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import nullcontext
-from functools import cached_property
 from typing import TypeVar
 
 import pyarrow as pa
@@ -26,6 +25,7 @@ from sparksql.execution.profile import OperatorProfile, counted, profile_of, pro
 from sparksql.execution.recursion import Recursions
 from sparksql.functions.families.environment import fix_query_time
 from sparksql.functions.registry import BUILT_IN
+from sparksql.lazy import cached_property
 from sparksql.settings import Settings
 
 T = TypeVar("T")

@@ -8,7 +8,6 @@ import urllib.parse
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from sparksql.catalog.views import folded
@@ -26,6 +25,7 @@ from sparksql.catalyst.unresolved import (
 )
 from sparksql.columnar.values import internal_values
 from sparksql.errors import AnalysisException, error
+from sparksql.lazy import cached_property
 from sparksql.sources.base import relations_in
 from sparksql.sql.column import Column, named, value_of
 

@@ -1,0 +1,81 @@
+"""With more threads than cores, the tasks of long jobs take turns, and those of short jobs never wait.
+
+Left to the operating system, a short query would queue behind every long task each time that it needs the GIL.
+"""
+
+from __future__ import annotations
+
+import threading
+import time
+import weakref
+
+from sparksql.core.blocks import BlockStore
+from sparksql.core.jobs import Job, Task
+from sparksql.core.task import TaskContext
+
+_SHORT_JOB_SECONDS = 0.05  # of processor time
+_TURN_SECONDS = 0.05
+# A turn lapses, since its holder may be waiting for a lock that a task without a turn holds.
+_LAPSE_SECONDS = 0.25
+
+
+class Turns:
+    def __init__(self, cores: int) -> None:
+        self._cores = cores
+        self._holders: dict[threading.Event, float] = {}  # each with the start of its turn
+        self._waiting: dict[threading.Event, None] = {}  # in order
+        self._lock = threading.Lock()
+        self.seconds_used: weakref.WeakKeyDictionary[Job, float] = weakref.WeakKeyDictionary()
+
+    def queue_up(self, ticket: threading.Event) -> None:
+        """Ends the ticket's turn, if it has one. It is set when its next turn comes."""
+        with self._lock:
+            self._holders.pop(ticket, None)
+            ticket.clear()
+            self._waiting[ticket] = None
+        self.hand_out()
+
+    def leave(self, ticket: threading.Event) -> None:
+        with self._lock:
+            self._holders.pop(ticket, None)
+            self._waiting.pop(ticket, None)
+        self.hand_out()
+
+    def hand_out(self) -> None:
+        with self._lock:
+            now = time.monotonic()
+            self._holders = {ticket: start for ticket, start in self._holders.items() if now < start + _LAPSE_SECONDS}
+            while self._waiting and len(self._holders) < self._cores:
+                ticket = next(iter(self._waiting))
+                del self._waiting[ticket]
+                self._holders[ticket] = now
+                ticket.set()
+
+
+class TurnTaking(TaskContext):
+    """Waits for its turn at the points where it looks whether it was killed."""
+
+    def __init__(self, blocks: BlockStore, task: Task, turns: Turns) -> None:
+        super().__init__(blocks, task.stage.id, task.partition, task.attempt)
+        self._turns, self._job, self._ticket = turns, task.job, threading.Event()
+        self._counted: float | None = None  # its thread's clock, when it last added to the job's time
+        self._turn_ends = 0.0
+
+    def _job_seconds(self) -> float:
+        now, used = time.thread_time(), self._turns.seconds_used
+        used[self._job] = used.get(self._job, 0.0) + (0.0 if self._counted is None else now - self._counted)
+        self._counted = now
+        return used[self._job]
+
+    def check_killed(self) -> None:
+        if time.monotonic() > self._turn_ends and self._job_seconds() > _SHORT_JOB_SECONDS:
+            self._turns.queue_up(self._ticket)
+            while not self.killed and not self._ticket.wait(_LAPSE_SECONDS):
+                self._turns.hand_out()
+            self._turn_ends = time.monotonic() + _TURN_SECONDS
+        super().check_killed()
+
+    def end(self) -> None:
+        self._job_seconds()
+        if self._turn_ends:
+            self._turns.leave(self._ticket)
