@@ -179,8 +179,8 @@ class Cursor:
     def description(self) -> list[Column] | None:
         def describe(field: t.StructField) -> Column:
             kind = field.dataType
-            digits = (kind.precision, kind.scale) if isinstance(kind, t.DecimalType) else (None, None)
-            return Column(field.name, kind.simpleString(), None, None, *digits, field.nullable)
+            precision, scale = (kind.precision, kind.scale) if isinstance(kind, t.DecimalType) else (None, None)
+            return Column(field.name, kind.simpleString(), None, None, precision, scale, field.nullable)
 
         return None if self.schema is None else list(map(describe, self.schema))
 

@@ -10,11 +10,11 @@ import select
 import socket
 import struct
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from thrift.protocol.TBinaryProtocol import TBinaryProtocolAccelerated
-from thrift.Thrift import TException, TType
+from thrift.Thrift import TException, TMessageType, TType
 from thrift.transport.TTransport import CReadableTransport, TMemoryBuffer, TTransportBase
 
 from sparksql.server.messages import Message, envelope
@@ -27,9 +27,11 @@ STOP = bytes([TType.STOP])
 _VERSION_1 = 0x8001
 _MOST_ITEMS = 100_000  # of one list or map
 _CHUNK_BYTES, _LARGEST_CHUNK_BYTES = 1 << 16, 1 << 20
+_REPEAT_SECONDS = 0.1
+_SEQUENCE = struct.Struct(">i")
 _HUNG_UP = select.POLLHUP | getattr(select, "POLLRDHUP", 0)
 
-_envelope = functools.cache(envelope)
+_envelope: Callable[[type[Message], int], type[Message]] = functools.cache(envelope)
 
 
 class Sasl(enum.IntEnum):
@@ -163,9 +165,34 @@ class Channel(TTransportBase, CReadableTransport):  # type: ignore[misc]
         return outer.content or cls()
 
     def write_message(self, method: str, kind: int, sequence: int, parts: Sequence[bytes | memoryview]) -> None:
+        self._send([self._before_sequence(method, kind, sum(map(len, parts))), _SEQUENCE.pack(sequence), *parts])
+
+    def _before_sequence(self, method: str, kind: int, content_bytes: int) -> bytes:
         name = method.encode()
-        parts = [struct.pack(f">HHi{len(name)}si", _VERSION_1, kind, len(name), name, sequence), *parts]
-        self._send([sum(map(len, parts)).to_bytes(4), *parts] if self.is_framed else parts)
+        header = struct.pack(">HHi", _VERSION_1, kind, len(name)) + name
+        return (len(header) + _SEQUENCE.size + content_bytes).to_bytes(4) + header if self.is_framed else header
+
+    def answer_repeats(self, method: str, reply: bytes) -> None:
+        """Gives this reply, without decoding, for as long as the call that was just read comes again and again."""
+        last = self._buffer.getvalue()
+        name_end = 8 + len(method)
+        content = last[name_end + _SEQUENCE.size :]
+        if self._received or self._buffer.tell() < len(last) or last[8:name_end] != method.encode():
+            return
+        call = self._before_sequence(method, TMessageType.CALL, len(content))
+        answer = self._before_sequence(method, TMessageType.REPLY, len(reply))
+        start, stop = len(call), len(call) + _SEQUENCE.size
+        receive, send = self.socket.recv, self.socket.sendall
+        self.socket.settimeout(_REPEAT_SECONDS)
+        while True:
+            try:
+                data = receive(stop + len(content))
+            except TimeoutError:
+                return
+            if data[:start] != call or data[stop:] != content:
+                self._received += data
+                return
+            send(answer + data[start:stop] + reply)
 
     def read_sasl(self) -> tuple[int, bytes]:
         return self._take(1)[0], self._take_sized()

@@ -214,3 +214,6 @@ def _answer(channel: Channel, service: Service) -> None:
     channel.allow(_TRANSFER_SECONDS)
     parts = [encoded(reply)] if isinstance(reply, m.Message) else reply
     channel.write_message(method, TMessageType.REPLY, sequence, enveloped(parts, RESULT))
+    if isinstance(reply, m.Progress) and reply.state == m.State.FINISHED:
+        # The JDBC driver of Hive 2.3, which Spark ships, asks this again before every row that it gives.
+        channel.answer_repeats(method, b"".join(enveloped(parts, RESULT)))

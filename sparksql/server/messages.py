@@ -72,7 +72,7 @@ def _wire_type(hint: Any) -> tuple[int, Any]:
 @dataclass_transform()
 def message(cls: type[M]) -> type[M]:
     """Gives the class the description that Thrift's codec reads."""
-    declared = fields(dataclass(cls))  # type: ignore[arg-type]
+    declared = fields(dataclass(cls))
     wire_types = [(field.name, *_wire_type(field.type)) for field in declared]
     cls.thrift_spec = (None, *((id, kind, name, more, None) for id, (name, kind, more) in enumerate(wire_types, 1)))
     return cls

@@ -106,7 +106,7 @@ def _encode(array: pa.Array, data_type: t.DataType, zone: str) -> _Column:
     values = array if data_type == t.BINARY else hive_text(array, data_type, zone).view(pa.binary())
     values = values if nulls is None else pc.coalesce(values, nothing)
     lengths = pa.py_buffer(numbers(pc.binary_length(values)).astype(">i4").view(np.uint8))
-    edges = pa.py_buffer(np.arange(0, 4 * len(values) + 1, 4, np.int32))
+    edges = pa.py_buffer(np.arange(0, 4 * len(values) + 1, 4, dtype=np.int32))
     prefixes = pa.Array.from_buffers(pa.binary(), len(values), [None, edges, lengths])
     _, ends, data = pc.binary_join_element_wise(prefixes, values, nothing).buffers()
     return _Column(memoryview(data), np.frombuffer(ends, np.int32, len(values) + 1), nulls)

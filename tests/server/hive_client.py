@@ -62,6 +62,8 @@ def eventually(condition):
 
 
 class HiveClient:
+    sequence = 0
+
     def __init__(self, port, sasl=True, login=b"\0user\0password", host="127.0.0.1", **opening):
         self.channel = Channel(socket.create_connection((host, port)), 1 << 30)
         self.channel.allow(120)
@@ -76,12 +78,13 @@ class HiveClient:
         self.session = self.opened.session
 
     def send(self, method, request):
-        self.channel.write_message(method, TMessageType.CALL, 7, enveloped([encoded(request)], ARGUMENT))
+        self.sequence += 1
+        self.channel.write_message(method, TMessageType.CALL, self.sequence, enveloped([encoded(request)], ARGUMENT))
 
     def call(self, method, request, reply_type=m.Reply):
         self.send(method, request)
         name, kind, sequence = self.channel.read_header()
-        assert (name, sequence) == (method, 7)
+        assert (name, sequence) == (method, self.sequence)
         reply = self.channel.read_content(reply_type, RESULT)
         if kind == TMessageType.EXCEPTION:
             raise Refused("unknown method")

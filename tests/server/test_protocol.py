@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from sparksql.execution import query
 from sparksql.server import messages as m
 from sparksql.server import pages
 from tests.server.hive_client import ENDLESS, Refused, eventually
@@ -114,6 +115,17 @@ def test_a_result_beyond_the_budget_waits_on_disk_and_is_freed(serve):
     eventually(lambda: served.runtime.memory.used == 0)
 
 
+@pytest.mark.parametrize("sasl", [True, False])
+def test_a_repeated_status_call_is_answered_for_its_own_statement(serve, sasl):
+    client = serve().client(sasl=sasl)
+    good, bad = client.start("SELECT 1", run_async=True), client.start("SELECT 1 / 0", run_async=True)
+    states = [client.outcome(handle).state for handle in (good, good, good, bad, good, good)]
+    assert states == [m.State.FINISHED] * 3 + [m.State.ERROR] + [m.State.FINISHED] * 2
+    assert client.rows(good) == [(1,)]
+    with pytest.raises(Refused, match="no such statement"):
+        client.outcome(good)
+
+
 def test_an_asynchronous_failure_carries_its_sqlstate(serve):
     client = serve().client()
     handle = client.start("SELECT 1 / (id - 200000) FROM range(300000)", run_async=True)
@@ -133,6 +145,25 @@ def test_short_queries_pass_long_ones_until_those_are_cancelled(serve):
         heavy.call("CancelOperation", m.OnOperation(handle))
         assert heavy.outcome(handle).state == m.State.CANCELLED
     eventually(lambda: served.jobs == 0)
+
+
+def test_a_query_that_is_slow_to_plan_holds_up_no_other(serve, monkeypatch):
+    entered, released, optimize = threading.Event(), threading.Event(), query.optimize
+
+    def slow_at_first(*arguments):
+        if not entered.is_set():
+            entered.set()
+            released.wait(60)
+        return optimize(*arguments)
+
+    monkeypatch.setattr(query, "optimize", slow_at_first)
+    client = serve().client()
+    slow = client.start("SELECT 1", run_async=True)
+    entered.wait(60)
+    assert client.query("SELECT 2") == [(2,)]
+    assert client.call("GetOperationStatus", m.OnOperation(slow), m.Progress).state == m.State.RUNNING
+    released.set()
+    assert client.rows(slow) == [(1,)]
 
 
 def test_a_timeout_comes_from_the_request_the_session_or_the_server(serve):
