@@ -10,6 +10,8 @@ from sparksql.catalyst.coercion import can_cast_implicitly, cast_to, common_type
 from sparksql.catalyst.display import expression_text
 from sparksql.catalyst.expressions import Expression, Literal
 from sparksql.catalyst.function import CallSite
+from sparksql.catalyst.lambdas import OpenLambda
+from sparksql.catalyst.subqueries import Subquery
 from sparksql.errors import PySparkException, error
 
 
@@ -30,6 +32,7 @@ ANY = TypeClass("any type", lambda _: True)
 LAMBDA = TypeClass("a lambda", lambda _: True)
 ORDERABLE = TypeClass("a type with an order", t.is_orderable)
 NUMERIC = TypeClass("a number", lambda found: isinstance(found, t.NumericType), (t.DOUBLE,))
+TEXT = TypeClass("STRING", t.STRING.__eq__, for_null=t.STRING)  # with no cast from other types
 INTEGRAL = TypeClass("an integer", lambda found: isinstance(found, t.IntegralType), for_null=t.INT)
 ARRAY = TypeClass("an array", lambda found: isinstance(found, t.ArrayType), for_null=t.ArrayType(t.NULL))
 MAP = TypeClass("a map", lambda found: isinstance(found, t.MapType))
@@ -86,10 +89,17 @@ class Signature:
         bound = [self._coerce(position, arg, site) for position, arg in enumerate(args)]
         return bound + [p.default for p in self.parameters[len(args) :] if p.default is not None]
 
+    def _takes_lambda(self) -> bool:
+        return any(parameter.accepted is LAMBDA for parameter in self.parameters)
+
     def _coerce(self, position: int, arg: Expression, site: CallSite) -> Expression:
         accepted = self.parameter(position).accepted
+        if arg.kinds & Subquery.kind and self._takes_lambda():
+            raise error("UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.HIGHER_ORDER_FUNCTION", at=site.origin)
         if accepted is LAMBDA:  # it has no type until its function closes it
             return arg
+        if isinstance(arg, OpenLambda) and not self._takes_lambda():
+            raise error("INVALID_LAMBDA_FUNCTION_CALL.NON_HIGHER_ORDER_FUNCTION", at=arg.origin, function=self.function)
         if isinstance(accepted, TypeClass) and accepted.accepts(arg.data_type):
             return arg
         if isinstance(accepted, TypeClass) and accepted.for_null is not None and arg.data_type == t.NULL:

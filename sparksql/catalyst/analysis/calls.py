@@ -91,6 +91,8 @@ def resolve_call(clause: Clause, node: u.UnresolvedFunction, args: list[Term], h
         raise error("WINDOW_FUNCTION_WITHOUT_OVER_CLAUSE", at=node.origin, name=name)
     if is_aggregate:
         result = _placed(clause, node, result, [*values, *order] if guard is None else [*values, *order, guard])
+    if name == "from_json" and isinstance(result.data_type, t.MapType):
+        return Term(result, "entries")
     args = list(map(closed_argument, args))
     return Term(result, call_title(analysis, node, args, condition, keys) if clause.titled else "")
 

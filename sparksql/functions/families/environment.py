@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import getpass
 import secrets
 import time
 from typing import Any
@@ -21,6 +22,7 @@ from sparksql.functions.arguments import constant
 from sparksql.functions.entries import Primitive, primitive, rewrite
 from sparksql.functions.partition import current_partition
 from sparksql.functions.signature import INTEGRAL, optional
+from sparksql.version import SPARK_VERSION, __version__
 
 _ROW_NUMBER_BITS = 33
 
@@ -85,6 +87,24 @@ def current_database(site: CallSite) -> Expression:
     return Literal("default", t.STRING)
 
 
+@rewrite("current_catalog", args={}, examples={"current_catalog()": "spark_catalog"})
+def current_catalog(site: CallSite) -> Expression:
+    """The name of the session's catalog, which is its only one."""
+    return Literal("spark_catalog", t.STRING)
+
+
+@rewrite("current_user session_user user", args={}, examples={"user() = current_user": True})
+def current_user(site: CallSite) -> Expression:
+    """The name of the account under which the engine runs."""
+    return Literal(getpass.getuser(), t.STRING)
+
+
+@rewrite("version", args={}, examples={"split(version(), ' ')[0]": SPARK_VERSION})
+def version(site: CallSite) -> Expression:
+    """The version of Spark that sparksql follows, a space, and its own."""
+    return Literal(f"{SPARK_VERSION} sparksql-{__version__}", t.STRING)
+
+
 @primitive("partition_number", deterministic=False)
 def _partition_number(*, rows: int) -> pa.Array:
     return from_numpy(np.full(rows, current_partition().number, np.int32))
@@ -110,7 +130,7 @@ def increasing_id(site: CallSite) -> Expression:
     return _row_identity.call(site, [], t.LONG, stream=new_id())
 
 
-def _generator(seed: int, stream: int) -> Any:
+def generator_of(seed: int, stream: int) -> Any:
     partition = current_partition()
     if stream not in partition.streams:
         partition.streams[stream] = np.random.default_rng([seed % (1 << 64), partition.number])
@@ -119,17 +139,17 @@ def _generator(seed: int, stream: int) -> Any:
 
 @primitive("uniform_draws", deterministic=False)
 def _uniform_draws(*, rows: int, seed: int, stream: int) -> pa.Array:
-    return from_numpy(_generator(seed, stream).random(rows))
+    return from_numpy(generator_of(seed, stream).random(rows))
 
 
 @primitive("normal_draws", deterministic=False)
 def _normal_draws(*, rows: int, seed: int, stream: int) -> pa.Array:
-    return from_numpy(_generator(seed, stream).standard_normal(rows))
+    return from_numpy(generator_of(seed, stream).standard_normal(rows))
 
 
 @primitive("poisson_draws", deterministic=False)
 def _poisson_draws(*, rows: int, mean: float, seed: int, stream: int) -> pa.Array:
-    return from_numpy(_generator(seed, stream).poisson(mean, rows))
+    return from_numpy(generator_of(seed, stream).poisson(mean, rows))
 
 
 def poisson_draws(site: CallSite, mean: float, seed: int) -> Expression:

@@ -8,14 +8,15 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from sparksql.catalyst.expressions import Expression
+from sparksql.catalyst.types import DataType
 from sparksql.catalyst.unresolved import UnresolvedFunction
 from sparksql.functions.entries import ENTRIES
 from sparksql.sql.arguments import unpacked
-from sparksql.sql.column import Column, expanded, named, value_of
+from sparksql.sql.column import Column, call, expanded, named, value_of
 from sparksql.sql.functions.lambdas import lambda_from
 
 # A quote marks a parameter that takes a string as its value. The last parameter stands for any further arguments.
@@ -38,6 +39,7 @@ _PARAMETERS = {
         "decode encode": "col 'charset",
         "element_at": "col 'extraction",
         "format_string": "'format cols",
+        "from_csv from_json": "col 'schema options",
         "from_unixtime unix_timestamp": "timestamp 'format",
         "from_utc_timestamp to_utc_timestamp": "timestamp 'tz",
         "get_json_object": "col 'path",
@@ -47,12 +49,15 @@ _PARAMETERS = {
         "listagg string_agg": "col 'delimiter",
         "locate": "'substr str pos",
         "lpad rpad": "col len 'pad",
+        "mask": "col upperChar lowerChar digitChar otherChar",
         "months_between": "date1 date2 roundOff",
         "next_day": "date 'dayOfWeek",
         "position": "substr str start",
         "raise_error": "'errMsg",
         "regexp_extract": "str 'pattern idx",
         "regexp_replace": "string 'pattern 'replacement position",
+        "schema_of_csv": "'csv options",
+        "schema_of_json": "'json options",
         "sort_array": "col asc",
         "split": "str 'pattern limit",
         "substring": "str pos len",
@@ -100,6 +105,16 @@ def argument(given: Any) -> Expression:
     return named(given) if isinstance(given, str) else value_of(given)
 
 
+def _as_constant(parameter: str, given: Any) -> Any:
+    """The schema or options of a function such as `from_json`, in the form that SQL takes."""
+    if parameter == "'schema" and isinstance(given, DataType):
+        return given.json()
+    if parameter == "options" and isinstance(given, Mapping):
+        pairs = [(name, str(value).lower() if isinstance(value, bool) else value) for name, value in given.items()]
+        return call("map", *[str(part) for pair in pairs if pair[1] is not None for part in pair])
+    return given
+
+
 def _by_position(
     name: str, parameters: Sequence[str], required: int, args: Sequence[Any], kwargs: dict[str, Any]
 ) -> list[Any]:
@@ -130,7 +145,8 @@ def function_named(name: str) -> Callable[..., Column]:
             values.pop()
         expressions = []
         for position, value in enumerate(values):
-            is_value = bool(parameters) and parameters[min(position, len(parameters) - 1)].startswith("'")
+            parameter = parameters[min(position, len(parameters) - 1)] if parameters else ""
+            is_value, value = parameter.startswith("'"), _as_constant(parameter, value)
             if value is None and declared and (default := entry.signature.parameter(position).default) is not None:
                 value = Column(default)
             expressions.append(value_of(value) if is_value else argument(value))

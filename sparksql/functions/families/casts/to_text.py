@@ -53,7 +53,7 @@ def to_text(array: pa.Array, source: t.DataType, mode: Mode, zone: str | None) -
     return array.cast(pa.string())
 
 
-def _joined(*pieces: Any) -> pa.Array:
+def concatenated(*pieces: Any) -> pa.Array:
     operands = [scalar_of(piece, t.STRING) if isinstance(piece, str) else piece for piece in (*pieces, "")]
     return pc.binary_join_element_wise(*operands)
 
@@ -64,7 +64,9 @@ def _floating_text(array: pa.Array, source: t.DataType) -> pa.Array:
     sizes, shortest = np.abs(values), array.cast(pa.string())
     ordinary = ((sizes >= 1e-3) & (sizes < 1e7)) | (sizes == 0)
     normal = np.isfinite(sizes) & (sizes >= np.finfo(values.dtype).smallest_subnormal * 100)
-    texts = patched(shortest, valid & ordinary & (values == np.trunc(values)), shortest, lambda s: _joined(s, ".0"))
+    texts = patched(
+        shortest, valid & ordinary & (values == np.trunc(values)), shortest, lambda s: concatenated(s, ".0")
+    )
     texts = patched(texts, valid & ~ordinary & normal, shortest, _scientific)
     extreme = functools.partial(_extreme_text, dtype=values.dtype)
     return patched(
@@ -74,11 +76,11 @@ def _floating_text(array: pa.Array, source: t.DataType) -> pa.Array:
 
 def _scientific(shortest: pa.Array) -> pa.Array:
     sign, whole, fraction, exponent = pc.extract_regex(shortest, _NUMBER_PARTS).flatten()
-    significant = pc.ascii_ltrim(_joined(whole, fraction), "0")
+    significant = pc.ascii_ltrim(concatenated(whole, fraction), "0")
     written = pc.ascii_lpad(exponent, 1, "0").cast(pa.int32())
     power = numbers(written) + numbers(pc.binary_length(significant)) - numbers(pc.binary_length(fraction)) - 1
     digits = pc.ascii_rpad(pc.ascii_rtrim(significant, "0"), 2, "0")
-    return _joined(sign, pc.binary_replace_slice(digits, 1, 1, "."), "E", from_numpy(power).cast(pa.string()))
+    return concatenated(sign, pc.binary_replace_slice(digits, 1, 1, "."), "E", from_numpy(power).cast(pa.string()))
 
 
 def _extreme_text(value: float, dtype: np.dtype[Any]) -> str:
@@ -107,7 +109,7 @@ def _timestamp_text(moments: pa.Array, zone: str) -> pa.Array:
     days, times = days_and_times(numbers(moments) * valid, zone)
     clocks = from_numbers(times, pa.time64("us")).cast(pa.string())
     dates = _date_text(from_numbers(days, pa.date32(), valid))
-    return _joined(dates, " ", pc.ascii_rtrim(pc.ascii_rtrim(clocks, "0"), "."))
+    return concatenated(dates, " ", pc.ascii_rtrim(pc.ascii_rtrim(clocks, "0"), "."))
 
 
 def _nested_text(array: pa.Array, source: t.DataType, mode: Mode, zone: str | None) -> pa.Array:
@@ -120,13 +122,13 @@ def _nested_text(array: pa.Array, source: t.DataType, mode: Mode, zone: str | No
         inside = (
             pc.binary_join_element_wise(*fields, comma) if fields else pa.repeat(scalar_of("", t.STRING), len(array))
         )
-        return only_where(_joined("{", inside, "}"), valid)
+        return only_where(concatenated("{", inside, "}"), valid)
     offsets, elements = list_parts(array)
     if isinstance(source, t.MapType):
         keys, values = map(part_text, elements.flatten(), (source.keyType, source.valueType))
-        items, brackets = _joined(keys, " -> ", values), "{}"
+        items, brackets = concatenated(keys, " -> ", values), "{}"
     else:
         assert isinstance(source, t.ArrayType)
         items, brackets = part_text(elements, source.elementType), "[]"
     lists = from_list_parts(offsets, [items], valid, pa.list_(pa.string()))
-    return _joined(brackets[0], pc.binary_join(lists, comma), brackets[1])
+    return concatenated(brackets[0], pc.binary_join(lists, comma), brackets[1])

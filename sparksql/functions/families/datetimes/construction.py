@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from sparksql.catalyst import types as t
+from sparksql.catalyst.coercion import cast_to
 from sparksql.catalyst.expressions import Expression, Literal, Mode, int_literal
 from sparksql.catalyst.function import CallSite
 from sparksql.columnar.arrays import arrow_type
@@ -18,7 +19,7 @@ from sparksql.functions.arguments import Args, unless_ansi
 from sparksql.functions.entries import primitive, rewrite, scalar
 from sparksql.functions.families.datetimes import calendar
 from sparksql.functions.families.datetimes.calendar import DAY, HOUR, MINUTE, SECOND
-from sparksql.functions.signature import optional
+from sparksql.functions.signature import ANY, Signature, optional, unexpected_type
 from sparksql.functions.vectors import Integers, integers, unscaled
 from sparksql.settings import language
 
@@ -72,9 +73,26 @@ def default_timestamp(site: CallSite) -> t.DataType:
     return t.TIMESTAMP_NTZ if site.settings[language.TIMESTAMP_TYPE] == "TIMESTAMP_NTZ" else t.TIMESTAMP
 
 
+def _midnight(function: str, site: CallSite, date: Expression, *rest: Expression) -> Expression:
+    """Spark gives an instant here, whatever TIMESTAMP stands for."""
+    if date.data_type not in (t.DATE, t.NULL):
+        raise unexpected_type(function, 0, date, t.DATE.sql, site)
+    if not rest:
+        return cast_to(cast_to(date, t.DATE, site), t.TIMESTAMP, site)
+    if rest[0].data_type != t.NULL:
+        raise unexpected_type(function, 1, rest[0], "TIME", site)
+    return Literal(None, t.TIMESTAMP)
+
+
 def _declare(name: str, target: t.DataType | None, doc: str, seconds: int, expected: str | None) -> None:
+    declared, from_date = LOCAL_ARGS if target == t.TIMESTAMP_NTZ else ZONED_ARGS, target is None
+    fields = Signature(name, declared)
+
     def build(site: CallSite, *args: Expression) -> Expression:
         data_type = default_timestamp(site) if target is None else target
+        if from_date and len(args) <= 3:
+            return _midnight(name, site, *args)
+        args = tuple(fields.bind(args, site))
         zone = args[6] if len(args) > 6 else Literal(site.zone, t.STRING)
         mode = Mode.TRY if name.startswith("try_") else site.mode
         return from_fields.call(site, [zone, *args[:6]], data_type, mode=mode)
@@ -82,14 +100,18 @@ def _declare(name: str, target: t.DataType | None, doc: str, seconds: int, expec
     build.__doc__ = doc
     rewrite(
         name,
-        args=LOCAL_ARGS if target == t.TIMESTAMP_NTZ else ZONED_ARGS,
+        args={**dict.fromkeys(declared, optional(ANY)), "years": ANY} if from_date else declared,
         display=(lambda args: f"{name}({', '.join(args[:6])})") if name == "try_make_timestamp" else None,
         examples={f"string({name}(2024, 8, 17, 19, 5, {seconds}))": expected},
     )(build)
 
 
 for _name, _target, _doc in (
-    ("make_timestamp", None, "The timestamp with these fields, in `timezone` or the session's zone."),
+    (
+        "make_timestamp",
+        None,
+        "The timestamp with these fields, in `timezone` or the session's zone. A date gives its midnight.",
+    ),
     ("make_timestamp_ltz", t.TIMESTAMP, "Like `make_timestamp`, but always gives an instant."),
     ("make_timestamp_ntz", t.TIMESTAMP_NTZ, "The wall-clock time with these fields."),
 ):

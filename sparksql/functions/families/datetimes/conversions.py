@@ -19,11 +19,13 @@ from sparksql.functions.families.datetimes.epochs import reinterpreted
 from sparksql.functions.families.datetimes.layout import tokens_of
 from sparksql.functions.families.datetimes.parsing import parse_timestamps
 from sparksql.functions.families.datetimes.printing import print_timestamps
-from sparksql.functions.signature import ANY, TypeClass, optional, uniform
+from sparksql.functions.families.environment import current_timestamp
+from sparksql.functions.signature import TypeClass, optional, uniform
 from sparksql.functions.vectors import integers, truncated_division
 from sparksql.settings.language import TIME_PARSER_POLICY
 
 STANDARD_FORMAT = Literal("yyyy-MM-dd HH:mm:ss", t.STRING)
+_UNIX_TIMESTAMP_DEFAULTS = ("current_timestamp()", STANDARD_FORMAT.value)
 MOMENT_OR_TEXT = TypeClass(
     "a string, a date or a timestamp", lambda found: isinstance(found, t.DatetimeType | t.StringType), for_null=t.STRING
 )
@@ -52,19 +54,6 @@ def _pattern_may_be_refused(call: Call) -> bool:
 def date_format(date: pa.Array, pattern: str, *, zone: str) -> pa.Array:
     """A date or timestamp as text, in a pattern of Java's letters such as `yyyy-MM-dd HH:mm:ss.SSS`."""
     return print_timestamps(integers(date), pattern, zone)
-
-
-@rewrite(
-    "to_char to_varchar",
-    args={"col": ANY, "format": t.STRING},
-    display="date_format",
-    examples={"to_char(DATE '2024-08-17', 'd.M.y')": "17.8.2024"},
-)
-def to_char(site: CallSite, col: Expression, pattern: Expression) -> Expression:
-    """For a date or timestamp, the same as `date_format`."""
-    if not isinstance(col.data_type, t.DatetimeType):
-        raise unsupported(f"to_char of a value of type {col.data_type.sql}", site.origin)
-    return date_format.call(site, [cast_to(col, t.TIMESTAMP, site), pattern], t.STRING)
 
 
 @scalar(
@@ -159,14 +148,27 @@ def whole_seconds(col: pa.Array) -> pa.Array:
 
 
 @rewrite(
-    "unix_timestamp to_unix_timestamp",
+    "to_unix_timestamp",
     args={"timestamp": MOMENT_OR_TEXT, "format": optional(t.STRING, STANDARD_FORMAT)},
-    examples={"unix_timestamp('1970-01-02 Z', 'yyyy-MM-dd X')": 86400},
+    examples={"to_unix_timestamp('1970-01-02 Z', 'yyyy-MM-dd X')": 86400},
 )
-def unix_timestamp(site: CallSite, timestamp: Expression, pattern: Expression) -> Expression:
+def to_unix_timestamp(site: CallSite, timestamp: Expression, pattern: Expression) -> Expression:
     """The seconds since the start of 1970 in UTC. A string is read in the pattern `format`."""
     if timestamp.data_type in (t.STRING, t.DATE):
         timestamp = _convert(
             site, timestamp, pattern if timestamp.data_type == t.STRING else None, t.TIMESTAMP, site.mode
         )
     return whole_seconds.call(site, [timestamp], t.LONG)
+
+
+@rewrite(
+    "unix_timestamp",
+    args={"timestamp": optional(MOMENT_OR_TEXT), "format": optional(t.STRING)},
+    examples={"unix_timestamp('1970-01-02 00:00:00')": 86400, "unix_timestamp() = unix_timestamp(now())": True},
+    display=lambda args: f"unix_timestamp({', '.join([*args, *_UNIX_TIMESTAMP_DEFAULTS[len(args) :]])})",
+)
+def unix_timestamp(
+    site: CallSite, timestamp: Expression | None = None, pattern: Expression = STANDARD_FORMAT
+) -> Expression:
+    """Like `to_unix_timestamp`. With no argument, it gives the second at which the query starts."""
+    return to_unix_timestamp(site, current_timestamp(site) if timestamp is None else timestamp, pattern)

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import binascii
+import re
 
 import pyarrow as pa
 
 from sparksql.catalyst import types as t
+from sparksql.catalyst.expressions import Literal
+from sparksql.errors import error
 from sparksql.functions.entries import scalar
-from sparksql.functions.signature import uniform
+from sparksql.functions.signature import optional, uniform
 from sparksql.functions.vectors import per_row
 
 
@@ -47,3 +50,26 @@ def sha2(col: pa.Array, bits: int) -> pa.Array:
 def crc32(col: pa.Array) -> pa.Array:
     """The CRC-32 checksum."""
     return per_row(binascii.crc32, t.LONG, col)
+
+
+@scalar(
+    "hmac",
+    args={"key": t.BINARY, "message": t.BINARY, "algorithm": optional(uniform(t.STRING), Literal("SHA-256", t.STRING))},
+    returns=t.BINARY,
+    examples={"left(hex(hmac('key', 'text')), 8)": "6AFA9046"},
+    gives_null=True,
+    fails=True,
+)
+def keyed_digest(keys: pa.Array, messages: pa.Array, algorithm: str) -> pa.Array:
+    """The HMAC of a message, by MD5, SHA-1, SHA-224, SHA-256, SHA-384 or SHA-512."""
+    import hmac
+
+    if not re.fullmatch("md5|sha-?(1|224|256|384|512)", algorithm.lower()):
+        raise error("INVALID_PARAMETER_VALUE.HMAC_ALGORITHM", algorithm=algorithm)
+
+    def digest(key: bytes, message: bytes) -> bytes:
+        if not key:
+            raise error("INVALID_PARAMETER_VALUE.HMAC_CRYPTO_ERROR")
+        return hmac.digest(key, message, algorithm.lower().replace("-", ""))
+
+    return per_row(digest, t.BINARY, keys, messages)

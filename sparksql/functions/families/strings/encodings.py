@@ -25,6 +25,7 @@ from sparksql.functions.vectors import integers, per_row
 _CHARSETS = ("us-ascii", "iso-8859-1", "utf-8", "utf-16be", "utf-16le", "utf-16", "utf-32")
 _ENDS = ("be", "le")
 _BYTES_AND_CHARSET = Signature("decode", {"col": t.BINARY, "charset": t.STRING})
+_BAD_URL_ESCAPE = "%(?![0-9A-Fa-f]{2})"
 _BASE64_LINE = 57  # bytes that fill the 76 characters of a line
 
 
@@ -47,7 +48,7 @@ def hexadecimal(col: pa.Array) -> pa.Array:
     return pc.ascii_lpad(pc.ascii_ltrim(padded, "0"), 1, "0")
 
 
-def _from_hex(text: str) -> bytes | None:
+def from_hex(text: str) -> bytes | None:
     try:
         return binascii.unhexlify("0" * (len(text) % 2) + text)
     except ValueError:
@@ -57,7 +58,7 @@ def _from_hex(text: str) -> bytes | None:
 @scalar("unhex", args={"col": t.STRING}, returns=t.BINARY, examples={"unhex('417A')": b"Az"}, gives_null=True)
 def unhex(col: pa.Array) -> pa.Array:
     """The bytes that hexadecimal digits stand for, or NULL if there are other characters."""
-    return per_row(_from_hex, t.BINARY, col)
+    return per_row(from_hex, t.BINARY, col)
 
 
 def _to_base64(data: bytes) -> bytes:
@@ -72,7 +73,7 @@ def to_base64(col: pa.Array) -> pa.Array:
     return per_row(_to_base64, t.BINARY, col).view(pa.string())
 
 
-def _from_base64(text: str) -> bytes:
+def from_base64(text: str) -> bytes:
     digits, padded, rest = text.partition("=")
     digits = re.sub("[^A-Za-z0-9+/]", "", digits)
     spare = len(digits) % 4
@@ -85,7 +86,7 @@ def _from_base64(text: str) -> bytes:
 @scalar("unbase64", args={"col": t.STRING}, returns=t.BINARY, examples={"unbase64('c2Vh')": b"sea"}, fails=True)
 def unbase64(col: pa.Array) -> pa.Array:
     """The bytes that Base64 text stands for. Characters outside its alphabet are skipped."""
-    return per_row(_from_base64, t.BINARY, col)
+    return per_row(from_base64, t.BINARY, col)
 
 
 def _codec(charset: str, function: str) -> str:
@@ -158,7 +159,7 @@ def url_encode(col: pa.Array) -> pa.Array:
 
 
 def _from_url(text: str) -> str:
-    if re.search("%(?![0-9A-Fa-f]{2})", text):
+    if re.search(_BAD_URL_ESCAPE, text):
         raise error("CANNOT_DECODE_URL", url=text)
     return urllib.parse.unquote_plus(text)
 
@@ -174,3 +175,11 @@ def _from_url(text: str) -> str:
 def url_decode(col: pa.Array) -> pa.Array:
     """The reverse of `url_encode`."""
     return per_row(_from_url, t.STRING, col)
+
+
+@scalar(
+    "try_url_decode", args={"str": t.STRING}, returns=t.STRING, examples={"try_url_decode('5%')": None}, gives_null=True
+)
+def try_url_decode(col: pa.Array) -> pa.Array:
+    """Like `url_decode`, but a % that starts no escape gives NULL."""
+    return per_row(lambda text: None if re.search(_BAD_URL_ESCAPE, text) else _from_url(text), t.STRING, col)

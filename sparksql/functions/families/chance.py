@@ -1,0 +1,110 @@
+"""Random values beyond plain numbers. A seed repeats them, though they are not the ones that Spark draws."""
+
+from __future__ import annotations
+
+import secrets
+import string
+from collections.abc import Hashable
+
+import numpy as np
+import pyarrow as pa
+
+from sparksql.catalyst import types as t
+from sparksql.catalyst.coercion import cast_to, wider_decimal
+from sparksql.catalyst.expressions import Expression, Literal, new_id
+from sparksql.catalyst.function import CallSite
+from sparksql.columnar.values import is_valid
+from sparksql.errors import error
+from sparksql.functions.arguments import call_entry, constant
+from sparksql.functions.entries import primitive, rewrite
+from sparksql.functions.families.collections.lists import Lists
+from sparksql.functions.families.environment import generator_of, rand
+from sparksql.functions.families.strings.text import from_bytes
+from sparksql.functions.signature import ARRAY, INTEGRAL, NUMERIC, optional
+from sparksql.functions.vectors import pick
+
+_SEED = optional(INTEGRAL)
+_UUID_LENGTH = 36
+_ALPHANUMERIC = string.digits + string.ascii_letters
+
+
+def _seeded(function: str, seed: Expression | None, site: CallSite) -> dict[str, Hashable]:
+    chosen = secrets.randbits(128) if seed is None else constant(function, "seed", seed, site) or 0
+    return {"seed": chosen, "stream": new_id()}
+
+
+def _drawn(alphabet: str, shape: int | tuple[int, int], seed: int, stream: int) -> np.ndarray:
+    places = generator_of(seed, stream).integers(len(alphabet), size=shape, dtype=np.uint8)
+    return np.frombuffer(alphabet.encode(), np.uint8)[places]
+
+
+@primitive("uuid", deterministic=False)
+def _uuids(*, rows: int, seed: int, stream: int) -> pa.Array:
+    characters = _drawn(string.hexdigits[:16], (rows, _UUID_LENGTH), seed, stream)
+    characters[:, [8, 13, 18, 23]], characters[:, 14] = ord("-"), ord("4")
+    characters[:, 19] = _drawn("89ab", rows, seed, stream)
+    return from_bytes(_UUID_LENGTH * np.arange(rows + 1), characters.ravel(), pa.string())
+
+
+@rewrite("uuid", args={"seed": _SEED}, examples={"length(uuid())": 36}, display=lambda _: "uuid()")
+def uuid(site: CallSite, seed: Expression | None = None) -> Expression:
+    """A random UUID, of version 4."""
+    return _uuids.call(site, [], t.STRING, **_seeded("uuid", seed, site))
+
+
+@primitive("randstr", deterministic=False)
+def _random_strings(*, rows: int, length: int, seed: int, stream: int) -> pa.Array:
+    if rows * length >= 1 << 31:
+        raise pa.ArrowCapacityError("the strings of one batch exceed 2 GiB")
+    return from_bytes(length * np.arange(rows + 1), _drawn(_ALPHANUMERIC, rows * length, seed, stream), pa.string())
+
+
+@rewrite("randstr", args={"length": t.INT, "seed": _SEED}, examples={"length(randstr(5))": 5})
+def randstr(site: CallSite, length: Expression, seed: Expression | None = None) -> Expression:
+    """A string of random digits and ASCII letters."""
+    if (count := constant("randstr", "length", length, site) or 0) < 0:
+        raise error(
+            "DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE", at=site.origin, name="length", range="0 or more", value=count
+        )
+    return _random_strings.call(site, [], t.STRING, length=count, **_seeded("randstr", seed, site))
+
+
+@primitive("shuffle", deterministic=False)
+def _shuffled(col: pa.Array, *, seed: int, stream: int) -> pa.Array:
+    lists = Lists.of(col)
+    order = generator_of(seed, stream).permutation(len(lists.elements))
+    order = order[np.argsort(lists.rows[order], kind="stable")]
+    return Lists(lists.offsets, pick(lists.elements, order)).array(is_valid(col))
+
+
+@rewrite(
+    "shuffle",
+    args={"col": ARRAY, "seed": _SEED},
+    examples={"sort_array(shuffle(array(1, 2, 3)))": [1, 2, 3]},
+    display=lambda args: f"shuffle({args[0]})",
+)
+def shuffle(site: CallSite, col: Expression, seed: Expression | None = None) -> Expression:
+    """The elements of an array in a random order."""
+    return _shuffled.call(site, [col], col.data_type, **_seeded("shuffle", seed, site))
+
+
+def _wider(left: t.DataType, right: t.DataType) -> t.DataType:
+    if isinstance(left, t.IntegralType) and isinstance(right, t.IntegralType):
+        return left if left.bits > right.bits else right
+    for kind in (t.DOUBLE, t.FLOAT):
+        if kind in (left, right):
+            return kind
+    if isinstance(left, t.DecimalType) and isinstance(right, t.DecimalType):
+        return left if wider_decimal(left, right) == left else right
+    return left if isinstance(left, t.DecimalType) else right
+
+
+@rewrite("uniform", args={"min": NUMERIC, "max": NUMERIC, "seed": _SEED}, examples={"uniform(3, 4)": 3})
+def uniform(site: CallSite, least: Expression, most: Expression, seed: Expression | None = None) -> Expression:
+    """A random number from `min` up to `max`, which is an integer if both of them are."""
+    data_type = _wider(least.data_type, most.data_type)
+    if None in (constant("uniform", "min", least, site), constant("uniform", "max", most, site)):
+        return Literal(None, data_type)
+    start, stop = cast_to(least, t.DOUBLE, site), cast_to(most, t.DOUBLE, site)
+    distance = call_entry("*", site, call_entry("-", site, stop, start), rand(site, seed))
+    return cast_to(call_entry("+", site, start, distance), data_type, site)

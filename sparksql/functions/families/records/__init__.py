@@ -1,0 +1,1 @@
+"""What the functions of JSON, CSV and XML share."""
