@@ -16,6 +16,7 @@ from sparksql.errors import AnalysisException, error
 from sparksql.functions.arguments import Args
 from sparksql.functions.entries import primitive, rewrite
 from sparksql.functions.families.strings.letters import lower
+from sparksql.functions.families.strings.utf8 import repaired, repaired_text
 from sparksql.functions.signature import optional
 
 Piece: TypeAlias = tuple[str | None, ...]
@@ -28,7 +29,7 @@ ARGS: Args = {"str": t.STRING, "pattern": t.STRING, "escapeChar": optional(t.STR
 def parse_like(pattern: str, escape: str) -> tuple[Piece, ...]:
     """The pieces between the `%` signs, each as its characters, with None for `_`."""
     pieces: list[list[str | None]] = [[]]
-    characters = iter(pattern)
+    characters = iter(repaired_text(pattern))
     for character in characters:
         if character == escape:
             escaped = next(characters, None)
@@ -58,12 +59,12 @@ def _may_be_malformed(call: Call) -> bool:
 @primitive("like", uniform=frozenset({1}), fails=_may_be_malformed)
 def matches_like(source: pa.Array, pattern: str, *, escape: str) -> pa.Array:
     pieces = parse_like(pattern, escape)
-    if len(pieces) == 2 and not all(pieces) and None not in pieces[0] + pieces[1]:
+    if len(pieces) == 2 and not all(pieces) and {None, "\ufffd"}.isdisjoint(pieces[0] + pieces[1]):
         test = pc.starts_with if pieces[0] else pc.ends_with
         return test(source, "".join(filter(None, pieces[0] + pieces[1])))
     parts = ["".join("." if one is None else f"\\x{{{ord(one):x}}}" for one in piece) for piece in pieces]
     regex = f"^{'.*'.join(parts)}$".removeprefix("^.*").removesuffix(".*$")
-    return pc.match_substring_regex(source, f"(?s){regex}")
+    return pc.match_substring_regex(repaired(source), f"(?s){regex}")
 
 
 def _like_title(args: Sequence[str]) -> str:

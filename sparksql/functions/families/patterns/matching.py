@@ -16,6 +16,7 @@ from sparksql.catalyst.expressions import Call, Literal
 from sparksql.columnar.values import Mask, repeat
 from sparksql.errors import PySparkException, error, unsupported
 from sparksql.functions.families.strings.text import Text
+from sparksql.functions.families.strings.utf8 import repaired_text
 from sparksql.functions.vectors import patched, per_row
 
 
@@ -23,7 +24,7 @@ class Regex:
     def __init__(self, pattern: str) -> None:
         from sparksql.functions.families.patterns.dialect import Translation
 
-        translation = Translation(pattern)
+        translation = Translation(repaired_text(pattern))
         self.pattern, self.groups, self.group_numbers = pattern, translation.groups, translation.group_numbers
         self.re2, python, can_be_empty = translation.forms
         try:

@@ -19,6 +19,7 @@ from sparksql.functions.arguments import Args, constant
 from sparksql.functions.entries import primitive, rewrite, scalar
 from sparksql.functions.families.patterns.matching import Regex, literal_regex, may_be_invalid, regex
 from sparksql.functions.families.strings.slices import TO_THE_END, character_counts, characters_at, joined
+from sparksql.functions.families.strings.utf8 import repaired, repaired_text
 from sparksql.functions.signature import optional, uniform
 from sparksql.functions.vectors import are_constant, broadcast, per_row
 
@@ -28,7 +29,7 @@ GROUP = optional(uniform(t.INT), int_literal(1))
 
 @primitive("rlike", uniform=frozenset({1}), fails=may_be_invalid)
 def has_match(source: pa.Array, pattern: str) -> pa.Array:
-    found = regex(pattern)
+    source, found = repaired(source), regex(pattern)
     return found.apply(
         source,
         lambda: pc.match_substring_regex(source, found.re2),
@@ -66,7 +67,7 @@ def _captured(found: Regex, match: re.Match[str] | None, group: int) -> str:
 )
 def regexp_extract(source: pa.Array, pattern: str, group: int) -> pa.Array:
     """What a group captures in the first match, or an empty string. Group 0 is the whole match."""
-    found = regex(pattern)
+    source, found = repaired(source), regex(pattern)
 
     def vectorised() -> pa.Array:
         return pc.coalesce(pc.extract_regex(source, found.capturing(group)).flatten()[0], scalar_of("", t.STRING))
@@ -88,7 +89,7 @@ def regexp_extract(source: pa.Array, pattern: str, group: int) -> pa.Array:
 )
 def regexp_extract_all(source: pa.Array, pattern: str, group: int, *, data_type: t.DataType) -> pa.Array:
     """What a group captures in each match."""
-    found = regex(pattern)
+    source, found = repaired(source), regex(pattern)
     return per_row(lambda text: [_captured(found, match, group) for match in found.matches(text)], data_type, source)
 
 
@@ -108,7 +109,7 @@ def regexp_substr(site: CallSite, source: Expression, pattern: Expression) -> Ex
 )
 def regexp_count(source: pa.Array, pattern: str) -> pa.Array:
     """The number of matches."""
-    found = regex(pattern)
+    source, found = repaired(source), regex(pattern)
     vectorised = functools.partial(pc.count_substring_regex, source, found.re2) if found.can_scan else None
     return found.apply(source, vectorised, lambda text: sum(1 for _ in found.matches(text)), t.INT)
 
@@ -123,14 +124,14 @@ def regexp_count(source: pa.Array, pattern: str) -> pa.Array:
 def regexp_instr(source: pa.Array, pattern: str, group: pa.Array) -> pa.Array:
     """The position from 1 of the first match, or 0. As in Spark, `idx` changes nothing."""
     search = regex(pattern).python.search
-    return per_row(lambda text: match.start() + 1 if (match := search(text)) else 0, t.INT, source)
+    return per_row(lambda text: match.start() + 1 if (match := search(text)) else 0, t.INT, repaired(source))
 
 
 @functools.lru_cache(maxsize=256)
 def _template(found: Regex, replacement: str) -> tuple[str | int, ...] | None:
     """Text and the numbers of groups, or None if the replacement is malformed."""
     parts: list[str | int] = []
-    for part in re.finditer(r"(?s)\\(.)|\$\{(\w+)\}|\$([0-9]+)|([^\\$]+)|.", replacement):
+    for part in re.finditer(r"(?s)\\(.)|\$\{(\w+)\}|\$([0-9]+)|([^\\$]+)|.", repaired_text(replacement)):
         escaped, name, digits, text = part.groups()
         if escaped or text:
             parts.append(escaped or text)
@@ -161,11 +162,12 @@ def _replace_in(found: Regex, replacement: str, text: str) -> str:
 def _replace_all(source: Any, found: Regex, replacement: Any) -> pa.Array:
     if not are_constant(replacement):
         return per_row(functools.partial(_replace_in, found), t.STRING, replacement, source)
-    template, vectorised = _template(found, replacement.as_py()), None
+    text = replacement.as_buffer().to_pybytes().decode(errors="surrogateescape")
+    template, vectorised = _template(found, text), None
     if found.can_replace and template is not None and found.groups < 10:
         spelled = "".join(part.replace("\\", r"\\") if isinstance(part, str) else rf"\{part}" for part in template)
         vectorised = functools.partial(pc.replace_substring_regex, source, found.re2, spelled)
-    return found.apply(source, vectorised, functools.partial(_replace_in, found, replacement.as_py()), t.STRING)
+    return found.apply(source, vectorised, functools.partial(_replace_in, found, text), t.STRING)
 
 
 def _replacement_may_be_invalid(call: Call) -> bool:
@@ -175,7 +177,7 @@ def _replacement_may_be_invalid(call: Call) -> bool:
 
 @primitive("regexp_replace", uniform=frozenset({1}), takes_scalars=True, fails=_replacement_may_be_invalid)
 def replaced(source: Any, pattern: str, replacement: Any, *, position: int) -> pa.Array:
-    source = broadcast(source, replacement)[0]
+    source = repaired(broadcast(source, replacement)[0])
     if position == 1:
         return _replace_all(source, regex(pattern), replacement)
     rest = _replace_all(characters_at(source, position, TO_THE_END.value), regex(pattern), replacement)

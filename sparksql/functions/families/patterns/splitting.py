@@ -14,6 +14,7 @@ from sparksql.functions.entries import scalar
 from sparksql.functions.families.collections.lists import Lists
 from sparksql.functions.families.collections.maps import checked_map
 from sparksql.functions.families.patterns.matching import Regex, may_be_invalid, regex
+from sparksql.functions.families.strings.utf8 import repaired, repaired_text
 from sparksql.functions.signature import optional, uniform
 from sparksql.functions.vectors import per_row, pick
 
@@ -47,6 +48,7 @@ def split(source: pa.Array, pattern: str, limit: int) -> pa.Array:
     """The parts between the matches of a regular expression. A positive `limit` is the most parts to give."""
     if not pattern:
         return per_row(functools.partial(_characters, limit), PARTS, source)
+    source, pattern = repaired(source), repaired_text(pattern)
     most = limit - 1 if limit > 0 else None
     if plain := re.fullmatch(r"([^][.$|(){^?*+\\]+)|\\([^0-9A-Za-z])", pattern):
         return pc.split_pattern(source, plain[1] or plain[2], max_splits=most)

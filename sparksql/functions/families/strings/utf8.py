@@ -1,0 +1,28 @@
+"""Strings whose bytes are not UTF-8, read as Java reads them: with U+FFFD for each malformed sequence."""
+
+from __future__ import annotations
+
+import re
+
+import pyarrow as pa
+
+from sparksql.catalyst import types as t
+from sparksql.functions.families.strings.text import Text
+from sparksql.functions.vectors import per_row
+
+
+def repaired_text(text: str) -> str:
+    if text.isascii():
+        return text
+    # An encoded surrogate is one malformed sequence to Java, and one for each byte to Python.
+    data = re.sub(rb"\xed[\xa0-\xbf][\x80-\xbf]?", b"\xff", text.encode(errors="surrogateescape"))
+    return data.decode(errors="replace")
+
+
+def repaired(col: pa.Array) -> pa.Array:
+    try:
+        if not Text(col).is_ascii:
+            col.validate(full=True)
+    except pa.ArrowInvalid:
+        return per_row(repaired_text, t.STRING, col)
+    return col
