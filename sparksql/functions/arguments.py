@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Call, Expression, Literal, Mode
 from sparksql.catalyst.function import CallSite
+from sparksql.catalyst.lambdas import Lambda
 from sparksql.errors import PySparkException, error
 from sparksql.functions.entries import ENTRIES
 from sparksql.functions.evaluator import evaluate_constant
@@ -18,7 +19,7 @@ Args: TypeAlias = dict[str, ParameterLike]
 
 def constant(function: str, parameter: str, arg: Expression, site: CallSite) -> Any:
     """The value of an argument that must be known before the query runs."""
-    if not arg.foldable:
+    if not arg.foldable or arg.kinds & Lambda.kind:
         raise error("DATATYPE_MISMATCH.NON_FOLDABLE_INPUT", at=site.origin, function=function, parameter=parameter)
     return evaluate_constant(arg).value
 

@@ -70,3 +70,16 @@ def test_nesting_has_a_limit(spark):
     assert spark.sql(nested(32)).first()[0] is True
     with pytest.raises(PySparkException, match="QUERY_TOO_COMPLEX"):
         spark.sql(nested(33))
+
+
+@pytest.mark.parametrize(
+    ("call", "condition"),
+    [
+        ("transform(array(1), x -> sum(x))", "LAMBDA_VARIABLE_OUT_OF_SCOPE"),
+        ("array_sort(array(1, NULL), (l, r) -> l - r)", "COMPARATOR_RETURNS_NULL"),
+        ("x -> x", "INVALID_LAMBDA_FUNCTION_CALL"),
+    ],
+)
+def test_mistakes_that_spark_does_not_name(spark, call, condition):
+    with pytest.raises(PySparkException, match=condition):
+        spark.sql(f"SELECT {call}").collect()

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from sparksql.errors import IllegalArgumentException
+from sparksql.errors import IllegalArgumentException, PySparkException
 
 ROWS = st.lists(st.tuples(st.integers(0, 4), st.integers(-9, 9), st.integers(1, 3)), min_size=1, max_size=60)
 CASES = {
@@ -69,3 +69,24 @@ def test_statistics_of_a_dataframe(spark):
         df.corr("d", "s")
     with pytest.raises(IllegalArgumentException, match="UNRECOGNIZED_STATISTIC"):
         df.summary("median")
+
+
+@pytest.mark.parametrize(
+    ("call", "condition"),
+    [
+        ("approx_count_distinct(id, 0.00001)", "FAILED_FUNCTION_CALL"),
+        ("approx_count_distinct(id, 0D)", "FAILED_FUNCTION_CALL"),
+        ("approx_top_k(id, 2147483647)", "APPROX_TOP_K_MAX_ITEMS_TRACKED_LESS_THAN_K"),
+        ("approx_top_k(id, 2147483647, 2147483647)", "APPROX_TOP_K_MAX_ITEMS_TRACKED_EXCEEDS_LIMIT"),
+        ("max_by(id, id, 2147483647)", "VALUE_OUT_OF_RANGE"),
+    ],
+)
+def test_sizes_past_the_limits_are_refused(spark, call, condition):
+    with pytest.raises(PySparkException, match=condition):
+        spark.sql(f"SELECT {call} FROM range(3)")
+
+
+def test_memory_follows_the_values_and_not_the_size_asked_for(spark):
+    calls = "approx_count_distinct(id, 0.0002), size(approx_top_k(id, 1000000, 1000000))"
+    calls += ", size(histogram_numeric(id, 2147483647)), size(max_by(id, id, 100000))"
+    assert spark.sql(f"SELECT DISTINCT {calls} FROM range(9000) GROUP BY id % 3000").collect() == [(3, 3, 3, 3)]

@@ -42,6 +42,8 @@ class _Closer:
         scope = {clause.analysis.key(variable.name): variable for variable in variables}
         if len(scope) < len(variables):
             raise error("INVALID_LAMBDA_FUNCTION_CALL.DUPLICATE_ARG_NAMES", at=node.origin, names=", ".join(node.names))
+        if node.body.kinds & Subquery.kind:
+            raise error("UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.HIGHER_ORDER_FUNCTION", at=node.origin)
         clause.lambda_scopes.append(scope)
         try:
             body = clause.term(node.body, clause.titled, self._in_aggregate)
@@ -56,7 +58,7 @@ class _Closer:
 def _check_body(body: Expression, variables: Sequence[LambdaVariable], node: UnresolvedLambda) -> None:
     """Aggregates, windows and subqueries are computed outside the lambda, where its variables have no values."""
     for part in body.find_all(Unfoldable):
-        if isinstance(part, Subquery):
+        if isinstance(part, Subquery):  # from the body of a SQL function
             raise error("UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.HIGHER_ORDER_FUNCTION", at=part.origin)
         if part.children and (read := part.fold(free_variables).intersection(variables)):
             name = quoted([min(variable.name for variable in read)])

@@ -13,6 +13,7 @@ from sparksql.catalyst.coercion import can_cast_implicitly, cast_to, common_type
 from sparksql.catalyst.display import expression_text
 from sparksql.catalyst.expressions import Attribute, Expression, Literal, new_id
 from sparksql.catalyst.hints import JoinHint
+from sparksql.catalyst.lambdas import UnresolvedLambda
 from sparksql.catalyst.plans import LogicalPlan, Range, SubqueryAlias, Values
 from sparksql.catalyst.subqueries import Subquery
 from sparksql.errors import Origin, PySparkException, error
@@ -88,7 +89,7 @@ class _Row(Clause):
         if written.kinds & Subquery.kind:
             raise error("UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.SCALAR_SUBQUERY_IN_VALUES", at=written.origin)
         value = self.resolve(written)
-        if not value.foldable:
+        if not value.foldable or written.kinds & UnresolvedLambda.kind:
             raise self.misplaced_aggregate(expression_text(value, ids=False), written.origin)
         return value
 
@@ -148,7 +149,7 @@ def resolve_range(analysis: Analysis, node: u.TableFunction) -> Resolved:
 
 def _range_argument(clause: Clause, written: Expression, position: int) -> int:
     value, site = clause.resolve(written), clause.analysis.at(written.origin)
-    if not value.foldable:
+    if not value.foldable or written.kinds & UnresolvedLambda.kind:
         raise error("NON_FOLDABLE_ARGUMENT", at=written.origin, function="range", parameter=position, type=t.LONG.sql)
     number = None
     if isinstance(value, Literal) and isinstance(value.data_type, t.IntegralType):

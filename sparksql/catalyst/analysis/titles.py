@@ -60,11 +60,13 @@ def call_title(
 
 
 def _with_order(function: str, title: str, keys: Sequence[Term]) -> str:
+    if function == "string_agg":  # with an order, it loses its name
+        function, title = "listagg", title.replace(function, "listagg", 1)
     shown = []
     for key in keys:
         order = key.expression
         assert isinstance(order, u.WithinGroup)
-        if function in ("listagg", "string_agg"):
+        if function == "listagg":
             nulls = "FIRST" if order.nulls_first else "LAST"
             shown.append(f"{key.title} {'ASC' if order.ascending else 'DESC'} NULLS {nulls}")
         else:  # Spark's title for `mode` has the direction the wrong way round

@@ -4,6 +4,9 @@ from sparksql.errors import exceptions as e
 from sparksql.errors.catalog import Condition
 
 CONDITIONS = {
+    "INVALID_LAMBDA_FUNCTION_CALL.NON_HIGHER_ORDER_FUNCTION": Condition(
+        e.AnalysisException, "42K0D", "`{function}` takes no lambda. Only functions such as `transform` do."
+    ),
     "INVALID_LAMBDA_FUNCTION_CALL.PARAMETER_DOES_NOT_ACCEPT_LAMBDA_FUNCTION": Condition(
         e.AnalysisException, "42K0D", "A lambda stands where a value must. Only functions such as `transform` take one."
     ),
@@ -17,7 +20,9 @@ CONDITIONS = {
         e.AnalysisException, "42K0D", "An aggregate or a window function cannot read the lambda's parameter {name}."
     ),
     "UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.HIGHER_ORDER_FUNCTION": Condition(
-        e.AnalysisException, "0A000", "A lambda cannot hold a subquery. Select the subquery's value as a column first."
+        e.AnalysisException,
+        "0A000",
+        "A function that takes a lambda cannot hold a subquery. Select the subquery's value as a column first.",
     ),
     "DATATYPE_MISMATCH.UNEXPECTED_RETURN_TYPE": Condition(
         e.AnalysisException, "42K09", "A comparator must give an INT, but this one gives {actual}."

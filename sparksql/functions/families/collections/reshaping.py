@@ -186,7 +186,7 @@ def _array_sort_title(args: Sequence[str]) -> str:
 
 @rewrite(
     "array_sort",
-    args={"col": ARRAY, "comparator": optional(LAMBDA)},
+    args={"col": TYPED_ARRAY, "comparator": optional(LAMBDA)},
     display=_array_sort_title,
     examples={"array_sort(array(2, NULL, 1))": [1, 2, None], "array_sort(array(1, 2), (x, y) -> y - x)": [2, 1]},
 )

@@ -83,7 +83,8 @@ def approx_count_distinct(site: CallSite, value: Expression, rsd: Expression | N
         deviation = float(rsd.value)
     bits = math.ceil(2 * math.log2(1.106 / deviation)) if 1e-9 < deviation < 1 else 0
     if not _LEAST_BITS <= bits <= _MOST_BITS:
-        raise error("DEVIATION_OUT_OF_RANGE", at=site.origin, value=deviation)
+        problem = f"`rsd` must be from 0.0002 to 0.39, but is {deviation}"
+        raise error("FAILED_FUNCTION_CALL", at=site.origin, function="approx_count_distinct", problem=problem)
     hashed = value if t.is_orderable(value.data_type) else order_bytes_of(value)
     pair = _register_and_rank.call(
         site, [row_hash.call(site, [hashed], t.LONG, data_types=(hashed.data_type,))], t.INT, bits=bits

@@ -13,7 +13,7 @@ from sparksql.catalyst.expressions import Expression, int_literal
 from sparksql.catalyst.function import CallSite
 from sparksql.columnar.arrays import arrow_type, from_numpy
 from sparksql.columnar.ordering import comparable
-from sparksql.columnar.values import from_fields, numbers
+from sparksql.columnar.values import from_fields, numbers, scalar_of
 from sparksql.errors import error
 from sparksql.functions.arguments import constant
 from sparksql.functions.entries import primitive, rewrite
@@ -30,9 +30,9 @@ _COUNTABLE = TypeClass(
 )
 
 
-def _by_frequency(lists: Lists, value_type: t.DataType, ascending: bool) -> tuple[Lists, Integers]:
-    """Each row's distinct values and their counts, the most frequent first. Ties are in the order of the values."""
-    coded = comparable(lists.elements, value_type).dictionary_encode(null_encoding="encode")
+def _by_frequency(lists: Lists, keys: pa.Array, ascending: bool) -> tuple[Lists, Integers]:
+    """Each row's distinct values and their counts, the most frequent first. Ties are in the order of the keys."""
+    coded = keys.dictionary_encode(null_encoding="encode")
     codes, size = numbers(coded.indices), len(coded.dictionary)
     by_rank = numbers(pc.array_sort_indices(coded.dictionary, order="ascending" if ascending else "descending"))
     ranks, places = np.empty((2, size), np.int64)
@@ -47,8 +47,10 @@ def _by_frequency(lists: Lists, value_type: t.DataType, ascending: bool) -> tupl
 
 @primitive("mode", gives_null=True)
 def _most_frequent(groups: pa.Array, *, ascending: bool, data_type: t.DataType) -> pa.Array:
-    values, _ = _by_frequency(Lists.of(groups), data_type, ascending)
-    return pick(values.elements, values.offsets[:-1], values.lengths > 0)
+    lists = Lists.of(groups)
+    values, _ = _by_frequency(lists, comparable(lists.elements, data_type), ascending)
+    found = pick(values.elements, values.offsets[:-1], values.lengths > 0)
+    return pc.add(found, scalar_of(0.0, data_type)) if isinstance(data_type, t.FLOATING_TYPES) else found  # no -0.0
 
 
 def _check_flag(flag: Expression, site: CallSite) -> None:
@@ -98,7 +100,9 @@ def mode(site: CallSite, value: Expression | None = None, deterministic: Express
 @primitive("top_k")
 def _top_values(groups: pa.Array, *, most: int, value_type: t.DataType, data_type: t.ArrayType) -> pa.Array:
     lists = Lists.of(groups)
-    values, counts = _by_frequency(Lists(lists.offsets, lists.elements.field(0)), value_type, ascending=True)
+    items = lists.elements.field(0)
+    keys = items if isinstance(value_type, t.FLOATING_TYPES) else comparable(items, value_type)  # -0.0 is not 0.0 here
+    values, counts = _by_frequency(Lists(lists.offsets, items), keys, ascending=True)
     pairs = from_fields([values.elements, from_numpy(counts)], None, arrow_type(data_type.elementType))
     return Lists(values.offsets, pairs).sliced(np.zeros_like(values.lengths), np.minimum(values.lengths, most)).array()
 

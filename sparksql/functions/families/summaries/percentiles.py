@@ -19,8 +19,16 @@ from sparksql.functions.families.collections.lists import Lists
 from sparksql.functions.signature import INTEGRAL, Signature, TypeClass, optional
 from sparksql.functions.vectors import Integers, integers, offsets_of, pick
 
-_FRACTION_TYPES = t.DOUBLE, t.ArrayType(t.DOUBLE)
-_FRACTIONS = TypeClass("a fraction or an array of fractions", _FRACTION_TYPES.__contains__, _FRACTION_TYPES)
+
+def _holds_fractions(found: t.DataType) -> bool:
+    if not isinstance(found, t.ArrayType):
+        return found == t.DOUBLE
+    are_numbers = isinstance(found.elementType, t.NumericType | t.NullType) and not found.containsNull
+    return are_numbers or found.elementType == t.DOUBLE
+
+
+_FRACTIONS = TypeClass("a fraction or an array of fractions", _holds_fractions, (t.DOUBLE,))
+_MEASURED = SUMMABLE._replace(accepts=lambda found: SUMMABLE.accepts(found) or isinstance(found, t.DatetimeType))
 RANKABLE = SUMMABLE._replace(
     name="a number, a date, a timestamp or an interval",
     accepts=lambda found: isinstance(found, t.NumericType | t.DatetimeType | t.AnsiIntervalType),
@@ -106,14 +114,14 @@ def _percentiles(
         position = (ranked.counts - 1) * np.array(fractions)
         below, above = np.floor(position), np.ceil(position)
         lower, higher = ranked.at(below), ranked.at(above)
-        between = (above - position) * lower + (position - below) * higher
+        between = lower + (position - below) * (higher - lower)
         found = np.where((below == above) | (lower == higher), lower, between)
     form = arrow_type(data_type.elementType if isinstance(data_type, t.ArrayType) else data_type)
     return _shaped(from_numbers(found.ravel(), form), ranked.counts[:, 0] > 0, data_type)
 
 
 def _fractions(function: str, percentage: Expression, site: CallSite) -> tuple[float, ...]:
-    given = setting(function, "percentage", percentage, site)
+    given = setting(function, "percentage", cast_to(percentage, _like(percentage, t.DOUBLE), site), site)
     fractions = tuple([fraction or 0.0 for fraction in given]) if isinstance(given, tuple) else (given,)
     for fraction in fractions:
         if not 0 <= fraction <= 1:
@@ -133,6 +141,8 @@ def _exact(
     frequency: Expression | None = None,
     descending: bool = False,
 ) -> Expression:
+    if isinstance(value.data_type, t.DatetimeType):  # Spark would take it for a time of day
+        raise error("UNSUPPORTED_TIME_TYPE", at=site.origin, function=function, type=value.data_type.sql)
     fractions = _fractions(function, percentage, site)
     if isinstance(value.data_type, t.AnsiIntervalType):
         result: t.DataType = type(value.data_type)()
@@ -146,7 +156,7 @@ def _exact(
 
 @rewrite(
     "percentile",
-    args={"col": SUMMABLE, "percentage": _FRACTIONS, "frequency": optional(INTEGRAL, Literal(1, t.LONG))},
+    args={"col": _MEASURED, "percentage": _FRACTIONS, "frequency": optional(INTEGRAL, Literal(1, t.LONG))},
     examples={"percentile(4, 0.5)": 4.0, "percentile(4, array(0, 1))": [4.0, 4.0]},
     is_aggregate=True,
 )
@@ -155,7 +165,7 @@ def percentile(site: CallSite, value: Expression, percentage: Expression, freque
     return _exact("percentile", site, value, percentage, frequency)
 
 
-@rewrite("median", args={"col": SUMMABLE}, examples={"median(4)": 4.0}, is_aggregate=True)
+@rewrite("median", args={"col": _MEASURED}, examples={"median(4)": 4.0}, is_aggregate=True)
 def median(site: CallSite, value: Expression) -> Expression:
     """The middle value, or the mean of the two in the middle."""
     return _exact("median", site, value, Literal(0.5, t.DOUBLE))
@@ -175,7 +185,7 @@ def only_key(function: str, site: CallSite) -> SortOrder:
 def _declare_within_group(name: str, doc: str) -> None:
     def build(site: CallSite, percentage: Expression) -> Expression:
         key = only_key(name, site)
-        (value,) = Signature(name, {"col": SUMMABLE}).bind([key.child], site)
+        (value,) = Signature(name, {"col": _MEASURED}).bind([key.child], site)
         return _exact(name, site, value, percentage, descending=not key.ascending)
 
     build.__doc__ = doc

@@ -31,7 +31,9 @@ def _added(groups: pa.Array, *, averages: bool) -> pa.Array:
         raise error("VECTOR_DIMENSION_MISMATCH", left=vectors.lengths[place], right=sizes[lists.rows[place]])
     offsets = offsets_of(sizes)
     places = offsets[lists.rows][vectors.rows] + counting(vectors.lengths)
-    totals: Numbers = np.bincount(places, numbers(vectors.elements), offsets[-1])
+    # Spark's sums are floats at each step. Its means do not overflow.
+    totals: Numbers = np.full(offsets[-1], -0.0, np.float64 if averages else np.float32)
+    np.add.at(totals, places, numbers(vectors.elements).astype(totals.dtype))
     if averages:
         totals = totals / np.repeat(lists.lengths, sizes)
     return Lists(offsets, from_numbers(totals, pa.float32())).array(lists.lengths > 0)
