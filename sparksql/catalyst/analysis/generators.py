@@ -66,7 +66,9 @@ def _generated_for(
     names = item.names if isinstance(item, u.MultiAlias) else (item.name,) if isinstance(item, Alias) else None
     plan = generate(analysis, call, source, names)
     taken = {analysis.key(column.name) for column in source.scope.columns}
-    return _with_columns(source, plan, [c for c in plan.columns if analysis.key(c.name) not in taken]), plan.columns
+    rows = _with_columns(source, plan, [column for column in plan.columns if analysis.key(column.name) not in taken])
+    rows.scope.starred = source.scope.starred
+    return rows, plan.columns
 
 
 def resolve_select(analysis: Analysis, node: u.Select, source: Resolved) -> Resolved:
@@ -76,18 +78,13 @@ def resolve_select(analysis: Analysis, node: u.Select, source: Resolved) -> Reso
     reads_window = any(call is not None and call.contains(UnresolvedWindow) for call in calls)
     if reads_window or node.group_by is not None or any(calls_aggregate(analysis, item) for item in node.items):
         return _over_groups(analysis, node, source)
-    stars = Clause(analysis, source.scope, "the select list")
     items: list[Expression] = []
     for item, call in zip(node.items, calls):
-        if call is not None:
+        if call is None:
+            items.append(item)
+        else:
             source, columns = _generated_for(analysis, item, call, source)
             items += columns
-        elif isinstance(item, u.Star):
-            items += [select.named_column(term, item.origin) for term in expand_star(stars, item)]
-        else:
-            items.append(item)
-    if stars.reaches_inside:
-        source = source._replace(plan=expose(source.plan, [item for item in items if isinstance(item, Attribute)]))
     return select.resolve_select(analysis, node.replace(items=tuple(items)), source)
 
 

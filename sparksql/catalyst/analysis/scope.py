@@ -40,9 +40,10 @@ class Scope:
     - `hidden` columns are the keys that a USING join merged. Only a qualified name finds them.
     - `below` is the input of a select list. Filters and sorts may use the columns that the list left out.
     - `grouping` is there if the plan aggregates. Filters and sorts may use its keys, and further aggregates.
+    - `starred` is what `*` stands for, which leaves out what the select list's own generators make.
     """
 
-    __slots__ = ("below", "columns", "grouping", "hidden", "lineage")
+    __slots__ = ("below", "columns", "grouping", "hidden", "lineage", "starred")
 
     def __init__(
         self,
@@ -53,6 +54,7 @@ class Scope:
         grouping: Grouping | None = None,
     ) -> None:
         self.columns, self.lineage, self.hidden, self.below, self.grouping = columns, lineage, hidden, below, grouping
+        self.starred = columns
 
 
 class Resolved(NamedTuple):
@@ -69,7 +71,7 @@ class NameIndex:
     """Finds columns by name in constant time. `key` gives the form in which names are compared."""
 
     def __init__(self, columns: Iterable[Attribute], key: Callable[[str], str]) -> None:
-        self._key = key
+        self._key, self._columns = key, columns  # held, since an index is found by their identity
         self.by_name: dict[str, list[Attribute]] = {}
         for column in columns:
             self.by_name.setdefault(key(column.name), []).append(column)

@@ -35,7 +35,7 @@ def expand_star(clause: Clause, star: u.Star, reaches_outside: bool = True) -> l
 
 
 def _targeted(clause: Clause, star: u.Star, reaches_outside: bool) -> list[Term]:
-    scope, columns = clause.scope, clause.scope.columns
+    scope, columns = clause.scope, clause.scope.starred
     if star.target:
         hidden = [column for column in scope.hidden if is_qualified_by(column, star.target, clause.analysis.key)]
         clause.reaches_inside |= bool(hidden)
