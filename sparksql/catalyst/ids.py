@@ -32,6 +32,11 @@ class _Renumbering(dict[int, int]):
         self.node_count += 1
         if isinstance(node, SubqueryAlias) and not self._keep_names:
             return node.child
+        if isinstance(node, Scan) and not node.filters:  # most of the work in copying a view of a table
+            columns = [
+                Attribute(c.name, c.data_type, c.declared_nullable, self[c.id], c.qualifier) for c in node.columns
+            ]
+            return node.replace(columns=tuple(columns))
         return node.map_expressions(self._expression)
 
     def _expression(self, root: Expression) -> Expression:

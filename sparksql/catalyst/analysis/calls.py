@@ -27,6 +27,7 @@ from sparksql.catalyst.expressions import (
 )
 from sparksql.catalyst.function import CallSite
 from sparksql.catalyst.generators import GeneratorCall
+from sparksql.catalyst.lambdas import UnresolvedLambda
 from sparksql.catalyst.windows import Over, WindowCall
 from sparksql.errors import error
 
@@ -62,13 +63,15 @@ def call_arguments(clause: Clause, node: u.UnresolvedFunction) -> Sequence[Expre
 def resolve_call(clause: Clause, node: u.UnresolvedFunction, args: list[Term], has_window: bool = False) -> Term:
     analysis, name = clause.analysis, node.name
     condition = None if node.filter is None else args.pop()
-    keys = [arg for arg in args if isinstance(arg.expression, u.WithinGroup)]
+    has_order = node.kinds & u.WithinGroup.kind
+    keys = [arg for arg in args if isinstance(arg.expression, u.WithinGroup)] if has_order else []
     if keys:
         args = args[: -len(keys)]
         if not analysis.functions.is_aggregate(name):
             syntax = "WITHIN GROUP"
             raise error("INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX", at=node.origin, name=name, syntax=syntax)
-    values, order = [arg.expression for arg in args], tuple([SortOrder(*key.expression.values) for key in keys])
+    values = [arg.expression for arg in args]
+    order = tuple([SortOrder(*key.expression.values) for key in keys]) if keys else ()
     if name in GROUPING_FUNCTIONS:
         return Term(_grouping_bits(clause, node, values), f"{name}({', '.join(arg.title for arg in args)})")
     if name == "struct" and condition is None and not node.distinct:
@@ -93,7 +96,8 @@ def resolve_call(clause: Clause, node: u.UnresolvedFunction, args: list[Term], h
         result = _placed(clause, node, result, [*values, *order] if guard is None else [*values, *order, guard])
     if name == "from_json" and isinstance(result.data_type, t.MapType):
         return Term(result, "entries")
-    args = list(map(closed_argument, args))
+    if node.kinds & UnresolvedLambda.kind:
+        args = list(map(closed_argument, args))
     return Term(result, call_title(analysis, node, args, condition, keys) if clause.titled else "")
 
 

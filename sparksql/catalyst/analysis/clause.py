@@ -51,7 +51,6 @@ class Clause:
         self.reaches_inside = False  # some column has to be exposed
         self.titled = False
         self.lambda_scopes: list[dict[str, LambdaVariable]] = []  # of each lambda that is open, innermost last
-        self._names: dict[int, NameIndex] = {}
         self._ids: dict[int, dict[int, Attribute]] = {}
 
     def resolve(self, root: Expression) -> Expression:
@@ -229,10 +228,10 @@ class Clause:
         return self.fields(term, fields, node.origin) if fields else term
 
     def _index(self, columns: Sequence[Attribute]) -> NameIndex:
-        # Indexes live only as long as the clause: a long chain of wide DataFrames would otherwise keep one each.
-        index = self._names.get(id(columns))
+        # Indexes live only as long as the analysis: a long chain of wide DataFrames would otherwise keep one each.
+        index = self.analysis.indexes.get(id(columns))
         if index is None:
-            index = self._names[id(columns)] = NameIndex(columns, self.analysis.key)
+            index = self.analysis.indexes[id(columns)] = NameIndex(columns, self.analysis.key)
         return index
 
     def _by_id(self, columns: Sequence[Attribute]) -> dict[int, Attribute]:

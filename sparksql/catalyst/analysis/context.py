@@ -15,7 +15,7 @@ from sparksql.errors import Origin, error
 from sparksql.settings import Settings, language
 
 if TYPE_CHECKING:
-    from sparksql.catalyst.analysis.scope import Resolved
+    from sparksql.catalyst.analysis.scope import NameIndex, Resolved
     from sparksql.catalyst.analysis.subqueries import Enclosing
 
 # Each use of a view or a common table expression copies it, so a few lines can describe a vast plan.
@@ -68,6 +68,7 @@ class Analysis:
         self.common_tables: list[dict[str, CommonTable]] = []  # of each WITH that is open, innermost last
         self.enclosing: list[Enclosing] = []  # of each subquery that is open, innermost last
         self.open_recursions = 0
+        self.indexes: dict[int, NameIndex] = {}  # by the identity of a scope's columns
         self._copied_nodes = 0
 
     def at(self, origin: Origin | None) -> CallSite:
