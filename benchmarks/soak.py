@@ -21,6 +21,7 @@ from benchmarks import servers
 
 _ENDLESS = "SELECT sum(id % 7) FROM range(1000000000000000)"
 _PATIENCE_SECONDS = 60
+_SETTLING_SECONDS = 60  # in a shorter run, the work in flight is still building up
 _ALLOWED_GROWTH = 1.2  # of memory, from the second quarter of the run to the last
 
 
@@ -154,8 +155,9 @@ def soak(server: servers.Running, seconds: float) -> Outcome:
         outcome.short_seconds += part.short_seconds
     time.sleep(0.5)
     outcome.busy_cores_after = process.cpu_percent(1) / 100
+    _, second, _, last = outcome.memory_by_quarter
     checks = {
-        "memory grew": outcome.memory_by_quarter[3] > outcome.memory_by_quarter[1] * _ALLOWED_GROWTH,
+        "memory grew": seconds >= _SETTLING_SECONDS and last > second * _ALLOWED_GROWTH,
         "work outlived its client": outcome.busy_cores_after > 0.1,
     }
     outcome.problems += [problem for problem, happened in checks.items() if happened]

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 # Generated code and Arrow take the GIL back after each call, and would wait 5 ms behind any thread that plans a query.
 _SWITCH_SECONDS = 0.0005
+_TIDY_SECONDS = 5
 
 
 def _port(text: str) -> int:
@@ -108,6 +109,8 @@ def serve(arguments: argparse.Namespace) -> None:
     import signal
     import threading
 
+    import pyarrow as pa
+
     from sparksql.server.admission import Admission
 
     try:
@@ -128,6 +131,7 @@ def serve(arguments: argparse.Namespace) -> None:
         print(f"Serving {server.url}", flush=True)
         if (web_ui := spark._application.runtime.ui) is not None:
             print(f"Web UI: {web_ui.url}", flush=True)
-        stop.wait()
+        while not stop.wait(_TIDY_SECONDS):
+            pa.default_memory_pool().release_unused()  # the allocator does this itself only while it is in use
         print("Stopping once the running statements have ended. A second signal cancels them.", file=sys.stderr)
         server.drain(hurry)

@@ -36,6 +36,7 @@ class Job:
         self.outcome: Literal["succeeded", "failed", "cancelled"] = "succeeded"
         self.failure: BaseException | None = None
         self.finished = threading.Event()
+        self.steps = 0  # of its tasks, roughly, where they take turns
         self.variables = contextvars.copy_context()  # its caller's, which hold the limits on paths
 
 

@@ -7,13 +7,13 @@ from __future__ import annotations
 
 import threading
 import time
-import weakref
 
 from sparksql.core.blocks import BlockStore
-from sparksql.core.jobs import Job, Task
+from sparksql.core.jobs import Task
 from sparksql.core.task import TaskContext
 
-_SHORT_JOB_SECONDS = 0.05  # of processor time
+# A step is about one batch through one operator. Time would make every job look long on a busy machine.
+_SHORT_JOB_STEPS = 64
 _TURN_SECONDS = 0.05
 # A turn lapses, since its holder may be waiting for a lock that a task without a turn holds.
 _LAPSE_SECONDS = 0.25
@@ -25,7 +25,6 @@ class Turns:
         self._holders: dict[threading.Event, float] = {}  # each with the start of its turn
         self._waiting: dict[threading.Event, None] = {}  # in order
         self._lock = threading.Lock()
-        self.seconds_used: weakref.WeakKeyDictionary[Job, float] = weakref.WeakKeyDictionary()
 
     def queue_up(self, ticket: threading.Event) -> None:
         """Ends the ticket's turn, if it has one. It is set when its next turn comes."""
@@ -58,17 +57,11 @@ class TurnTaking(TaskContext):
     def __init__(self, blocks: BlockStore, task: Task, turns: Turns) -> None:
         super().__init__(blocks, task.stage.id, task.partition, task.attempt)
         self._turns, self._job, self._ticket = turns, task.job, threading.Event()
-        self._counted: float | None = None  # its thread's clock, when it last added to the job's time
         self._turn_ends = 0.0
 
-    def _job_seconds(self) -> float:
-        now, used = time.thread_time(), self._turns.seconds_used
-        used[self._job] = used.get(self._job, 0.0) + (0.0 if self._counted is None else now - self._counted)
-        self._counted = now
-        return used[self._job]
-
     def check_killed(self) -> None:
-        if time.monotonic() > self._turn_ends and self._job_seconds() > _SHORT_JOB_SECONDS:
+        self._job.steps += 1
+        if self._job.steps > _SHORT_JOB_STEPS and time.monotonic() > self._turn_ends:
             self._turns.queue_up(self._ticket)
             while not self.killed and not self._ticket.wait(_LAPSE_SECONDS):
                 self._turns.hand_out()
@@ -76,6 +69,4 @@ class TurnTaking(TaskContext):
         super().check_killed()
 
     def end(self) -> None:
-        self._job_seconds()
-        if self._turn_ends:
-            self._turns.leave(self._ticket)
+        self._turns.leave(self._ticket)

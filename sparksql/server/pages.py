@@ -133,7 +133,7 @@ def _column_parts(form: _Form, place: int, spans: list[_Span], rows: int) -> Par
     ]
 
 
-def _fetched(start: int, has_more: bool, forms: list[_Form], spans: list[_Span]) -> Parts:
+def _fetched(start: int, has_more: bool, forms: list[_Form], spans: list[_Span], arrow: Parts | None = None) -> Parts:
     """The bytes of a `Fetched` message."""
     rows = sum(span.stop - span.start for span in spans)
     parts: Parts = [
@@ -143,7 +143,7 @@ def _fetched(start: int, has_more: bool, forms: list[_Form], spans: list[_Span])
     ]
     for place, form in enumerate(forms):
         parts += _column_parts(form, place, spans, rows)
-    return [*parts, STOP + STOP]
+    return [*parts, *(arrow or ()), STOP + STOP]
 
 
 _SUCCESS = field_header(TType.STRUCT, 1) + encoded(m.OK)
@@ -190,6 +190,8 @@ class Pager:
         while self.position < end and size < PAGE_BYTES:
             batches.append(self._result.read(self.position, end - self.position))
             self.position, size = self.position + batches[-1].num_rows, size + batches[-1].nbytes
-        data = ARROW.encode(concat_batches(batches, self._result.data_types)).to_pybytes() if batches else None
-        rows = m.RowSet(self._page_start, [], [], data)
-        return [encoded(m.Fetched(m.OK, self.position < self._result.rows, rows))]
+        parts: Parts = []
+        if batches:
+            data = ARROW.encode(concat_batches(batches, self._result.data_types))
+            parts = [struct.pack(">bhi", TType.STRING, 4, len(data)), memoryview(data)]
+        return _fetched(self._page_start, self.position < self._result.rows, [], [], parts)
