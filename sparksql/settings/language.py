@@ -52,6 +52,12 @@ CHECK_PLANS = Setting(
 CONCAT_BINARY_AS_STRING = Setting(
     "spark.sql.function.concatBinaryAsString", BOOLEAN, "false", "`concat` of binary values gives a string."
 )
+BINARY_STYLE = Setting(
+    "spark.sql.binaryOutputStyle",
+    one_of("HEX_DISCRETE", "HEX", "BASE64", "BASIC", "UTF-8"),
+    "HEX_DISCRETE",
+    "How `show`, `to_csv` and `to_xml` write binary values.",
+)
 TIME_PARSER_POLICY = Setting(
     "spark.sql.legacy.timeParserPolicy",
     one_of("CORRECTED", "EXCEPTION", "LEGACY"),

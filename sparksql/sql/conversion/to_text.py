@@ -14,7 +14,8 @@ from sparksql.catalyst.expressions import Attribute, Mode
 from sparksql.catalyst.function import CallSite
 from sparksql.columnar.arrays import plain
 from sparksql.functions.evaluator import evaluate
-from sparksql.settings import Settings
+from sparksql.functions.families.casts.binary_styles import BINARY_STYLES
+from sparksql.settings import Settings, language
 from sparksql.sql.conversion.to_python import ColumnReader
 
 _NARROWEST = 3
@@ -43,7 +44,8 @@ class _TextReader(ColumnReader):
 
     def leaves(self, array: pa.Array, data_type: t.DataType) -> list[Any]:
         if data_type == t.BINARY:
-            return [f"[{(value or b'').hex(' ').upper()}]" for value in array.to_pylist()]
+            write = BINARY_STYLES[self._site.settings[language.BINARY_STYLE]]
+            return [write(value or b"") for value in array.to_pylist()]
         column = Attribute("value", data_type, True, 0)
         [texts] = evaluate([cast_to(column, t.STRING, self._site, Mode.ANSI)], {column.id: array}, len(array))
         return super().leaves(plain(texts, t.STRING), t.STRING)

@@ -27,6 +27,7 @@ class FormatOptions:
 
     given: tuple[tuple[str, str], ...]
     session_zone: str
+    binary_style: str = language.BINARY_STYLE.default_text
 
     def get(self, name: str) -> str | None:
         return dict(self.given).get(name.lower())
@@ -62,7 +63,8 @@ def options_of(given: Expression | None, site: CallSite, fixed: Mapping[str, str
         pairs = evaluate_constant(given).value or ()
         if pairs and (given.data_type.keyType, given.data_type.valueType) != (t.STRING, t.STRING):
             raise error("INVALID_OPTIONS.NON_STRING_TYPE", at=site.origin, type=given.data_type.sql)
-    options = FormatOptions(tuple((name.lower(), value) for name, value in pairs if value is not None), site.zone)
+    named = tuple((name.lower(), value) for name, value in pairs if value is not None)
+    options = FormatOptions(named, site.zone, site.settings[language.BINARY_STYLE])
     for name, supported in {"locale": "en-us", "enableDateTimeParsingFallback": None, **fixed}.items():
         if (value := options.get(name)) is not None and value.lower() != supported:
             raise unsupported(f"the value '{value}' of the option {name}", site.origin)
