@@ -52,7 +52,7 @@ def write(function, rows, source, options):
 def test_a_batch_of_json_reads_as_its_rows_do(rows):
     def read(batch):
         found = [run(parsed_json, RECORD, batch, options=DEFAULTS, data_type=RECORD)]
-        found += [run(get_json_object, t.STRING, batch, path) for path in ("$.a", "$.c.b")]
+        found += [run(get_json_object, t.STRING, batch, path) for path in ("$.a", "$.c.b", "$.b[0]", "$.d[1]")]
         return [repr(column[: len(rows)]) for column in found]
 
     assert read(rows * 16) == read(rows)

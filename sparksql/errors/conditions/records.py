@@ -77,6 +77,10 @@ CONDITIONS = {
         e.SparkRuntimeException, "22023", "The key of an HMAC cannot be empty."
     ),
     "INVALID_XPATH": Condition(e.SparkRuntimeException, "22023", "The XPath is not valid: {problem}."),
+    "NOT_WRITABLE_AS_XML": Condition(e.SparkRuntimeException, "22023", "{what} is not allowed in XML."),
+    "DATATYPE_MISMATCH.INVALID_XML_SCHEMA": Condition(
+        e.AnalysisException, "42K09", "An XML element is read as a struct, not as {type}."
+    ),
     "MALFORMED_XML": Condition(e.SparkRuntimeException, "22023", "This is not an XML document: {text}"),
     "USER_RAISED_EXCEPTION": Condition(e.SparkRuntimeException, "P0001", "{errorMessage}"),
 }

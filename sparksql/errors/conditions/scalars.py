@@ -129,6 +129,9 @@ CONDITIONS = {
     "COLLECTION_SIZE_LIMIT_EXCEEDED.PARAMETER": Condition(
         e.SparkRuntimeException, "54000", "An array can have {most} elements at most, but this one would have {count}."
     ),
+    "INVALID_VECTOR_NORM_DEGREE": Condition(
+        e.SparkRuntimeException, "22023", "A norm has the degree 1, 2 or infinity, but not {degree}."
+    ),
     "NULL_MAP_KEY": Condition(e.SparkRuntimeException, "2200E", "A map's key cannot be NULL."),
     "DUPLICATED_MAP_KEY": Condition(e.SparkRuntimeException, "23505", "A map would have the key {key} twice."),
     "MAP_KEYS_AND_VALUES_DIFFER_IN_NUMBER": Condition(

@@ -38,8 +38,8 @@ from sparksql.functions.families.records.options import (
 )
 from sparksql.functions.families.records.values import (
     finished_records,
-    matches,
     read_values,
+    reads_as_date,
     without_corrupt_column,
 )
 from sparksql.functions.signature import ANY, TEXT
@@ -100,7 +100,7 @@ def _type_of(text: str | None, options: FormatOptions, timestamp: t.DataType) ->
     if number is not None and number.as_tuple().exponent == 0:
         kinds.append(decimal_type(number))
     kinds.append(t.DOUBLE)
-    if options.flag("preferDate", True) and (options.get("dateFormat") or matches(texts, r"^\d{4}-\d\d-\d\d$").all()):
+    if reads_as_date(text, options):
         kinds.append(t.DATE)
     kinds += [timestamp, t.TIMESTAMP, t.BOOLEAN]
     return next((kind for kind in kinds if not _values(texts, kind, options).null_count), t.STRING)

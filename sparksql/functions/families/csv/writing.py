@@ -20,12 +20,9 @@ from sparksql.functions.families.csv.dialect import FIXED_OPTIONS, Dialect
 from sparksql.functions.families.records.options import OPTIONS, FormatOptions, options_of
 from sparksql.functions.families.records.values import or_else, write_values
 from sparksql.functions.signature import ANY
-from sparksql.functions.vectors import per_row
 
 
 def _texts(array: pa.Array, data_type: t.DataType, options: FormatOptions) -> pa.Array:
-    if data_type == t.BINARY:
-        return per_row(lambda data: f"[{data.hex(' ').upper()}]", t.STRING, array)
     if not isinstance(data_type, t.NESTED_TYPES):
         return write_values(array, data_type, options)
     null = "" if (given := options.get("nullValue")) is None else " " + given

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-import re
+from collections.abc import Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sparksql.catalyst import types as t
-from sparksql.columnar.values import is_true, is_valid, scalar_of, spread
+from sparksql.columnar.values import is_true, is_valid, only_where, spread
+from sparksql.functions.families.casts.to_text import concatenated
+from sparksql.functions.families.collections.lists import Lists
+from sparksql.functions.families.records.values import matches, or_else
 from sparksql.functions.families.strings.text import Text
+from sparksql.functions.vectors import pick
 
 _FEW_ROWS = 16
 _LARGEST_BATCH = 1 << 30
-_NON_NUMBER = re.compile(rb"(?:NaN|Inf(?:inity)?)\s*[,\]}]")  # Arrow has other spellings of these than Spark
+_READ_OTHERWISE = r"\x00|(NaN|Inf|Infinity|-0)\s*[,\]}]"  # what may mean something else to Arrow than to Spark
 
 
 class Lines:
@@ -30,10 +33,9 @@ class Lines:
             return None
         if not is_true(pc.and_(pc.starts_with(present, "{"), pc.ends_with(present, "}"))).all():
             return None
-        data = Text(pc.binary_join_element_wise(present, scalar_of("", t.STRING), scalar_of("\n", t.STRING))).data
-        raw = data.tobytes()
-        if b"\0" in raw or ((b"NaN" in raw or b"Inf" in raw) and _NON_NUMBER.search(raw)):
+        if matches(present, _READ_OTHERWISE).any():
             return None
+        data = Text(concatenated(present, "\n")).data
         return Lines(pa.py_buffer(data), texts)
 
     def read(self, form: pa.StructType) -> pa.Array | None:
@@ -52,11 +54,24 @@ class Lines:
         structs = table.to_struct_array().combine_chunks()
         return spread(structs, is_valid(self.texts)) if self.texts.null_count else structs
 
-    def text_at(self, keys: tuple[str, ...]) -> pa.Array | None:
-        """The values under a chain of keys, if they are all strings, all integers or all booleans."""
+    def text_at(self, steps: Sequence[str | int]) -> pa.Array | None:
+        """The values under a chain of keys and indexes, if they are all strings, all integers or all booleans."""
         for form in (pa.string(), pa.int64(), pa.bool_()):
-            for key in reversed(keys):
-                form = pa.struct([(key, form)])
+            for step in reversed(steps):
+                form = pa.struct([(step, form)]) if isinstance(step, str) else pa.list_(form)
             if (found := self.read(form)) is not None:
-                return pc.struct_field(found, [0] * len(keys)).cast(pa.string())
+                return _followed(found, steps)
         return None
+
+
+def _followed(found: pa.Array, steps: Sequence[str | int]) -> pa.Array:
+    """A null under a key counts as absent, but one in an array is the text `null`."""
+    for step in steps:
+        if isinstance(step, str):
+            found = found.flatten()[0]
+            present = is_valid(found)
+        else:
+            lists = Lists.of(found)
+            present = lists.lengths > step
+            found = pick(lists.elements, lists.offsets[:-1] + step, present)
+    return only_where(or_else(found.cast(pa.string()), "null"), present)

@@ -107,8 +107,9 @@ def get_json_object(col: pa.Array, path: str) -> pa.Array:
     """The part of a JSON document at a path made of `$`, `.key`, `['key']`, `[0]` and `[*]`, or else NULL."""
     if (steps := _path_of(path)) is None:
         return pa.nulls(len(col), pa.string())
-    keys = tuple(step for step in steps if isinstance(step, str))
-    if keys and keys == steps and (lines := Lines.of(col)) and (found := lines.text_at(keys)) is not None:
+    chain = tuple(step for step in steps if isinstance(step, str | int))
+    leads_to_one_member = bool(chain) and chain == steps and isinstance(chain[0], str)
+    if leads_to_one_member and (lines := Lines.of(col)) and (found := lines.text_at(chain)) is not None:
         return found
     return per_row(functools.partial(_text_at, steps), t.STRING, col)
 

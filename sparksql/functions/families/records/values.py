@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -21,10 +23,11 @@ from sparksql.columnar.values import (
 )
 from sparksql.errors import error
 from sparksql.functions.families.casts import cast_array
+from sparksql.functions.families.casts.binary_styles import BINARY_STYLES
 from sparksql.functions.families.datetimes.parsing import parse_timestamps
 from sparksql.functions.families.datetimes.printing import print_timestamps
 from sparksql.functions.families.records.options import FormatOptions
-from sparksql.functions.vectors import integers
+from sparksql.functions.vectors import integers, per_row
 
 _PATTERNS: dict[t.DataType, tuple[str, str]] = {  # the option, and the pattern that is written without it
     t.DATE: ("dateFormat", "yyyy-MM-dd"),
@@ -71,6 +74,8 @@ def _read_moments(texts: pa.Array, pattern: str, data_type: t.DataType, zone: st
 
 
 def write_values(array: pa.Array, data_type: t.DataType, options: FormatOptions) -> pa.Array:
+    if data_type == t.BINARY:
+        return per_row(BINARY_STYLES[options.binary_style], t.STRING, array)
     if not isinstance(data_type, t.DatetimeType) or array.null_count == len(array):
         return cast_array(array, data_type, t.STRING, Mode.LEGACY, options.zone)
     zone = options.zone if data_type == t.TIMESTAMP else "UTC"
@@ -80,6 +85,12 @@ def write_values(array: pa.Array, data_type: t.DataType, options: FormatOptions)
 
 def read_value(text: str, data_type: t.DataType, options: FormatOptions) -> object:
     return internal_values(read_values(from_internal_values([text], t.STRING), data_type, options), data_type)[0]
+
+
+def reads_as_date(text: str, options: FormatOptions) -> bool:
+    """Whether inference tries DATE. With no pattern, only a whole date with no time is one."""
+    is_plain_date = re.fullmatch(r"\d{4}-\d\d-\d\d", text) is not None
+    return options.flag("preferDate", True) and (is_plain_date or options.get("dateFormat") is not None)
 
 
 def or_else(texts: pa.Array, default: str) -> pa.Array:

@@ -4,21 +4,24 @@ from __future__ import annotations
 
 import functools
 import re
-from decimal import Decimal
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Expression, Literal, Mode
 from sparksql.catalyst.function import CallSite
-from sparksql.columnar.values import internal_values, is_true, is_valid, only_where
+from sparksql.columnar.arrays import from_numpy
+from sparksql.columnar.values import internal_values, is_true, is_valid, numbers, only_where
 from sparksql.errors import error
 from sparksql.functions.arguments import Args, constant
 from sparksql.functions.entries import primitive, rewrite
 from sparksql.functions.families.casts import cast_array
-from sparksql.functions.families.casts.per_value import convert_each
+from sparksql.functions.families.casts.to_text import concatenated
+from sparksql.functions.families.records.values import or_else
+from sparksql.functions.families.strings.text import Text, from_bytes
 
 _ARGS: Args = {"col": t.STRING, "format": t.STRING}
 _LAYOUT = r"(S|MI)?(\$)?([09,]*)(\.)?([09]*)(S|MI)?(PR)?"
@@ -34,6 +37,7 @@ _FAULTS = (  # in the order in which Spark looks for them
     ("UNEXPECTED_TOKEN", rf"^(?!{_LAYOUT}$)", "has its parts in the wrong order"),
 )
 _LONGEST = 200
+_DIGIT = "1"  # stands for any digit of the number in a template
 _SIGNS = {"": "", "S": "[+-]?", "MI": "-?"}
 
 
@@ -126,11 +130,8 @@ def _sign_text(sign: str, negative: bool) -> str:
     return sign and ("-" if negative else "+" if sign == "S" else " ")
 
 
-def _written(layout: NumberFormat, value: Decimal) -> str:
-    whole, _, fraction = f"{value.copy_abs():f}".partition(".")
-    whole, fraction, negative = whole.lstrip("0"), fraction.rstrip("0"), value < 0
-    if len(whole) > layout.whole_digits or len(fraction) > len(layout.fraction):
-        whole, fraction = "#" * layout.whole_digits, "#" * len(layout.fraction)
+def _template(layout: NumberFormat, negative: bool, whole: str, fraction: str) -> str:
+    """The text around the digits of a number. Its length depends on the format alone."""
     digits = _whole_text(layout, whole.rjust(layout.whole_digits))
     text = "<" * (negative and bool(layout.brackets)) + _sign_text(layout.leading_sign, negative) + layout.dollar
     if not layout.dollar:  # the sign moves up to the first digit
@@ -139,7 +140,7 @@ def _written(layout: NumberFormat, value: Decimal) -> str:
     text += digits
     if layout.point:
         text = text[:-1] + "0" if text.endswith(" ") else text
-        text += "." + fraction.ljust(len(layout.fraction), "0") if layout.fraction else " "
+        text += "." + fraction if fraction else " "
     for mark in (_sign_text(layout.trailing_sign, negative), layout.brackets and (">" if negative else "  ")):
         kept = text.rstrip(" ")
         text = kept + mark + text[len(kept) :]
@@ -148,7 +149,24 @@ def _written(layout: NumberFormat, value: Decimal) -> str:
 
 @primitive("format_decimal")
 def _write(col: pa.Array, *, layout: NumberFormat, source: t.DataType) -> pa.Array:
-    return convert_each(col, source, t.STRING, functools.partial(_written, layout))
+    before, after = layout.whole_digits, len(layout.fraction)
+    texts = or_else(cast_array(col, source, t.STRING, Mode.ANSI, None), "0")
+    sign, whole, fraction = pc.extract_regex(texts, r"(?P<sign>-?)0*(?P<whole>\d*)\.?(?P<fraction>\d*?)0*$").flatten()
+    counts = numbers(pc.binary_length(whole))
+    fits = (counts <= before) & (numbers(pc.binary_length(fraction)) <= after)
+    digits = concatenated(pc.ascii_lpad(whole, before, "0"), pc.ascii_rpad(fraction, after, "0"))
+    shapes = 2 * np.where(fits, counts, -1) + numbers(pc.binary_length(sign))
+    width = len(_template(layout, False, "", "0" * after))
+    result = np.empty((len(col), width), np.uint8)
+    for shape in np.unique(shapes).tolist():
+        (count, negative), rows = divmod(shape, 2), shapes == shape
+        marks = ("#" * before, "#" * after) if count < 0 else (_DIGIT * count, _DIGIT * after)
+        template = np.frombuffer(_template(layout, bool(negative), *marks).encode(), np.uint8)
+        result[rows] = template
+        if count >= 0:
+            own = Text(digits.filter(from_numpy(rows))).data.reshape(-1, before + after)
+            result[np.ix_(rows, template == ord(_DIGIT))] = own[:, before - count :]
+    return from_bytes(width * np.arange(len(col) + 1), result.ravel(), pa.string())
 
 
 def formatted_number(site: CallSite, col: Expression, given: Expression) -> Expression:

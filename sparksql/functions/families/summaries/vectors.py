@@ -12,11 +12,9 @@ from sparksql.columnar.values import Numbers, from_numbers, is_valid, numbers
 from sparksql.errors import error
 from sparksql.functions.entries import primitive, rewrite
 from sparksql.functions.families.aggregates import collected
+from sparksql.functions.families.collections.geometry import VECTOR
 from sparksql.functions.families.collections.lists import Lists, counting
-from sparksql.functions.signature import TypeClass
 from sparksql.functions.vectors import offsets_of
-
-_VECTOR = TypeClass("ARRAY<FLOAT>", lambda found: isinstance(found, t.ArrayType) and found.elementType == t.FLOAT)
 
 
 @primitive("add_vectors", gives_null=True, fails=True)
@@ -39,13 +37,13 @@ def _added(groups: pa.Array, *, averages: bool) -> pa.Array:
     return Lists(offsets, from_numbers(totals, pa.float32())).array(lists.lengths > 0)
 
 
-@rewrite("vector_sum", args={"col": _VECTOR}, examples={"vector_sum(array(1F, 2F))": [1.0, 2.0]}, is_aggregate=True)
+@rewrite("vector_sum", args={"col": VECTOR}, examples={"vector_sum(array(1F, 2F))": [1.0, 2.0]}, is_aggregate=True)
 def vector_sum(site: CallSite, vector: Expression) -> Expression:
     """The sum of vectors of one length. Those with a NULL element are left out."""
     return _added.call(site, [collected(site, vector)], t.ArrayType(t.FLOAT, False), averages=False)
 
 
-@rewrite("vector_avg", args={"col": _VECTOR}, examples={"vector_avg(array(1F, 2F))": [1.0, 2.0]}, is_aggregate=True)
+@rewrite("vector_avg", args={"col": VECTOR}, examples={"vector_avg(array(1F, 2F))": [1.0, 2.0]}, is_aggregate=True)
 def vector_avg(site: CallSite, vector: Expression) -> Expression:
     """The mean of vectors of one length. Those with a NULL element are left out."""
     return _added.call(site, [collected(site, vector)], t.ArrayType(t.FLOAT, False), averages=True)

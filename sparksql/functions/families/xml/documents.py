@@ -47,8 +47,8 @@ def _refuse_entities(*_: object) -> NoReturn:
     raise unsupported("XML that declares entities or refers to declarations outside itself")
 
 
-def read_document(text: str) -> Node | None:
-    """The root, or None if the text is malformed."""
+def read_document(text: str, ignores_rest: bool = False) -> Node | None:
+    """The root, or None if the text is malformed. The rest is what follows the outermost element."""
     from xml.parsers import expat
 
     places = itertools.count(1)
@@ -68,8 +68,9 @@ def read_document(text: str) -> Node | None:
         if len(open_nodes) > _DEEPEST:
             raise unsupported(f"XML that is nested more than {_DEEPEST} levels deep")
         open_nodes.append(element := add(ELEMENT, name, None))
-        own = [pair for pair in sorted(attributes.items()) if pair[0].partition(":")[0] != "xmlns"]
-        element.attributes = [Node(ATTRIBUTE, key, value, element, next(places)) for key, value in own]
+        element.attributes = [
+            Node(ATTRIBUTE, key, value, element, next(places)) for key, value in sorted(attributes.items())
+        ]
 
     def end(_: str) -> None:
         end_text()
@@ -83,5 +84,6 @@ def read_document(text: str) -> Node | None:
     try:
         parser.Parse(text, True)
     except (expat.ExpatError, UnicodeError):
-        return None
+        is_whole = len(open_nodes) == 1 and any(node.kind == ELEMENT for node in open_nodes[0].children)
+        return open_nodes[0] if ignores_rest and is_whole else None
     return open_nodes[0]

@@ -86,7 +86,7 @@ def _siblings(node: Node) -> list[Node]:
 AXES: dict[str, Callable[[Node], Iterable[Node]]] = {  # each from the nearest node
     "self": lambda node: [node],
     "child": lambda node: node.children,
-    "attribute": lambda node: node.attributes,
+    "attribute": lambda node: [other for other in node.attributes if other.name.partition(":")[0] != "xmlns"],
     "parent": lambda node: [node.parent] if node.parent else [],
     "descendant": Node.descendants,
     "descendant-or-self": lambda node: [node, *node.descendants()],
