@@ -15,7 +15,7 @@ from sparksql.errors import Origin, PySparkException, error
 
 
 class _Condition(AboveSelect):
-    """An input column or a key of the groups wins over an alias of the select list, unless that list has a window function."""
+    """An input column or a key of the groups wins over an alias, unless the select list has a window function."""
 
     allows_windows = True
     inputs_win = False
