@@ -60,15 +60,17 @@ class Admission:
             problem = f"other machines can reach {host}, so it needs --password-file and --tls-cert"
             raise error("CANNOT_START_SERVER", problem=problem)
 
-    def check(self, connection: socket.socket, login: Login | None) -> None:
-        """`login` is None for a client that does without SASL."""
+    def check(self, connection: socket.socket, login: Login | None) -> str | None:
+        """The user's name, if a password proved it. `login` is None for a client that does without SASL."""
         if self._password_file is None:
             if peers.peer_uid(connection) != os.geteuid():
                 raise error("LOGIN_FAILED", reason="it serves only the operating-system user who started it")
-        elif login is None:
+            return None
+        if login is None:
             raise error("LOGIN_FAILED", reason="it needs a user and a password, by SASL PLAIN")
-        elif not self._is_right(self._password_file, login):
+        if not self._is_right(self._password_file, login):
             raise error("LOGIN_FAILED", reason="the user or the password is wrong")
+        return login.user
 
     @staticmethod
     def _is_right(path: str, login: Login) -> bool:

@@ -114,7 +114,7 @@ class Server:
             channel.socket.do_handshake()
         uses_sasl = channel.peek() == Sasl.START
         try:
-            self._admission.check(channel.socket, _read_login(channel) if uses_sasl else None)
+            service.user = self._admission.check(channel.socket, _read_login(channel) if uses_sasl else None)
             self._admit(channel, service)
         except PySparkException as failure:
             if uses_sasl:

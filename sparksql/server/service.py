@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 from sparksql.errors import error, unsupported
+from sparksql.functions.families.environment import LOGGED_IN_USER
 from sparksql.server import messages as m
 from sparksql.server import pages
 from sparksql.server.metadata import LISTINGS, Listing
@@ -97,6 +98,7 @@ class Service:
         self._shared, self._has_hung_up = shared, has_hung_up
         self._runtime = shared.spark._application.runtime
         self._limits = self._runtime.settings
+        self.user: str | None = None
         self._sessions: dict[bytes, _Session] = {}
         self._operations: dict[bytes, _Open] = {}
 
@@ -192,6 +194,7 @@ class Service:
         operation, handle, folders = Operation(self._runtime), m.OperationHandle(_new_id(), kind), self._shared.folders
 
         def run() -> None:
+            LOGGED_IN_USER.set(self.user)
             with confined_to(folders):
                 operation.run(work, timeout)
 

@@ -76,6 +76,14 @@ def test_with_a_password_file_everybody_must_log_in(serve, users):
         served.client()
 
 
+def test_current_user_is_whoever_asks_also_in_a_shared_view(serve, users):
+    passwords.set_password(users, "bob", "b")
+    served = serve(password_file=users)
+    ada, bob = served.client(login="\0ada\0sésame".encode()), served.client(login=b"\0bob\0b")
+    ada.query("CREATE VIEW me AS SELECT current_user() AS name")
+    assert [client.query("TABLE me") for client in (ada, bob)] == [[("ada",)], [("bob",)]]
+
+
 def test_the_password_file_is_private_and_salted(users):
     passwords.set_password(users, "bob", "sésame")
     assert stat.S_IMODE(os.stat(users).st_mode) == 0o600

@@ -5,6 +5,7 @@ from __future__ import annotations
 import getpass
 import secrets
 import time
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,8 @@ from sparksql.functions.signature import INTEGRAL, optional
 from sparksql.version import SPARK_VERSION, __version__
 
 _ROW_NUMBER_BITS = 33
+
+LOGGED_IN_USER: ContextVar[str | None] = ContextVar("logged-in user", default=None)  # set by the server
 
 
 class QueryTime(Call):
@@ -93,10 +96,16 @@ def current_catalog(site: CallSite) -> Expression:
     return Literal("spark_catalog", t.STRING)
 
 
+@primitive("user_name")
+def _user_name(*, rows: int) -> pa.Array:
+    # Not a literal from the start, since users share the analyzed plan of a view.
+    return repeat(Literal(LOGGED_IN_USER.get() or getpass.getuser(), t.STRING), rows)
+
+
 @rewrite("current_user session_user user", args={}, examples={"user() = current_user": True})
 def current_user(site: CallSite) -> Expression:
-    """The name of the account under which the engine runs."""
-    return Literal(getpass.getuser(), t.STRING)
+    """The user who logged in to the server, or else the account under which the engine runs."""
+    return _user_name.call(site, [], t.STRING)
 
 
 @rewrite("version", args={}, examples={"split(version(), ' ')[0]": SPARK_VERSION})
