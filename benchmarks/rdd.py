@@ -76,7 +76,7 @@ def main() -> int:
     parser.add_argument("--scale", type=float, default=1, help="the size of the inputs")
     parser.add_argument("--engines", nargs="+", choices=_ENGINES, default=_ENGINES)
     parser.add_argument("--programs", nargs="+", choices=PROGRAMS, default=list(PROGRAMS))
-    parser.add_argument("--repeats", type=int, default=2, help="warm passes")
+    parser.add_argument("--repeats", type=int, default=1, help="warm passes")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write each pass's times")
     options = parser.parse_args()
 
