@@ -5,6 +5,7 @@ import functools
 import importlib
 import itertools
 import re
+import runpy
 import string
 from collections import Counter
 from fnmatch import filter as matching
@@ -141,3 +142,9 @@ def test_paths_cited_in_docs_exist():
                     missing.append((doc.name, path))
     assert docs
     assert missing == []
+
+
+def test_the_reference_pages_are_current():
+    pages = runpy.run_path(str(ROOT / "docs" / "make_reference.py"))["pages"]()
+    stale = [path.name for path, text in pages.items() if path.read_text(encoding="utf-8") != text]
+    assert not stale, "run python docs/make_reference.py"
