@@ -103,7 +103,7 @@ def _parse_arguments() -> argparse.Namespace:
         default=list(CLIENTS),
         help="with none, only the soak runs (default: all)",
     )
-    add("--repeats", type=int, default=3, help="warm passes, of which each case's best counts (default: 3)")
+    add("--repeats", type=int, default=2, help="warm passes, of which each case's best counts (default: 2)")
     add("--soak", type=float, default=120, metavar="SECONDS", help="0 leaves it out (default: 120)")
     add("--json", type=Path, metavar="FILE", help="also write every measurement to this file")
     options = parser.parse_args()
