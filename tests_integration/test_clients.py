@@ -1,6 +1,7 @@
 """Real clients create, list, describe and query a view of every type, and see what they see with Spark's server."""
 
 import contextlib
+import gc
 import subprocess
 from pathlib import Path
 
@@ -110,6 +111,8 @@ def test_sqlalchemy(server, check, url):
         rows = connection.execute(sqlalchemy.select(table).where(table.c.n < 5).order_by(table.c.n)).all()
         seen = [inspector.get_schema_names(), inspector.get_table_names(), *map(repr, [*table.columns, *rows])]
         connection.exec_driver_sql(DROP)
+        del inspector, table
+        gc.collect()  # Impala's dialect leaves cursors open, which would later call a server that is gone
     engine.dispose()
     check(seen)
 

@@ -31,7 +31,7 @@ _REPEAT_SECONDS = 0.1
 _SEQUENCE = struct.Struct(">i")
 _HUNG_UP = select.POLLHUP | getattr(select, "POLLRDHUP", 0)
 
-_envelope: Callable[[type[Message], int], type[Message]] = functools.cache(envelope)
+_envelope: Callable[..., type[Message]] = functools.cache(envelope)
 
 
 class Sasl(enum.IntEnum):
