@@ -145,6 +145,6 @@ def test_paths_cited_in_docs_exist():
 
 
 def test_the_reference_pages_are_current():
-    pages = runpy.run_path(str(ROOT / "docs" / "make_reference.py"))["pages"]()
+    pages = runpy.run_path(str(PROJECT / "docs" / "make_reference.py"))["pages"]()
     stale = [path.name for path, text in pages.items() if path.read_text(encoding="utf-8") != text]
     assert not stale, "run python docs/make_reference.py"

@@ -101,7 +101,7 @@ class Loop:
         self.program, self._steps, self.sink = builder.program, builder.steps, sink
         operations = self.program.operations
         self.columns: list[tuple[str, int, int]] = [  # name, input and position of each column that the code may read
-            (column_name(operation), *operation.detail)
+            (column_name(operation), operation.detail[0], operation.detail[1])
             for operation in operations
             if operation.kind == "Column" and not isinstance(operation.type, t.NESTED_TYPES)
         ]

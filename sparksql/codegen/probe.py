@@ -56,7 +56,8 @@ class ProbeCode:
     @property
     def parts(self) -> list[Callable[[Vectors], tuple[Stage, Vectors]]]:
         """What emits each of its stages."""
-        matching, parts = self._matching, []
+        matching = self._matching
+        parts: list[Callable[[Vectors], tuple[Stage, Vectors]]] = []
         if self._probe.keys and not matching.keeps_unmatched:
             parts.append(self._reject_misses)
         if self.walks_chains:

@@ -28,17 +28,6 @@ from sparksql.sources.partitions import NULL_VALUE, inferred_type, unescaped
 _MOST_DEPTH = 50
 
 
-def all_nullable(data_type: t.DataType) -> Any:
-    """Any file may hold a NULL anywhere, whatever the schema promises."""
-    if isinstance(data_type, t.StructType):
-        return t.StructType([t.StructField(f.name, all_nullable(f.dataType), True, f.metadata) for f in data_type])
-    if isinstance(data_type, t.ArrayType):
-        return t.ArrayType(all_nullable(data_type.elementType))
-    if isinstance(data_type, t.MapType):
-        return t.MapType(all_nullable(data_type.keyType), all_nullable(data_type.valueType))
-    return data_type
-
-
 class _PartitionColumn:
     def __init__(self, name: str, data_type: t.DataType, is_inferred: bool, options: Options) -> None:
         if isinstance(data_type, t.NESTED_TYPES):
@@ -98,7 +87,8 @@ class FileSource(Source):
         for name, level in levels.items():
             ordinal = places.get(name, len(by_ordinal))
             by_ordinal[ordinal], self._levels[ordinal] = self._partition_columns[level].field, level
-        self._schema: t.StructType = all_nullable(t.StructType(list(by_ordinal.values())))
+        # Any file may hold a NULL anywhere, whatever the schema promises.
+        self._schema = t.StructType(list(by_ordinal.values())).toNullable()
 
     @abstractmethod
     def _infer_schema(self) -> t.StructType:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from sparksql.catalyst import plans as p
-from sparksql.catalyst import types as t
 from sparksql.catalyst import unresolved as u
 from sparksql.catalyst.analysis.context import Analysis, CommonTable
 from sparksql.catalyst.analysis.scope import Resolved, quoted, sealed
@@ -68,7 +67,8 @@ def resolve_recursive_union(analysis: Analysis, node: RecursiveUnion) -> Resolve
     *firsts, last = union.inputs
     first = analysis.resolve(analysis, firsts[0] if len(firsts) == 1 else union.replace(inputs=tuple(firsts)))
     anchor = _named(analysis, definition, first).plan
-    anchor = cast_columns(anchor, [[_with_nulls(column.data_type)] for column in anchor.output], analysis.site)
+    # Whether a later level has NULLs inside its values is not known until the step, which reads them, is resolved.
+    anchor = cast_columns(anchor, [[column.data_type.toNullable()] for column in anchor.output], analysis.site)
     depth, name = analysis.open_recursions, quoted([definition.name])
     table.plan = LatestLevel(tuple([Attribute(c.name, c.data_type, True, new_id()) for c in anchor.output]), depth)
     step = analysis.resolve(analysis, last)
@@ -91,17 +91,6 @@ def resolve_recursive_union(analysis: Analysis, node: RecursiveUnion) -> Resolve
         columns.append(Attribute(own.name, own.data_type, own.nullable or later.nullable, new_id()))
     cast = cast_columns(step.plan, [[column.data_type] for column in columns], analysis.at(union.origin))
     return sealed(Recursion(anchor, cast, tuple(columns), depth, definition.most_levels, origin=definition.origin))
-
-
-def _with_nulls(data_type: t.DataType) -> t.DataType:
-    """Whether a later level has NULLs inside its values is not known until the step, which reads them, is resolved."""
-    if isinstance(data_type, t.ArrayType):
-        return t.ArrayType(_with_nulls(data_type.elementType))
-    if isinstance(data_type, t.MapType):
-        return t.MapType(_with_nulls(data_type.keyType), _with_nulls(data_type.valueType))
-    if isinstance(data_type, t.StructType):
-        return t.StructType([t.StructField(field.name, _with_nulls(field.dataType)) for field in data_type.fields])
-    return data_type
 
 
 def _reads_level_by_level(step: p.LogicalPlan, depth: int) -> bool:

@@ -161,7 +161,7 @@ def is_repeatable(plan: p.LogicalPlan) -> bool:
     return (
         not plan.kinds & p.Limit.kind
         and is_deterministic(plan)
-        and not any(map(depends_on_order, [*plan.find_all(p.Aggregate), *plan.find_all(Window)]))
+        and not any(depends_on_order(node) for node in plan.walk() if isinstance(node, p.Aggregate | Window))
     )
 
 

@@ -11,7 +11,6 @@ from sparksql.catalyst import types as t
 from sparksql.columnar.arrays import BATCH_ROWS, arrow_type
 from sparksql.errors import error, unsupported
 from sparksql.settings import files as file_settings
-from sparksql.sources.files import all_nullable
 from sparksql.sources.options import Options
 from sparksql.sources.parquet.schema import SPARK_SCHEMA_KEY
 from sparksql.storage import files
@@ -50,7 +49,7 @@ class ParquetOutput:
         if t.TIMESTAMP in parts and (timestamps == "TIMESTAMP_MILLIS" or (self.as_int96 and t.TIMESTAMP_NTZ in parts)):
             raise unsupported("writing timestamps as TIMESTAMP_MILLIS, or as INT96 beside a TIMESTAMP_NTZ")
         self.schema = pa.schema([(field.name, arrow_type(field.dataType)) for field in schema])
-        self.spark_schema: str = all_nullable(schema).json()
+        self.spark_schema: str = schema.toNullable().json()
 
     def open(self, path: str) -> ParquetFile:
         return ParquetFile(path, self)

@@ -183,22 +183,12 @@ def _same_shape(one: t.DataType, other: t.DataType) -> bool:
     return shape(one) == shape(other)
 
 
-def _with_nulls(data_type: t.DataType) -> t.DataType:
-    if isinstance(data_type, t.ArrayType):
-        return t.ArrayType(_with_nulls(data_type.elementType))
-    if isinstance(data_type, t.MapType):
-        return t.MapType(_with_nulls(data_type.keyType), _with_nulls(data_type.valueType))
-    if isinstance(data_type, t.StructType):
-        return t.StructType([t.StructField(field.name, _with_nulls(field.dataType)) for field in data_type.fields])
-    return data_type
-
-
 def _declare_fold(name: str) -> None:
     def build(
         site: CallSite, col: Expression, start: Expression, merge: Expression, finish: Expression | None = None
     ) -> Expression:
         """Merges each element in turn into `initialValue`, and gives the result or what `finish` makes of it."""
-        total_type = _with_nulls(start.data_type)
+        total_type = start.data_type.toNullable()
         total: Slot = total_type, True
         step = closed(merge, total, element_slot(col))
         if not _same_shape(step.data_type, total_type):
