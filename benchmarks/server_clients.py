@@ -64,6 +64,7 @@ class Impyla(_Client):
         for statement in case:
             self._cursor.execute(statement)
             results.append(self._cursor.fetchall())
+            self._cursor.close_operation()
         return results
 
     def answer(self, result: list[Any]) -> list[str]:
@@ -80,6 +81,7 @@ class ImpylaColumns(Impyla):
         for statement in case:
             self._cursor.execute(statement)
             results.append(self._cursor.fetchcolumnar())
+            self._cursor.close_operation()
         return results
 
     def answer(self, result: list[Any]) -> list[str]:
