@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import hashlib
 import itertools
 import subprocess
@@ -68,6 +69,7 @@ class Impyla(_Client):
         return results
 
     def answer(self, result: list[Any]) -> list[str]:
+        gc.collect()  # or the client would collect a large fetch's garbage during the next case
         return [f"{len(rows)} rows, digest {hashlib.sha256(repr(rows).encode()).hexdigest()}" for rows in result]
 
 
