@@ -33,7 +33,8 @@ class Scheduler:
         self._free_slots: dict[str, int] = {}
         self._jobs: dict[Job, JobState] = {}
         self._map_outputs: dict[int, Outputs] = {}
-        self._new_job_id, self._new_stage_id, self._new_task_id = (itertools.count().__next__ for _ in range(3))
+        self._new_job_id, self._new_stage_id = (itertools.count().__next__ for _ in range(2))
+        self._tasks_started = 0
         self.add_executor(executor)
 
     @property
@@ -66,6 +67,7 @@ class Scheduler:
             for slower in stage.started.pop(partition):
                 self._executors[slower.place].kill(slower)
             stage.outputs.places[partition] = task.place
+            stage.outputs.first_readers[partition] = self._tasks_started
             stage.durations.append(seconds)
             if metrics:
                 job.metrics.update(metrics)
@@ -87,7 +89,7 @@ class Scheduler:
         if state := self._task_ended(task):
             stage = task.stage
             if isinstance(failure, FetchFailed) and failure.shuffle_id in self._map_outputs:
-                self._map_outputs[failure.shuffle_id].places.pop(failure.map_partition, None)
+                self._map_outputs[failure.shuffle_id].missed(failure.map_partition, task)
             elif isinstance(failure, BlockMissing) and failure.key is not None:
                 self.locations.remove(failure.key)
             # A reader finds lost blocks one at a time, so each has a count of its own.
@@ -244,7 +246,8 @@ class Scheduler:
         return None
 
     def _start(self, state: JobState, stage: Stage, partition: int, place: str) -> None:
-        task = Task(self._new_task_id(), state.job, stage, partition, place, self._clock())
+        task = Task(self._tasks_started, state.job, stage, partition, place, self._clock())
+        self._tasks_started += 1
         if place != DRIVER:
             task.rdds = stage_of(stage.rdd, self.locations.holds_all)[0]
             if any(rdd.cache_id is not None for rdd in task.rdds):

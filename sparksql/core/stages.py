@@ -19,6 +19,12 @@ class Outputs:
     def __init__(self) -> None:
         self.places: dict[int, str] = {}
         self.counted: set[int] = set()  # by accumulators, which must not count a lost output again
+        self.first_readers: dict[int, int] = {}  # the id of the first task that started after the output was written
+
+    def missed(self, partition: int, reader: Task) -> None:
+        """Forgets an output, unless the reader may have looked for an earlier one that has since been replaced."""
+        if reader.id >= self.first_readers.get(partition, 0):
+            self.places.pop(partition, None)
 
 
 class Stage:

@@ -197,6 +197,17 @@ def test_a_lost_map_output_alone_is_computed_again(cluster):
     assert (job.failure, len(job.results)) == (None, 3)
 
 
+def test_a_late_report_of_a_loss_spares_the_output_that_replaced_it(cluster):
+    dependency = shuffle(stage("map", 1))
+    job = cluster.submit(stage("reduce", 2, dependency))
+    cluster.succeed("map0")
+    cluster.fail("reduce0", FetchFailed(dependency.id, 0))
+    cluster.succeed("map0")
+    cluster.fail("reduce1", FetchFailed(dependency.id, 0))
+    cluster.drain()
+    assert (job.failure, cluster.history.count("map0")) == (None, 2)
+
+
 def test_recomputing_reaches_back_through_lost_outputs(cluster):
     first = shuffle(stage("a", 1))
     second = shuffle(stage("b", 1, first))
