@@ -24,13 +24,13 @@ from sparksql.settings import language
 from sparksql.sources.formats import open_output
 from sparksql.sources.listing import freeze_listings
 from sparksql.sources.options import Options
+from sparksql.sources.output import Output, OutputFile
 from sparksql.sources.partitions import folder_name
 from sparksql.storage import files, paths
 from sparksql.storage.commit import Placement, StagedFile, Staging, stage_file
 
 if TYPE_CHECKING:
     from sparksql.execution.query import QueryExecution
-    from sparksql.sources.parquet.writer import ParquetFile, ParquetOutput
 
 _PLACEMENTS = {
     "append": Placement.ADD,
@@ -80,7 +80,7 @@ class _Key(NamedTuple):
 
 
 class _Layout(NamedTuple):
-    output: ParquetOutput
+    output: Output
     stored: list[tuple[int, t.DataType]]  # the columns that go into the files
     keys: list[_Key]
     most_rows: int  # in one file
@@ -158,7 +158,7 @@ class _TaskWriter:
     def __init__(self, job: _Job, task: TaskContext) -> None:
         self._job, self._layout, self._task = job, job.layout, task
         self._folders: dict[str, _Folder] = {}
-        self._open: dict[_Folder, ParquetFile] = {}
+        self._open: dict[_Folder, OutputFile] = {}
         self._staged: list[StagedFile] = []
 
     def prepared(self, batch: pa.RecordBatch) -> pa.RecordBatch:

@@ -3,7 +3,7 @@ import urllib.parse
 
 import pytest
 
-from sparksql.errors import AnalysisException, UnsupportedOperationException
+from sparksql.errors import AnalysisException
 
 
 @pytest.fixture
@@ -68,17 +68,3 @@ def test_scan_metrics_tell_of_the_last_action(spark, folder):
     assert sorted(frame.collect()) == [(1, 1), (4, 1)]
     [scan] = frame.scanMetrics()
     assert 0 < scan["files_read"] <= 2
-
-
-@pytest.mark.parametrize(
-    "attempt",
-    [
-        lambda spark, path: spark.read.csv(path, header=True),
-        lambda spark, path: spark.read.format("csv").load(path),
-        lambda spark, path: spark.sql(f"SELECT * FROM csv.`{path}`"),
-        lambda spark, path: spark.range(1).write.format("csv").save(f"{path}/new"),
-    ],
-)
-def test_other_formats_are_refused_by_name(spark, tmp_path, attempt):
-    with pytest.raises(UnsupportedOperationException, match="csv"):
-        attempt(spark, str(tmp_path))

@@ -1,0 +1,6 @@
+"""`spark.read` and `df.write`."""
+
+from sparksql.sql.readwriter.reader import DataFrameReader
+from sparksql.sql.readwriter.writer import DataFrameWriter
+
+__all__ = ["DataFrameReader", "DataFrameWriter"]

@@ -1,0 +1,61 @@
+"""What readers and writers share: a format, options and paths."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
+
+from sparksql.errors import error
+from sparksql.sql.arguments import expect, option_text
+
+if TYPE_CHECKING:
+    pass
+
+PathLike: TypeAlias = str | os.PathLike[str]
+Paths: TypeAlias = PathLike | Sequence[PathLike]
+OptionValue: TypeAlias = str | bool | int | float | None
+
+
+def _path_text(path: PathLike) -> str:
+    expect("path", path, str, os.PathLike)
+    return os.fspath(path)
+
+
+def given_options(arguments: Mapping[str, Any], *others: str) -> dict[str, Any]:
+    """The options among a method's `locals()`, in which PySpark's signatures spell out each one."""
+    return {name: value for name, value in arguments.items() if name not in ("self", "path", "paths", *others)}
+
+
+class FormatOptions:
+    """The format and the options, whose names do not depend on case."""
+
+    def __init__(self) -> None:
+        self._format = "parquet"
+        self._options: dict[str, str] = {}
+
+    def format(self, source: str) -> Self:
+        expect("source", source, str)
+        self._format = source.lower()
+        return self
+
+    def option(self, key: str, value: Any) -> Self:
+        expect("key", key, str)
+        if value is None:
+            self._options.pop(key.lower(), None)
+        else:
+            self._options[key.lower()] = option_text(value)
+        return self
+
+    def options(self, **options: Any) -> Self:
+        for key, value in options.items():
+            self.option(key, value)
+        return self
+
+    def _with_paths(self, paths: Sequence[PathLike], options: dict[str, Any]) -> tuple[list[str], dict[str, str]]:
+        """The paths, which may also come as the option `path`, and the other options."""
+        others = dict(self.options(**{key: value for key, value in options.items() if value is not None})._options)
+        option = others.pop("path", None)
+        if option is not None and paths:
+            raise error("CANNOT_SET_TOGETHER", one="a path", other="the option `path`")
+        return list(map(_path_text, paths)) if option is None else [option], others
