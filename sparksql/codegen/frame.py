@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import enum
-from typing import Any
+from typing import Any, TypeAlias
 
-from sparksql.codegen.ir import I64, Code, Pointer, Type, Value
+from sparksql.codegen.ir import ENTRY, I64, Code, Pointer, Type, Value, new_module
 
 VECTOR = 2048  # rows that pass from stage to stage at a time; their row numbers stay in the first-level cache
 
@@ -20,49 +20,47 @@ class Status(enum.IntEnum):
 
 
 FIRST_FAILURE = -4
+Failure: TypeAlias = tuple[int, str, dict[str, str]]  # an operation or -1, a condition and its values
 
 
 class Unit:
-    """The functions of one loop, and what they note for their caller in `facts`."""
+    """The stages of one loop, and what they note for their caller in `facts`."""
 
-    def __init__(self, module: Any) -> None:
-        self.module = module
-        self.slots: dict[str, int] = {}
+    def __init__(self) -> None:
         self.scratch: dict[str, int] = {}  # bytes of each buffer that only the loop uses
-        self.failures: list[Any] = []
         self.memos: dict[str, list[str]] = {}  # name: the dictionary columns on whose codes it is keyed
-        self.facts: dict[str, Any] = {
-            "slots": self.slots,
-            "scratch": self.scratch,
-            "failures": self.failures,
-            "memos": self.memos,
-        }
-        self._functions = 0
+        self.facts: dict[str, Any] = {"scratch": self.scratch, "memos": self.memos}
 
     def new_stage(self) -> Stage:
-        self._functions += 1
-        stage = Stage(self, f"stage{self._functions}", 2)
-        stage.function.linkage = "internal"
-        return stage
+        return Stage(self, new_module())
 
 
 class Stage(Code):
-    """A function of the frame and, but for the entry, of a count of rows. It gives a count or a `Status`."""
+    """A function of the frame, its bindings and a count of rows. It gives a count or a `Status`.
 
-    def __init__(self, unit: Unit, name: str, arity: int) -> None:
-        super().__init__(unit.module, name, arity)
-        self.unit, self.name = unit, name
+    It numbers its slots and failures itself, and the bindings tell each slot's place in the frame. So its code names
+    no column and no neighbour, and serves every loop that has a stage like it.
+    """
+
+    def __init__(self, unit: Unit, module: Any) -> None:
+        super().__init__(module, ENTRY, 3)
+        self.unit = unit
+        self.cells: dict[str, Pointer] = {}
+        self.failures: list[Failure] = []
         self._loaded: dict[str, Value] = {}
         with self.at_entry():
-            self._frame = self.args[0].pointer(I64)
+            self._frame, self._bindings = (arg.pointer(I64) for arg in self.args[:2])
 
     @property
     def count(self) -> Value:
-        return self.args[1]
+        return self.args[2]
 
     def cell(self, name: str) -> Pointer:
         """A slot that the loop changes."""
-        return self._frame + self.unit.slots.setdefault(name, len(self.unit.slots))
+        if name not in self.cells:
+            with self.at_entry():
+                self.cells[name] = self._frame + self._bindings[len(self.cells)]
+        return self.cells[name]
 
     def slot(self, name: str) -> Value:
         """A slot's value when the stage starts."""
@@ -79,12 +77,6 @@ class Stage(Code):
         self.unit.scratch[name] = (VECTOR + 1) * element.width // 8
         return self.array(name, element)
 
-    def run(self, stage: Stage, count: Value) -> Value:
-        """Calls a stage, and passes on its status if it gives one."""
-        result = self.call(stage.name, self.args[0], count)
-        self.give_if(result < 0, result)
-        return result
-
     def failure(self, operation: int, name: str, values: dict[str, str]) -> int:
-        self.unit.failures.append([operation, name, values])
-        return FIRST_FAILURE + 1 - len(self.unit.failures)
+        self.failures.append((operation, name, values))
+        return FIRST_FAILURE + 1 - len(self.failures)

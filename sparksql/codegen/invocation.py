@@ -33,8 +33,8 @@ class _Frame:
     """One variant's code, with its slots and private buffers."""
 
     def __init__(self, loop: Loop, variant: Variant) -> None:
-        self.function = loop.compile(variant)
-        self.facts = self.function.facts
+        self.chain = loop.compile(variant)
+        self.facts = self.chain.facts
         self._places: dict[str, int] = self.facts["slots"]
         self.values = (ctypes.c_int64 * len(self._places))()
         self.address = ctypes.addressof(self.values)
@@ -112,10 +112,10 @@ class Invocation:
         """Runs to the end of the batch. It yields when the sink needs room, and resumes after that."""
         frame = self._frame
         assert frame is not None
-        while (status := frame.function.call(frame.address)) != Status.DONE:
+        while (status := frame.chain.run(frame.address)) != Status.DONE:
             self._check_killed()
             if status <= FIRST_FAILURE:
-                operation, name, values = frame.facts["failures"][FIRST_FAILURE - status]
+                operation, name, values = frame.chain.failure(frame.values, status)
                 raise error(name, at=self._loop.program.origins[operation] if operation >= 0 else None, **values)
             if status != Status.PAUSED:
                 yield Status(status)

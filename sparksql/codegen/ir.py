@@ -11,6 +11,7 @@ from llvmlite import ir
 Type: TypeAlias = Any
 Operand: TypeAlias = "Value | int | float"
 
+ENTRY = "entry"  # the one function of a module
 BOOL, I8, I16, I32, I64, I128 = (ir.IntType(bits) for bits in (1, 8, 16, 32, 64, 128))
 F32, F64 = ir.FloatType(), ir.DoubleType()
 _POINTER = ir.PointerType()
@@ -348,6 +349,10 @@ class Code:
         if function is None:
             function = ir.Function(self.module, ir.FunctionType(result, [I64] * len(args)), name)
         return Value(self, self.builder.call(function, [self.value(arg).to(I64).raw for arg in args]))
+
+    def call_at(self, address: Value, *args: Value) -> Value:
+        target = self.builder.inttoptr(address.raw, ir.FunctionType(I64, [I64] * len(args)).as_pointer())
+        return Value(self, self.builder.call(target, [arg.raw for arg in args]))
 
     def intrinsic(self, name: str, result: Type, args: Sequence[Value], overloads: Sequence[Type] = ()) -> Value:
         suffix = "".join(f".{kind.intrinsic_name}" for kind in overloads or [result])

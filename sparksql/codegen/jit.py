@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import functools
 import hashlib
@@ -9,16 +10,17 @@ import itertools
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import llvmlite
 import llvmlite.binding as llvm
 
 from sparksql.codegen.cache import CodeCache, Compiled, default_folder, source_digest
-from sparksql.codegen.ir import Code, Operand, Value, new_module
+from sparksql.codegen.ir import ENTRY, Code, Operand, Value, new_module
 
-ENTRY = "entry"
-_MOST_LOADED = 2000
+T = TypeVar("T")
+
+_MOST_LOADED = 5000
 _C_FUNCTIONS = ("memcmp", "memcpy", "memset", "bcmp", "clock_gettime")
 _HELPERS: dict[str, Helper] = {}
 
@@ -32,6 +34,14 @@ class NativeFunction:
         self.call = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * facts["arity"])(self.address)
 
 
+class _Trimmed(Exception):
+    """The cache on disk has a shape but has lost one of its parts."""
+
+
+def _trimmed() -> Compiled:
+    raise _Trimmed
+
+
 class _Jit:
     def __init__(self) -> None:
         llvm.initialize_native_target()
@@ -42,7 +52,7 @@ class _Jit:
         self._new_library_name = map("library{}".format, itertools.count()).__next__
         self._salt = f"{source_digest()} {llvmlite.__version__} {self._machine.triple} {self._cpu} {self._features}"
         self._disk = CodeCache(default_folder())
-        self._loaded: OrderedDict[str, NativeFunction] = OrderedDict()
+        self._loaded: OrderedDict[str, Any] = OrderedDict()
         self._lock = threading.RLock()
         self.compilations = 0
 
@@ -51,27 +61,64 @@ class _Jit:
         return target.create_target_machine(self._cpu, self._features, opt=1, reloc="pic", codemodel="small")
 
     def load(self, shape: str, generate: Callable[[Any], dict[str, Any]]) -> NativeFunction:
-        function = self._loaded.get(shape)
-        if function is not None:
-            return function
-        with self._lock:
-            if shape not in self._loaded:
-                key = hashlib.sha256(f"{self._salt} {shape}".encode()).hexdigest()
-                compiled = self._disk.get(key)
-                if compiled is None:
-                    self._disk.put(key, compiled := self._compile(generate))
-                self._loaded[shape] = self._link(compiled)
+        def compile_() -> Compiled:
+            module = new_module()
+            facts = generate(module)
+            return self._compile(module, str(module), facts)
+
+        return self._remembered(shape, lambda: self._link(self._stored(self._key(shape), compile_)))
+
+    def load_parts(
+        self,
+        shape: str,
+        generate: Callable[[], tuple[list[Any], dict[str, Any]]],
+        assemble: Callable[[list[NativeFunction], dict[str, Any]], T],
+    ) -> T:
+        """For a shape that is several modules. Each is known by its text, so it is compiled once for all shapes."""
+
+        def load() -> T:
+            key = self._key(shape)
+            if whole := self._disk.get(key):
+                with contextlib.suppress(_Trimmed):
+                    return assemble([self._part(part, _trimmed) for part in whole.facts["parts"]], whole.facts)
+            modules, facts = generate()
+            texts = list(map(str, modules))
+            facts["parts"] = list(map(self._key, texts))
+            parts = [
+                self._part(part, functools.partial(self._compile, module, text, {}))
+                for part, module, text in zip(facts["parts"], modules, texts)
+            ]
+            self._disk.put(key, Compiled(b"", facts))
+            return assemble(parts, facts)
+
+        return self._remembered(shape, load)
+
+    def _part(self, key: str, compile_: Callable[[], Compiled]) -> NativeFunction:
+        return self._remembered(key, lambda: self._link(self._stored(key, compile_)))
+
+    def _key(self, text: str) -> str:
+        return hashlib.sha256(f"{self._salt} {text}".encode()).hexdigest()
+
+    def _remembered(self, name: str, load: Callable[[], T]) -> T:
+        loaded = self._loaded.get(name)
+        if loaded is None:
+            with self._lock:
+                loaded = self._loaded[name] = self._loaded.get(name) or load()
                 if len(self._loaded) > _MOST_LOADED:
                     self._loaded.popitem(last=False)
-            return self._loaded[shape]
+        return loaded
 
-    def _compile(self, generate: Callable[[Any], dict[str, Any]]) -> Compiled:
-        module = new_module()
-        module.triple, module.data_layout = self._machine.triple, str(self._machine.target_data)
-        facts = generate(module)
+    def _stored(self, key: str, compile_: Callable[[], Compiled]) -> Compiled:
+        compiled = self._disk.get(key)
+        if compiled is None:
+            self._disk.put(key, compiled := compile_())
+        return compiled
+
+    def _compile(self, module: Any, text: str, facts: dict[str, Any]) -> Compiled:
         facts["arity"] = len(module.globals[ENTRY].args)
         facts["helpers"] = [name for name in module.globals if name in _HELPERS]
-        with llvm.create_context() as context, llvm.parse_assembly(str(module), context) as parsed:
+        with llvm.create_context() as context, llvm.parse_assembly(text, context) as parsed:
+            parsed.triple, parsed.data_layout = self._machine.triple, str(self._machine.target_data)
             parsed.verify()
             # The loops are written in their final shape, so the costly loop passes would find nothing to do.
             passes = llvm.create_new_module_pass_manager()

@@ -14,7 +14,7 @@ from sparksql.catalyst import expressions as e
 from sparksql.catalyst import types as t
 from sparksql.codegen import jit
 from sparksql.codegen.columns import Layout
-from sparksql.codegen.driver import Placed, drive
+from sparksql.codegen.driver import Chain, Placed, chain_facts
 from sparksql.codegen.frame import Stage, Unit
 from sparksql.codegen.join_index import IndexForm
 from sparksql.codegen.probe import Matching, Probe, ProbeCode
@@ -108,11 +108,11 @@ class Loop:
         self.step_count = len(self._steps)
         self._shape = repr(([operation[:] for operation in operations], self._steps, sink))
 
-    def compile(self, variant: Variant) -> jit.NativeFunction:
-        return jit.load(f"{self._shape} {variant}", lambda module: self._generate(module, variant))
+    def compile(self, variant: Variant) -> Chain:
+        return jit.jit().load_parts(f"{self._shape} {variant}", lambda: self._generate(variant), Chain)
 
-    def _generate(self, module: Any, variant: Variant) -> dict[str, Any]:
-        unit = Unit(module)
+    def _generate(self, variant: Variant) -> tuple[list[Any], dict[str, Any]]:
+        unit = Unit()
         layouts = {column[0]: layout for column, layout in zip(self.columns, variant.layouts)}
         vectors = Vectors(Inputs(self.program, layouts, frozenset()))
         levels: list[list[Placed]] = [[]]
@@ -127,10 +127,8 @@ class Loop:
                 if vectors.level == len(levels):
                     levels.append([])
                 levels[-1].append(Placed(stage, place))
-        drive(
-            unit, levels, [Placed(stage, len(self._steps)) for stage in self.sink.stages(unit, vectors, variant.hint)]
-        )
-        return unit.facts
+        levels.append([Placed(stage, len(self._steps)) for stage in self.sink.stages(unit, vectors, variant.hint)])
+        return [stage.module for level in levels for stage, _ in level], unit.facts | chain_facts(levels)
 
     def _read_after(self, place: int) -> set[int]:
         roots = list(self.sink.reads)

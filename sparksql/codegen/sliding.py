@@ -7,7 +7,6 @@ rows become the new front. A frame that only grows never has a front, so it adds
 
 from __future__ import annotations
 
-import ctypes
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -55,8 +54,7 @@ class _Shape(NamedTuple):
     arity: int
 
     def generate(self, module: Any) -> dict[str, Any]:
-        unit = Unit(module)
-        stage = Stage(unit, jit.ENTRY, 1)
+        stage = Stage(Unit(), module)
         site, accumulator = OperationSite(stage, 0, self.fields[0].type, dict(self.options)), self.function.emitter
 
         def state(name: str, place: Value) -> list[_BorrowingCell]:
@@ -95,7 +93,7 @@ class _Shape(NamedTuple):
             merge(state("result", frame), back)
         stage.cell("middle")[0], stage.cell("taken")[0] = middle.get(), taken.get()
         stage.finish()
-        return unit.facts
+        return {"slots": list(stage.cells), "failures": stage.failures}
 
 
 def accumulate_frames(
@@ -122,12 +120,12 @@ def accumulate_frames(
             buffers[f"{name}{n}"] = np.zeros(count * field.bits // 8, np.uint8)
             buffers[f"{name}{n}.flags"] = np.zeros(count, np.uint8)
     slots |= {name: buffer.ctypes.data for name, buffer in buffers.items()}
-    places = code.facts["slots"]
-    frame = (ctypes.c_int64 * len(places))(*[slots.get(name, 0) for name in sorted(places, key=places.get)])
+    places = {name: place for place, name in enumerate(code.facts["slots"])}
+    frame, bindings = np.array([slots.get(name, 0) for name in places], np.int64), np.arange(len(places))
     for first in range(0, len(starts), _FRAMES_PER_CALL):
         check_killed()
         frame[places["first"]], frame[places["last"]] = first, min(first + _FRAMES_PER_CALL, len(starts))
-        if (status := code.call(ctypes.addressof(frame))) != Status.DONE:
+        if (status := code.call(frame.ctypes.data, bindings.ctypes.data, 0)) != Status.DONE:
             _, name, values = code.facts["failures"][FIRST_FAILURE - status]
             raise error(name, at=call.origin, **values)
     return _as_array(fields[0], buffers["result0"], buffers["result0.flags"])
