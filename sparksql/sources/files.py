@@ -1,11 +1,12 @@
-"""What all formats of files share: paths, partition columns and the pruning of their folders."""
+"""What all formats of files share: paths, schemas, partition columns and the pruning of their folders."""
 
 from __future__ import annotations
 
 import contextlib
+import functools
 from abc import abstractmethod
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any, ClassVar
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from typing import Any, ClassVar, TypeVar
 
 import pyarrow as pa
 
@@ -13,19 +14,25 @@ from sparksql.catalyst import expressions as e
 from sparksql.catalyst import types as t
 from sparksql.catalyst.display import listed
 from sparksql.catalyst.plans import Scan
-from sparksql.catalyst.relation import ColumnStatistics
+from sparksql.catalyst.relation import ColumnStatistics, Statistics
 from sparksql.catalyst.subqueries import Subquery
-from sparksql.columnar.values import from_internal_values, internal_values, is_true
+from sparksql.columnar.values import from_internal_values, internal_values, is_true, repeat
+from sparksql.core.rdd import BaseRDD, SourceRDD
 from sparksql.errors import PySparkException, error
 from sparksql.functions.evaluator import evaluate
+from sparksql.settings import Settings, language
 from sparksql.settings import files as file_settings
-from sparksql.settings import language
-from sparksql.sources.base import Source
+from sparksql.sources.base import ScanContext, Source
 from sparksql.sources.listing import FileIndex, Located, Selection
 from sparksql.sources.options import Options
 from sparksql.sources.partitions import NULL_VALUE, inferred_type, unescaped
+from sparksql.sources.scanning import ColumnMaker, FileScan, PieceReader, Request, Share, reading
+from sparksql.storage.files import Entry
+
+T = TypeVar("T")
 
 _MOST_DEPTH = 50
+_BYTES_PER_VALUE = 8
 
 
 class _PartitionColumn:
@@ -77,7 +84,7 @@ class FileSource(Source):
         elif self.index.first_file is not None:
             fields = self._infer_schema().fields
         else:
-            raise error("UNABLE_TO_INFER_SCHEMA", format=self.format, paths=listed(list(self.index.patterns)) or "[]")
+            raise self.no_schema()
         options.check_distinct(field.name for field in fields)
         options.check_distinct(self.index.column_names)
 
@@ -87,12 +94,78 @@ class FileSource(Source):
         for name, level in levels.items():
             ordinal = places.get(name, len(by_ordinal))
             by_ordinal[ordinal], self._levels[ordinal] = self._partition_columns[level].field, level
+        self.stored_schema = t.StructType([f for o, f in by_ordinal.items() if o not in self._levels]).toNullable()
         # Any file may hold a NULL anywhere, whatever the schema promises.
         self._schema = t.StructType(list(by_ordinal.values())).toNullable()
 
     @abstractmethod
     def _infer_schema(self) -> t.StructType:
         """The columns in the files, of which there is at least one."""
+
+    @abstractmethod
+    def _reader(self, request: Request, selected: Sequence[Located]) -> PieceReader:
+        """For one scan of these files."""
+
+    def no_schema(self) -> PySparkException:
+        return error("UNABLE_TO_INFER_SCHEMA", format=self.format, paths=listed(list(self.index.patterns)) or "[]")
+
+    def from_each_file(self, look: Callable[[Entry], T]) -> Iterator[T]:
+        """For inference: what `look` finds in each file that is not passed over as missing or damaged.
+
+        Folders are listed only if more than the first result is taken.
+        """
+        ignored, first = self._ignored(self.options.settings), self.index.first_file
+
+        def entries() -> Iterator[Entry]:
+            yield from [first] if first else []
+            yield from (file.entry for file in self.index.select(lambda folders: folders).files if file.entry != first)
+
+        for entry in entries():
+            with reading(entry.path, ignored):
+                yield look(entry)
+
+    def _ignored(self, settings: Settings) -> tuple[str, ...]:
+        """The conditions for which the rest of a file is passed over."""
+        options = Options(self.options.texts, settings)
+        missing = options.or_setting("ignoreMissingFiles", file_settings.IGNORE_MISSING_FILES)
+        corrupt = options.or_setting("ignoreCorruptFiles", file_settings.IGNORE_CORRUPT_FILES)
+        conditions = ("FILE_NOT_EXIST",) * missing + ("CANNOT_READ_FILE_FOOTER", "NO_HINT") * corrupt
+        return tuple([f"FAILED_READ_FILE.{condition}" for condition in conditions])
+
+    def _estimated_rows(self, selected: Sequence[Located]) -> float:
+        return sum([file.entry.size for file in selected]) / (_BYTES_PER_VALUE * max(1, len(self.stored_schema)))
+
+    def statistics(self, scan: Scan) -> Statistics:
+        selected = self.select_files(scan).files
+        pairs = [(column, ordinal) for column, ordinal in zip(scan.columns, scan.ordinals) if ordinal in self._levels]
+        columns = {column.id: self.partition_statistics(selected, ordinal) for column, ordinal in pairs}
+        return Statistics(self._estimated_rows(selected), columns)
+
+    def read(self, scan: Scan, context: ScanContext) -> BaseRDD[pa.RecordBatch]:
+        settings, metrics, selection = context.settings, context.metrics, self.select_files(scan)
+        metrics[context.scan_id, "folders_read"] += selection.folders_read
+        metrics[context.scan_id, "folders_skipped"] += selection.folders_skipped
+        fields: list[t.StructField] = []
+        ids: list[int] = []
+        makers: list[ColumnMaker] = []
+        for column, ordinal in zip(scan.columns, scan.ordinals):
+            if ordinal in self._levels:
+                makers.append(functools.partial(_partition_column, self._levels[ordinal], column.data_type))
+            else:
+                field = self._schema.fields[ordinal]
+                makers.append(functools.partial(_stored_column, len(fields)))
+                fields.append(t.StructField(field.name, column.data_type, True, field.metadata))
+                ids.append(column.id)
+        limit = None if scan.filters else scan.limit
+        request = Request(context.scan_id, t.StructType(fields), tuple(ids), scan.filters, limit, settings)
+        reader = self._reader(request, selection.files)
+        shared = FileScan(request, reader, makers if len(makers) > len(fields) else None, self._ignored(settings))
+        most_bytes = max(1, settings[file_settings.MAX_PARTITION_BYTES])
+        tasks = shared.tasks(selection.files, self._values_of, most_bytes, context.runtime.parallelism, metrics)
+        return SourceRDD(f"Scan {self.describe()}", tasks, shared.read)
+
+    def _values_of(self, file: Located) -> tuple[Any, ...]:
+        return tuple([column.values[text] for column, text in zip(self._partition_columns, file.values)])
 
     def _typed_partition_columns(self, schema: t.StructType | None) -> list[_PartitionColumn]:
         options, settings, names = self.options, self.options.settings, self.index.column_names
@@ -179,6 +252,14 @@ class FileSource(Source):
     def _values(self, folders: Sequence[Located], level: int) -> pa.Array:
         column = self._partition_columns[level]
         return from_internal_values([column.values[folder.values[level]] for folder in folders], column.field.dataType)
+
+
+def _stored_column(place: int, share: Share, batch: pa.RecordBatch) -> pa.Array:
+    return batch.column(place)
+
+
+def _partition_column(level: int, data_type: t.DataType, share: Share, batch: pa.RecordBatch) -> pa.Array:
+    return repeat(e.Literal(share.values[level], data_type), batch.num_rows)
 
 
 def _implied(condition: e.Expression, columns: Collection[int]) -> e.Expression | None:

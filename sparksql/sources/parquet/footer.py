@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import mmap
 import threading
 import time
@@ -87,7 +88,8 @@ class Footer:
         _check_chunks(self.metadata, file_size)
         self.groups = [self.metadata.row_group(group) for group in range(self.metadata.num_row_groups)]
         self.group_rows: list[int] = [group.num_rows for group in self.groups]
-        self.rows = sum(self.group_rows)
+        self.first_rows = [0, *itertools.accumulate(self.group_rows)]
+        self.rows = self.first_rows.pop()
         if min(self.group_rows, default=0) < 0:
             raise ValueError("a row group has fewer than no rows")
         self.columns: list[Column] = []

@@ -2,40 +2,30 @@
 
 from __future__ import annotations
 
-import contextlib
 import re
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import pyarrow as pa
 
 from sparksql.catalyst import types as t
-from sparksql.catalyst.expressions import Attribute, Expression, Literal
+from sparksql.catalyst.expressions import Literal
 from sparksql.columnar.arrays import BATCH_ROWS, concat_columns, make_batch
 from sparksql.columnar.values import is_valid, numbers, repeat
 from sparksql.core.task import TaskContext
-from sparksql.errors import PySparkException, PySparkValueError, error, unsupported
-from sparksql.sources.listing import read_failure
+from sparksql.errors import PySparkValueError, error, unsupported
+from sparksql.settings import files as file_settings
 from sparksql.sources.parquet import statistics
-from sparksql.sources.parquet.footer import Column, Footer, footer_of, open_reader, remembered
+from sparksql.sources.parquet.footer import Column, Footer, footer_at, footer_of, open_reader, remembered
 from sparksql.sources.parquet.schema import Conversion, Mismatch, conversion, keeps_bounds
 from sparksql.sources.pruning import Bounds, chunks_to_read
+from sparksql.sources.scanning import Cut, Metrics, Piece, PieceReader, Request
 from sparksql.storage import files
 
 _MOST_BATCH_BYTES = 64 << 20
-MOST_BATCH_ROWS = BATCH_ROWS * 5 // 4
+_LEAST_BATCH_ROWS, MOST_BATCH_ROWS = 1 << 10, BATCH_ROWS * 5 // 4
 _FIRST_GREGORIAN_DAY = -141_427  # 1582-10-15
 _YEAR_1900_MICROSECONDS = -2_208_988_800_000_000
-
-
-class Piece(NamedTuple):
-    """A task's share of one file. Without `groups`, the task looks at the footer and chooses them."""
-
-    path: str
-    constants: Mapping[int, Any]  # the values of partition columns, by column id
-    groups: tuple[int, ...] | None = None
-    footer: bytes = b""  # the one by which the groups were chosen
 
 
 class Binding(NamedTuple):
@@ -95,44 +85,45 @@ def _without_ancient_dates(array: pa.Array, path: str) -> pa.Array:
     return array
 
 
-class ParquetScan(NamedTuple):
-    """What all tasks of one scan share."""
+class ParquetReader(PieceReader):
+    """A piece's note is the footer by which its row groups were chosen. If it has none, its task chooses them."""
 
-    id: int
-    columns: tuple[Attribute, ...]
-    names: Mapping[int, str]  # of the columns that come from the files, by id
-    filters: tuple[Expression, ...]
-    batch_rows: int
-    case_sensitive: bool
-    mapped: bool
-    ignored: tuple[str, ...]  # conditions for which the rest of a file is passed over
+    counts_bytes = True
 
-    @contextlib.contextmanager
-    def tolerating(self, metrics: Counter[Hashable]) -> Iterator[None]:
-        try:
-            yield
-        except PySparkException as failure:
-            if failure.getCondition() not in self.ignored:
-                raise
-            metrics[self.id, "files_ignored"] += 1
+    def __init__(self, request: Request, case_sensitive: bool, has_many_files: bool) -> None:
+        self.id, self.filters, limit = request.scan_id, request.filters, request.limit
+        self._fields = dict(zip(request.column_ids, request.schema))
+        self._batch_rows = MOST_BATCH_ROWS if limit is None else min(MOST_BATCH_ROWS, max(limit, _LEAST_BATCH_ROWS))
+        self._case_sensitive, self._has_many_files = case_sensitive, has_many_files
+        self._mapped = request.settings[file_settings.MEMORY_MAP] and bool(self._fields)
 
     def bindings(self, footer: Footer) -> dict[int, Binding]:
         """By id, for the columns that the file has."""
         return {
-            column.id: binding
-            for column in self.columns
-            if column.id in self.names
-            and (binding := bind(footer, self.names[column.id], column.data_type, self.case_sensitive))
+            column_id: binding
+            for column_id, field in self._fields.items()
+            if (binding := bind(footer, field.name, field.dataType, self._case_sensitive))
         }
 
-    def choose_groups(self, footer: Footer, metrics: Counter[Hashable]) -> dict[int, int]:
+    def cut(self, file: files.Entry, piece_bytes: int, metrics: Metrics) -> Iterable[Cut]:
+        # Of many files, only those that may have to be split are opened here. The tasks open the rest, side by side.
+        if self._has_many_files and file.size <= piece_bytes / 4:
+            return super().cut(file, piece_bytes, metrics)
+        footer, cuts = footer_at(file.path), []
+        for group, size in self.choose_groups(footer, metrics).items():
+            start = file.size * footer.first_rows[group] // footer.rows // piece_bytes * piece_bytes
+            piece = Piece(file, start, min(piece_bytes, file.size - start), (group,), footer.stored)
+            cuts.append(Cut(piece, size, size + footer.group_rows[group]))
+        return cuts
+
+    def choose_groups(self, footer: Footer, metrics: Metrics) -> dict[int, int]:
         """The row groups that may hold a wanted row, with the bytes to read of each. The others count as skipped."""
         bindings = self.bindings(footer)
 
         def bounds_of(column_id: int) -> Sequence[Bounds] | None:
             if binding := bindings.get(column_id):
                 return statistics.bounds(footer, binding.column.position) if binding.has_bounds else None
-            return [Bounds(rows, nulls=rows) for rows in footer.group_rows] if column_id in self.names else None
+            return [Bounds(rows, nulls=rows) for rows in footer.group_rows] if column_id in self._fields else None
 
         sizes = _group_bytes(footer, _positions(bindings)).stored
         groups = chunks_to_read(self.filters, len(sizes), bounds_of)
@@ -142,51 +133,42 @@ class ParquetScan(NamedTuple):
         metrics[self.id, "files_read" if chosen else "files_skipped"] += 1
         return chosen
 
-    def read(self, pieces: Sequence[Piece], task: TaskContext) -> Iterator[pa.RecordBatch]:
-        for piece in pieces:
-            task.check_killed()
-            with self.tolerating(task.metrics):
-                try:
-                    with files.InputFile(piece.path, self.mapped and bool(self.names)) as file:
-                        yield from self._read_piece(piece, file, task.metrics)
-                except MemoryError:
-                    raise
-                except (OSError, pa.ArrowException) as failure:
-                    raise read_failure(piece.path, failure) from None
+    def read(self, piece: Piece, task: TaskContext) -> Iterator[pa.RecordBatch]:
+        with files.InputFile(piece.file.path, self._mapped) as file:
+            yield from self._read_piece(piece, file, task.metrics)
 
-    def _read_piece(self, piece: Piece, file: files.InputFile, metrics: Counter[Hashable]) -> Iterator[pa.RecordBatch]:
+    def _read_piece(self, piece: Piece, file: files.InputFile, metrics: Metrics) -> Iterator[pa.RecordBatch]:
         footer = footer_of(file)
-        if piece.groups is not None and piece.footer != footer.stored:
+        if piece.parts and piece.note != footer.stored:
             raise OSError("it changed while it was being read")
-        groups = list(self.choose_groups(footer, metrics)) if piece.groups is None else piece.groups
+        groups = piece.parts or list(self.choose_groups(footer, metrics))
         bindings = self.bindings(footer)
         positions = _positions(bindings)
         sizes = _group_bytes(footer, positions)
         places = {position: place for place, position in enumerate(positions)}
         decoder = _Decoder(file, footer, positions)
 
-        def column_of(column: Attribute, parts: list[list[pa.Array]], rows: int) -> pa.Array:
-            binding = bindings.get(column.id)
+        def column_of(column_id: int, parts: list[list[pa.Array]], rows: int) -> pa.Array:
+            binding, data_type = bindings.get(column_id), self._fields[column_id].dataType
             if binding is None:
-                return repeat(Literal(piece.constants.get(column.id), column.data_type), rows)
+                return repeat(Literal(None, data_type), rows)
             try:
                 converted = [binding.convert(part) for part in parts[places[binding.column.position]]]
             except PySparkValueError as failure:
                 raise OSError(f"in the column `{binding.column.name}`, {failure.args[0]}") from None
-            return concat_columns(converted, column.data_type)
+            return concat_columns(converted, data_type)
 
         for run, batch_rows in self._runs(groups, footer.group_rows, sizes.uncompressed):
             metrics[self.id, "row_groups_read"] += len(run)
             metrics[self.id, "bytes_read"] += sum([sizes.stored[group] for group in run])
             for parts, rows in decoder.decode(run, batch_rows):
-                metrics[self.id, "rows_read"] += rows
-                yield make_batch([column_of(column, parts, rows) for column in self.columns], rows)
+                yield make_batch([column_of(column_id, parts, rows) for column_id in self._fields], rows)
 
     def _runs(
         self, groups: Sequence[int], group_rows: Sequence[int], group_bytes: Sequence[int]
     ) -> Iterator[tuple[list[int], int]]:
         """Small row groups together and large ones alone, each run with the rows of its batches."""
-        most_rows = self.batch_rows
+        most_rows = self._batch_rows
         run: list[int] = []
         rows = size = 0
         for group in [*groups, None]:
