@@ -7,12 +7,13 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
 
 from sparksql.errors import PySparkException, error
 
 MAX_PRECISION = 38
+MAX_TIME_PRECISION = 9
 
 
 class DataType:
@@ -142,6 +143,27 @@ class StringType(AtomicType):
     """UTF-8 text, compared byte by byte."""
 
 
+class SizedTextType(AtomicType):
+    """Text of at most `length` characters. Only a table's declared schema has it; in a query it is a string."""
+
+    def __init__(self, length: int) -> None:
+        self.length = length
+
+    def _parameters(self) -> tuple[Any, ...]:
+        return (self.length,)
+
+    def simpleString(self) -> str:
+        return f"{self.typeName()}({self.length})"
+
+
+class CharType(SizedTextType):
+    """Text that is padded with spaces to `length` characters."""
+
+
+class VarcharType(SizedTextType):
+    """Text of at most `length` characters."""
+
+
 class BinaryType(AtomicType):
     """Bytes."""
 
@@ -164,6 +186,19 @@ class TimestampNTZType(DatetimeType):
     @classmethod
     def typeName(cls) -> str:
         return "timestamp_ntz"
+
+
+class TimeType(AtomicType):
+    """A time of day, as nanoseconds since midnight, with `precision` digits after the second."""
+
+    def __init__(self, precision: int = 6) -> None:
+        self.precision = precision
+
+    def _parameters(self) -> tuple[Any, ...]:
+        return (self.precision,)
+
+    def simpleString(self) -> str:
+        return f"time({self.precision})"
 
 
 class AnsiIntervalType(AtomicType):
@@ -351,6 +386,85 @@ class StructType(DataType):
         return "".join(f"{line}\n" for line in ("root", *_tree_lines(self, " |", maxDepth or -1)))
 
 
+class OpaqueType(DataType):
+    """A type whose values are held as those of `sqlType()`, with parts that a query cannot name."""
+
+    @classmethod
+    def sqlType(cls) -> DataType:
+        raise error("NOT_IMPLEMENTED", problem=f"{cls.__name__} must define the class method `sqlType`.")
+
+
+class CalendarIntervalType(OpaqueType):
+    """Months, days and microseconds, none of which is a fixed number of another."""
+
+    @classmethod
+    def typeName(cls) -> str:
+        return "interval"
+
+    @classmethod
+    def sqlType(cls) -> StructType:
+        return StructType([StructField("months", INT), StructField("days", INT), StructField("microseconds", LONG)])
+
+
+class VariantType(OpaqueType, AtomicType):
+    """Semi-structured data, in the binary encoding that Parquet specifies."""
+
+    @classmethod
+    def sqlType(cls) -> StructType:
+        return StructType([StructField("value", BINARY), StructField("metadata", BINARY)])
+
+
+class UserDefinedType(OpaqueType):
+    """A type for a Python class, whose objects name it in their attribute `__UDT__`.
+
+    A subclass defines `sqlType`, `module`, `serialize` and `deserialize`.
+    """
+
+    @classmethod
+    def typeName(cls) -> str:
+        return cls.__name__.lower()
+
+    @classmethod
+    def module(cls) -> str:
+        """The module from which the subclass can be imported."""
+        return cls.__module__
+
+    @classmethod
+    def scalaUDT(cls) -> str:
+        """The name of the JVM class under which Spark stores the type, if it has one."""
+        return ""
+
+    def serialize(self, obj: Any) -> Any:
+        """The object as a Python value of `sqlType()`."""
+        raise error("NOT_IMPLEMENTED", problem=f"{type(self).__name__} must define `serialize`.")
+
+    def deserialize(self, datum: Any) -> Any:
+        """The reverse of `serialize`."""
+        raise error("NOT_IMPLEMENTED", problem=f"{type(self).__name__} must define `deserialize`.")
+
+    def simpleString(self) -> str:
+        return "udt"
+
+    @property
+    def sql(self) -> str:
+        return self.sqlType().sql
+
+    def jsonValue(self) -> dict[str, Any]:
+        names = {"class": self.scalaUDT(), "pyClass": f"{self.module()}.{type(self).__name__}"}
+        return {"type": "udt", **{k: name for k, name in names.items() if name}, "sqlType": self.sqlType().jsonValue()}
+
+    @classmethod
+    def fromJson(cls, json: dict[str, Any]) -> UserDefinedType:
+        """The subclass must be loaded already: a stored schema never makes us import or unpickle anything."""
+        pending = [UserDefinedType]
+        while pending:
+            pending += (kind := pending.pop()).__subclasses__()
+            same_in_spark = kind.scalaUDT() and kind.scalaUDT() == json.get("class")
+            if same_in_spark or f"{kind.module()}.{kind.__name__}" == json.get("pyClass"):
+                return kind()
+        raise error("CANNOT_PARSE_DATATYPE", value=f"{json.get('pyClass')}, whose module must be imported first")
+
+
 NULL = NullType()
 BOOLEAN = BooleanType()
 BYTE = ByteType()
@@ -364,8 +478,12 @@ BINARY = BinaryType()
 DATE = DateType()
 TIMESTAMP = TimestampType()
 TIMESTAMP_NTZ = TimestampNTZType()
+TIME = TimeType()
+CALENDAR_INTERVAL = CalendarIntervalType()
+VARIANT = VariantType()
 
-NESTED_TYPES = (ArrayType, MapType, StructType)
+CONTAINER_TYPES = (ArrayType, MapType, StructType)
+NESTED_TYPES = (*CONTAINER_TYPES, OpaqueType)  # what generated code leaves to Arrow
 FLOATING_TYPES = (FloatType, DoubleType)
 BYTES_TYPES = (StringType, BinaryType)
 
@@ -383,8 +501,37 @@ def parts_of(data_type: DataType) -> Iterator[DataType]:
             pending += (field.dataType for field in part.fields)
 
 
+def with_leaves(data_type: DataType, change: Callable[[DataType], DataType]) -> Any:
+    """The type with `change` applied to each part that is no array, map or struct."""
+    if isinstance(data_type, ArrayType):
+        return ArrayType(with_leaves(data_type.elementType, change), data_type.containsNull)
+    if isinstance(data_type, MapType):
+        key, value = with_leaves(data_type.keyType, change), with_leaves(data_type.valueType, change)
+        return MapType(key, value, data_type.valueContainsNull)
+    if isinstance(data_type, StructType):
+        return StructType(
+            [StructField(f.name, with_leaves(f.dataType, change), f.nullable, f.metadata) for f in data_type]
+        )
+    return change(data_type)
+
+
+def without_lengths(data_type: DataType) -> Any:
+    """The type as a query sees it, with STRING for each CHAR and VARCHAR."""
+    return with_leaves(data_type, lambda leaf: STRING if isinstance(leaf, SizedTextType) else leaf)
+
+
+def storage_type(data_type: DataType) -> Any:
+    """The type with each opaque part replaced by what holds it. Both have the same Arrow form."""
+    return with_leaves(data_type, lambda leaf: storage_type(leaf.sqlType()) if isinstance(leaf, OpaqueType) else leaf)
+
+
 def is_orderable(data_type: DataType) -> bool:
-    return not any(isinstance(part, MapType) for part in parts_of(data_type))
+    return all(
+        is_orderable(part.sqlType())
+        if isinstance(part, UserDefinedType)
+        else not isinstance(part, MapType | OpaqueType)
+        for part in parts_of(data_type)
+    )
 
 
 def quoted(name: str) -> str:
@@ -396,7 +543,9 @@ def from_json_value(value: str | dict[str, Any]) -> DataType:
     """The inverse of `jsonValue`."""
     if isinstance(value, str):
         return DataType.fromDDL(value)
-    nested = next((kind for kind in NESTED_TYPES if kind.typeName() == value.get("type")), None)
+    if value.get("type") == "udt":
+        return UserDefinedType.fromJson(value)
+    nested = next((kind for kind in CONTAINER_TYPES if kind.typeName() == value.get("type")), None)
     if nested is None:
         raise error("CANNOT_PARSE_DATATYPE", value=value)
     return nested.fromJson(value)
@@ -425,5 +574,7 @@ def _tree_lines(data_type: DataType, indent: str, levels: int) -> Iterator[str]:
         parts = [(field.name, field.dataType, f" (nullable = {field.nullable})") for field in data_type]
     for name, part, note in parts if levels else ():
         title = part.typeName() if isinstance(part, NESTED_TYPES) else part.jsonValue()
+        if isinstance(part, UserDefinedType) and part.scalaUDT():
+            title = part.simpleString()
         yield f"{indent}-- {name}: {title}{note.replace('True', 'true').replace('False', 'false')}"
         yield from _tree_lines(part, f"{indent}    |", levels - 1)

@@ -33,6 +33,9 @@ _ATOMIC_TYPES: dict[type[t.DataType], pa.DataType] = {
     t.FloatType: pa.float32(),
     t.DoubleType: pa.float64(),
     t.StringType: pa.string(),
+    t.CharType: pa.string(),
+    t.VarcharType: pa.string(),
+    t.TimeType: pa.time64("ns"),
     t.BinaryType: pa.binary(),
     t.DateType: pa.date32(),
     t.TimestampType: pa.timestamp("us", "UTC"),
@@ -56,6 +59,8 @@ def arrow_type(data_type: t.DataType) -> pa.DataType:
         # Arrow has no keys of the NULL type. A map of that type is empty, so any other serves.
         key_type = t.BOOLEAN if data_type.keyType == t.NULL else data_type.keyType
         return pa.map_(arrow_type(key_type), arrow_type(data_type.valueType))
+    if isinstance(data_type, t.OpaqueType):
+        return arrow_type(data_type.sqlType())
     assert isinstance(data_type, t.StructType), data_type
     return pa.struct([pa.field(field.name, arrow_type(field.dataType)) for field in data_type.fields])
 

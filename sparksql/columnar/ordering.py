@@ -45,6 +45,8 @@ def order_bytes(array: pa.Array, data_type: t.DataType) -> pa.Array:
     """
     if data_type == t.NULL or not len(array):
         return pa.nulls(len(array), pa.binary())
+    if isinstance(data_type, t.OpaqueType):
+        return order_bytes(array, data_type.sqlType())
     array = plain(array, data_type)
     if isinstance(data_type, t.BYTES_TYPES):
         return _join(pc.replace_substring(array.view(pa.binary()), b"\0", b"\0\1"), _END_OF_TEXT)

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from sparksql.catalyst import types as t
 from sparksql.columnar.arrays import INTEGER_OF_WIDTH, arrow_type, concat_columns, from_numpy, numpy_view, plain
+from sparksql.columnar.values import from_fields, from_numbers, is_valid, numbers
 from sparksql.errors import error
 
 _ATOMIC_TYPES: dict[pa.DataType, t.DataType] = {
@@ -53,6 +54,8 @@ def spark_type(foreign: pa.DataType) -> t.DataType:
         return t.BINARY
     if pa.types.is_timestamp(foreign):
         return t.TIMESTAMP if foreign.tz else t.TIMESTAMP_NTZ
+    if pa.types.is_time(foreign):
+        return t.TIME
     if pa.types.is_duration(foreign):
         return t.DayTimeIntervalType()
     if pa.types.is_map(foreign):
@@ -65,7 +68,10 @@ def spark_type(foreign: pa.DataType) -> t.DataType:
 
 
 def conform(array: pa.Array | pa.ChunkedArray, data_type: t.DataType) -> pa.Array:
-    """The same values as a plain or encoded column. Struct fields go by position; a value that does not fit raises."""
+    """The same values as a plain or encoded column. A value that does not fit raises.
+
+    Struct fields go by position, but a variant's `value` and `metadata` may come in either order.
+    """
     if isinstance(array, pa.ChunkedArray):
         return concat_columns([conform(chunk, data_type) for chunk in array.chunks], data_type)
     try:
@@ -76,8 +82,16 @@ def conform(array: pa.Array | pa.ChunkedArray, data_type: t.DataType) -> pa.Arra
 
 def _conform(array: pa.Array, data_type: t.DataType) -> pa.Array:
     foreign, target = array.type, arrow_type(data_type)
+    if isinstance(data_type, t.TimeType) and pa.types.is_time(foreign):
+        step = 10 ** (t.MAX_TIME_PRECISION - data_type.precision)
+        nanos = array.cast(target)
+        return from_numbers(numbers(nanos) // step * step, target, is_valid(nanos))
     if foreign == target:
         return array
+    if data_type == t.VARIANT and pa.types.is_struct(foreign) and foreign.names == ["metadata", "value"]:
+        array = from_fields(array.flatten()[::-1], is_valid(array), pa.struct(list(foreign)[::-1]))
+    if isinstance(data_type, t.OpaqueType) and not isinstance(foreign, pa.BaseExtensionType):
+        return _conform_part(array, data_type.sqlType())
     if isinstance(foreign, pa.BaseExtensionType):
         return _conform(array.storage, data_type)
     if pa.types.is_null(foreign):

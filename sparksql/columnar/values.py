@@ -120,6 +120,8 @@ def _offsets_of(values: Sequence[Sequence[Any]]) -> Numbers:
 
 def from_internal_values(values: Sequence[Any], data_type: t.DataType) -> pa.Array:
     """A plain array."""
+    if isinstance(data_type, t.OpaqueType):
+        return from_internal_values(values, data_type.sqlType())
     form, rows = arrow_type(data_type), len(values)
     if data_type == t.NULL:
         return pa.nulls(rows)
@@ -159,6 +161,8 @@ def internal_values(array: pa.Array, data_type: t.DataType) -> list[Any]:
     """The values of a plain or encoded array."""
     if data_type == t.NULL:
         return [None] * len(array)
+    if isinstance(data_type, t.OpaqueType):
+        return internal_values(array, data_type.sqlType())
     array = plain(array, data_type)
     if data_type == t.STRING:
         try:
@@ -166,7 +170,7 @@ def internal_values(array: pa.Array, data_type: t.DataType) -> list[Any]:
         except UnicodeDecodeError:
             raw = array.view(pa.binary()).to_pylist()
             return [None if value is None else value.decode(errors="surrogateescape") for value in raw]
-    if isinstance(data_type, t.DatetimeType | t.DayTimeIntervalType):
+    if isinstance(data_type, t.DatetimeType | t.TimeType | t.DayTimeIntervalType):
         return array.view(INTEGER_OF_WIDTH[array.type.bit_width]).to_pylist()
     if isinstance(data_type, t.StructType):
         found = _tuples(array, [field.dataType for field in data_type.fields])

@@ -24,11 +24,12 @@ _PLAIN_TYPES: dict[str, t.DataType] = {
         (("STRING",), t.STRING),
         (("BINARY",), t.BINARY),
         (("DATE",), t.DATE),
+        (("VARIANT",), t.VARIANT),
     )
     for name in names
 }
 TIMESTAMP_NAMES = ("TIMESTAMP", "TIMESTAMP_LTZ", "TIMESTAMP_NTZ")
-_MISSING_TYPES = ("TIME", "VARIANT", "GEOMETRY", "GEOGRAPHY")
+_MISSING_TYPES = ("GEOMETRY", "GEOGRAPHY")
 _MICROSECOND_DIGITS = 6
 _LONGEST_SIZE = 10  # digits
 
@@ -58,7 +59,12 @@ def read_type(cursor: Cursor, depth: int = 0) -> t.DataType:
     if key in ("CHAR", "CHARACTER", "VARCHAR") and len(sizes) <= 1:
         if not sizes:
             raise error("DATATYPE_MISSING_SIZE", at=origin, type=key)
-        return t.STRING
+        return (t.VarcharType if key == "VARCHAR" else t.CharType)(*sizes)
+    if key == "TIME" and len(sizes) <= 1:
+        cursor.accept("WITHOUT", "TIME", "ZONE")
+        if sizes and sizes[0] > t.MAX_TIME_PRECISION:
+            raise error("UNSUPPORTED_TIME_PRECISION", at=origin, precision=sizes[0])
+        return t.TimeType(*sizes)
     if key in TIMESTAMP_NAMES and sizes in ((), (_MICROSECOND_DIGITS,)):
         if key == "TIMESTAMP" and cursor.accept("WITHOUT", "TIME", "ZONE"):
             key = "TIMESTAMP_NTZ"
@@ -128,6 +134,4 @@ def _interval_type(cursor: Cursor) -> t.DataType:
         if unit := cursor.accept_any(*units):
             first = units.index(unit)
             return kind(first, units.index(cursor.expect_any(*units[first + 1 :])) if cursor.accept("TO") else first)
-    if cursor.at_name():
-        raise cursor.syntax_error()
-    raise unsupported("the type INTERVAL without units", cursor.origin(cursor.index - 1))
+    return t.CALENDAR_INTERVAL

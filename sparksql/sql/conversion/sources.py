@@ -20,7 +20,7 @@ SchemaLike: TypeAlias = t.DataType | str | Sequence[str] | None
 def engine_type(given: t.DataType | str, level: int = 0) -> Any:
     """A user's type or its text, checked, as a copy that the user cannot change. Metadata is left out."""
     if isinstance(given, str) and level == 0:
-        return t.DataType.fromDDL(given)
+        return t.without_lengths(t.DataType.fromDDL(given))
     if level > MOST_LEVELS:
         raise unsupported(f"types nested more than {MOST_LEVELS} levels deep")
     if isinstance(given, t.ArrayType):
@@ -33,14 +33,16 @@ def engine_type(given: t.DataType | str, level: int = 0) -> Any:
             expect("a field", field, t.StructField)
             expect("a field's name", field.name, str)
         return t.StructType([t.StructField(f.name, engine_type(f.dataType, level + 1), f.nullable) for f in given])
-    if not isinstance(given, t.AtomicType | t.NullType):
+    if not isinstance(given, t.AtomicType | t.OpaqueType | t.NullType):
         raise wrong_type("dataType", "a DataType", given)
+    if isinstance(given, t.TimeType) and not 0 <= given.precision <= t.MAX_TIME_PRECISION:
+        raise error("UNSUPPORTED_TIME_PRECISION", precision=given.precision)
     if isinstance(given, t.DecimalType):
         if not (0 <= given.scale <= given.precision and 1 <= given.precision <= t.MAX_PRECISION):
             allowed = f"1 to {t.MAX_PRECISION} digits, and a scale from 0 to that number"
             raise error("VALUE_NOT_ALLOWED", name="dataType", value=given, allowed=allowed)
         return t.DecimalType(given.precision, given.scale)
-    return given
+    return t.without_lengths(given)
 
 
 def given_schema(given: SchemaLike) -> tuple[t.StructType | None, tuple[str, ...], bool]:

@@ -59,7 +59,7 @@ def can_cast(source: t.DataType, target: t.DataType, mode: Mode) -> bool:
 
 
 def resolve_cast(child: Expression, target: t.DataType, site: CallSite, is_try: bool = False) -> Expression:
-    source, mode = child.data_type, Mode.TRY if is_try else site.mode
+    source, target, mode = child.data_type, t.without_lengths(target), Mode.TRY if is_try else site.mode
     if can_cast(source, target, mode):
         if isinstance(child, Literal) and child.value is None:
             return Literal(None, target, origin=site.origin)
