@@ -71,15 +71,16 @@ class Grouping(NamedTuple):
         room.finish()
         stages = [room]
         if self.keys:
-            stages += {"hash": self._find_by_hash, "codes": self._find_by_codes, "none": self._add_all}[hint](
-                unit, vectors
-            )
+            find = {"hash": self._find_by_hash, "codes": self._find_by_codes, "none": self._add_all}[hint]
+            stages += find(unit, vectors.narrowed(self.keys))
         # A stage that stores strings may run twice over a row, which does no harm to min, max, first and last alone.
-        plain = [place for place, each in enumerate(self.accumulations) if not each.keeps_strings]
+        # Merging one state at a time is as quick, and its code is nearly always compiled already.
+        alone = [place for place, each in enumerate(self.accumulations) if each.keeps_strings or each.merges]
+        plain = [place for place in range(len(self.accumulations)) if place not in alone]
         chunks = [
             plain[first : first + _ACCUMULATORS_PER_STAGE] for first in range(0, len(plain), _ACCUMULATORS_PER_STAGE)
         ]
-        chunks += [[place] for place, each in enumerate(self.accumulations) if each.keeps_strings]
+        chunks += [[place] for place in alone]
         return stages + [self._accumulate(unit, vectors, chunk) for chunk in chunks]
 
     def _key_values(self, row: Row) -> list[Datum]:
@@ -165,7 +166,8 @@ class Grouping(NamedTuple):
     def _accumulate(self, unit: Unit, vectors: Vectors, chunk: Sequence[int]) -> Stage:
         stage = unit.new_stage()
         in_registers: list[RegisterCell] = []
-        with vectors.each_row(stage) as (place, row):
+        reads = Grouping((), tuple([self.accumulations[number] for number in chunk])).reads
+        with vectors.narrowed(reads).each_row(stage) as (place, row):
             group = stage.scratch("found", I32)[place].to(I64) if self.keys else stage.value(0)
             for number in chunk:
                 each = self.accumulations[number]

@@ -32,21 +32,28 @@ class _Gather(NamedTuple):
     reads: tuple[int, ...]
 
     def stages(self, unit: Unit, vectors: Vectors, hint: None) -> list[Stage]:
-        forms = unit.facts["outputs"] = []
+        forms = unit.facts["outputs"] = [("", 0, False)] * len(self.reads)
         room = unit.new_stage()
         state = room.array("output", I64)  # rows so far, their strings' bytes, and where the current vector starts
         room.give_if((state[0] + room.count > room.slot("capacity")) | (state[1] > _MOST_STRING_BYTES), Status.FULL)
         state[2] = state[0]
         state[0] = state[0] + room.count
         room.finish()
-        stages = [room]
-        for first in range(0, len(self.reads), _COLUMNS_PER_STAGE):
+        # A stage that copies one column is nearly always compiled already. Computed ones may share subexpressions.
+        operations, stages = vectors.inputs.program.operations, [room]
+        computed = [number for number in self.reads if operations[number].kind != "Column"]
+        chunks = [[number] for number in self.reads if number not in computed]
+        chunks += [
+            computed[first : first + _COLUMNS_PER_STAGE] for first in range(0, len(computed), _COLUMNS_PER_STAGE)
+        ]
+        for chunk in chunks:
             stages.append(stage := unit.new_stage())
             state = stage.array("output", I64)
             start, string_bytes = state[2], Variable(stage, state[1])
-            with vectors.each_row(stage) as (place, row):
-                for number in self.reads[first : first + _COLUMNS_PER_STAGE]:
-                    forms.append(_write(row, number, f"output{len(forms)}", start + place, string_bytes))
+            with vectors.narrowed(chunk).each_row(stage) as (place, row):
+                for number in chunk:
+                    position = self.reads.index(number)
+                    forms[position] = _write(row, number, f"output{position}", start + place, string_bytes)
             state[1] = string_bytes.get()
             stage.finish()
         return stages

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -31,6 +31,12 @@ class Vectors(NamedTuple):
     def store(self, stage: Stage, place: Value, numbers: Mapping[int, Value]) -> None:
         for source in self.sources:
             stage.scratch(f"rows{self.level}.{source}", I32)[place] = numbers[source]
+
+    def narrowed(self, reads: Sequence[int]) -> Vectors:
+        """Without the inputs that these operations do not read, so that more loops can share a stage's code."""
+        program = self.inputs.program
+        wanted = {program.operations[leaf].detail[0] for leaf in program.leaves(reads)}
+        return self._replace(sources=tuple([source for source in self.sources if source in wanted]))
 
     @contextmanager
     def each_row(self, stage: Stage) -> Iterator[tuple[Value, Row]]:
