@@ -8,13 +8,14 @@ from __future__ import annotations
 
 import enum
 import itertools
+import json
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import field
 from typing import TYPE_CHECKING, Any, TypeAlias
 from typing import Literal as OneOf
 
 from sparksql.catalyst.tree import Node, derived
-from sparksql.catalyst.types import BOOLEAN, INT, DataType
+from sparksql.catalyst.types import BOOLEAN, INT, DataType, StructField
 
 if TYPE_CHECKING:
     from sparksql.catalyst.function import Function
@@ -101,6 +102,7 @@ class Attribute(Unfoldable):
     declared_nullable: bool
     id: int
     qualifier: tuple[str, ...] = ()
+    metadata: str = ""  # the user's notes on the column, as JSON
 
     @derived
     def nullable(self) -> bool:
@@ -113,6 +115,10 @@ class Attribute(Unfoldable):
     @property
     def attribute(self) -> Attribute:
         return self
+
+    @property
+    def as_field(self) -> StructField:
+        return StructField(self.name, self.data_type, self.nullable, json.loads(self.metadata or "{}"))
 
     def as_nullable(self) -> Attribute:
         return self if self.declared_nullable else self.replace(declared_nullable=True)
@@ -127,6 +133,7 @@ class Alias(Unfoldable):
     child: Expression
     name: str
     id: int
+    metadata: str | None = None  # None: that of the column which it renames
 
     @derived
     def data_type(self) -> DataType:
@@ -134,7 +141,10 @@ class Alias(Unfoldable):
 
     @derived
     def attribute(self) -> Attribute:
-        return Attribute(self.name, self.data_type, self.nullable, self.id)
+        metadata = self.metadata
+        if metadata is None:
+            metadata = self.child.metadata if isinstance(self.child, Attribute) else ""
+        return Attribute(self.name, self.data_type, self.nullable, self.id, (), metadata)
 
 
 NamedExpression: TypeAlias = Attribute | Alias
@@ -321,6 +331,16 @@ def int_literal(value: int) -> Literal:
 def alias(child: Expression, name: str) -> Alias:
     """A new column."""
     return Alias(child, name, new_id(), origin=child.origin)
+
+
+def metadata_text(metadata: Mapping[str, Any] | None) -> str:
+    return json.dumps(metadata) if metadata else ""
+
+
+def column_for(described: StructField) -> Attribute:
+    """A new column."""
+    metadata = metadata_text(described.metadata)
+    return Attribute(described.name, described.dataType, described.nullable, new_id(), (), metadata)
 
 
 def unalias(expression: Expression) -> Expression:

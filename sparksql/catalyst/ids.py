@@ -34,7 +34,8 @@ class _Renumbering(dict[int, int]):
             return node.child
         if isinstance(node, Scan) and not node.filters:  # most of the work in copying a view of a table
             columns = [
-                Attribute(c.name, c.data_type, c.declared_nullable, self[c.id], c.qualifier) for c in node.columns
+                Attribute(c.name, c.data_type, c.declared_nullable, self[c.id], c.qualifier, c.metadata)
+                for c in node.columns
             ]
             return node.replace(columns=tuple(columns))
         return node.map_expressions(self._expression)
@@ -46,9 +47,12 @@ class _Renumbering(dict[int, int]):
 
     def _expression_node(self, node: Expression) -> Expression:
         if isinstance(node, Attribute):
-            return Attribute(node.name, node.data_type, node.declared_nullable, self[node.id], node.qualifier)
+            return Attribute(
+                node.name, node.data_type, node.declared_nullable, self[node.id], node.qualifier, node.metadata
+            )
         if isinstance(node, Alias):
-            return Alias(node.child, node.name if self._keep_names else "", self[node.id], origin=node.origin)
+            name, metadata = (node.name, node.metadata) if self._keep_names else ("", None)
+            return Alias(node.child, name, self[node.id], metadata, origin=node.origin)
         if isinstance(node, OuterReference):
             return node.replace(id=self[node.id])
         return node.replace(plan=self.plan(node.plan)) if isinstance(node, Subquery) else node

@@ -11,10 +11,10 @@ from collections.abc import Callable
 from dataclasses import field
 from typing import TYPE_CHECKING, Self
 
-from sparksql.catalyst.expressions import Alias, Attribute, Expression, NamedExpression, SortOrder, new_id
+from sparksql.catalyst.expressions import Alias, Attribute, Expression, NamedExpression, SortOrder, column_for
 from sparksql.catalyst.relation import Relation
 from sparksql.catalyst.tree import Node, derived
-from sparksql.catalyst.types import StructField, StructType
+from sparksql.catalyst.types import StructType
 
 
 class LogicalPlan(Node):
@@ -41,7 +41,7 @@ class LogicalPlan(Node):
 
     @property
     def schema(self) -> StructType:
-        return StructType([StructField(column.name, column.data_type, column.nullable) for column in self.output])
+        return StructType([column.as_field for column in self.output])
 
     @property
     def expressions(self) -> tuple[Expression, ...]:
@@ -70,7 +70,7 @@ class Scan(LogicalPlan):
 
     @staticmethod
     def of(relation: Relation) -> Scan:
-        columns = tuple(Attribute(f.name, f.dataType, f.nullable, new_id()) for f in relation.schema.fields)
+        columns = tuple(map(column_for, relation.schema.fields))
         return Scan(relation, columns, tuple(range(len(columns))))
 
 
@@ -215,6 +215,14 @@ class Repartition(LogicalPlan):
     keys: tuple[Expression, ...]
     child: LogicalPlan
     shuffle: bool = True
+    by_number: bool = False  # the one key is the number of the row's partition
+
+
+class Observed(LogicalPlan):
+    """Passes all rows on. A query that holds it calls `measure` before it runs, and the optimizer never sees it."""
+
+    measure: Callable[[], None]
+    child: LogicalPlan
 
 
 class SubqueryAlias(LogicalPlan):
@@ -226,7 +234,12 @@ class SubqueryAlias(LogicalPlan):
     @derived
     def output(self) -> tuple[Attribute, ...]:
         qualifier = self.qualifier
-        return tuple([Attribute(c.name, c.data_type, c.declared_nullable, c.id, qualifier) for c in self.child.output])
+        return tuple(
+            [
+                Attribute(c.name, c.data_type, c.declared_nullable, c.id, qualifier, c.metadata)
+                for c in self.child.output
+            ]
+        )
 
 
 ONE_ROW = Values((), ((),))

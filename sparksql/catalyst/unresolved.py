@@ -36,6 +36,7 @@ class Star(UnresolvedExpression):
 
     target: tuple[str, ...] = ()
     excluded: tuple[UnresolvedAttribute, ...] = ()
+    pattern: str | None = None  # a regular expression that the columns' names must match
 
 
 class UnresolvedFunction(UnresolvedExpression):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import itertools
 from collections.abc import Iterator
 
@@ -17,17 +18,30 @@ from sparksql.core.task import TaskContext
 from sparksql.sources.base import ScanContext, Source
 from sparksql.sources.splits import row_edges
 
+_PICKLED_ROWS = 1024
+
 
 class ArrowSource(Source):
     """The columns of `table`, by position, as the fields of `schema`. By default a small table is one partition."""
 
-    def __init__(self, table: pa.Table, schema: StructType, partitions: int | None = None) -> None:
+    def __init__(
+        self, table: pa.Table, schema: StructType, partitions: int | None = None, from_list: bool = False
+    ) -> None:
+        self.from_list = from_list
+        self._edges: list[int] | None = None
         self._schema, self._partitions, self._rows = schema, partitions, table.num_rows
         self._columns = [conform(column, field.dataType) for column, field in zip(table.columns, schema, strict=True)]
 
     @property
     def schema(self) -> StructType:
         return self._schema
+
+    def sliced(self, count: int) -> ArrowSource:
+        """In the partitions that PySpark gives a list: it pickles the rows in batches, and shares those out."""
+        size = max(1, min(self._rows // count, _PICKLED_ROWS))
+        batches, source = -(-self._rows // size), copy.copy(self)
+        source._edges = [min(self._rows, batches * number // count * size) for number in range(count + 1)]
+        return source
 
     def describe(self) -> str:
         return f"in memory, {self._rows} rows"
@@ -40,7 +54,7 @@ class ArrowSource(Source):
         return ColumnStatistics(null_share=column.null_count / rows, width=column.nbytes / rows)
 
     def read(self, scan: Scan, context: ScanContext) -> BaseRDD[pa.RecordBatch]:
-        edges = row_edges(self._rows, context.runtime.parallelism, self._partitions)
+        edges = self._edges or row_edges(self._rows, context.runtime.parallelism, self._partitions)
         whole = make_batch([self._columns[ordinal] for ordinal in scan.ordinals], self._rows)
         splits = [whole.slice(start, stop - start) for start, stop in itertools.pairwise(edges)]
         return SourceRDD(f"Scan {self.describe()}", splits, _in_batches)

@@ -11,6 +11,7 @@ from sparksql.catalyst.analysis.clause import Clause
 from sparksql.catalyst.analysis.context import Analysis
 from sparksql.catalyst.analysis.grouping import Grouping, GroupingBits
 from sparksql.catalyst.analysis.having import Having
+from sparksql.catalyst.analysis.patterns import with_patterns
 from sparksql.catalyst.analysis.scope import Resolved, Scope, expose, quoted
 from sparksql.catalyst.analysis.sets import check_distinct_names
 from sparksql.catalyst.analysis.stars import expand_star
@@ -33,7 +34,7 @@ from sparksql.catalyst.expressions import (
 from sparksql.catalyst.plans import ONE_ROW, Filter, LogicalPlan, Project
 from sparksql.catalyst.subqueries import ScalarSubquery, Subquery
 from sparksql.errors import AnalysisException, Origin, PySparkException, error
-from sparksql.settings import language
+from sparksql.settings import frames, language
 
 
 class _SelectList(Clause):
@@ -47,10 +48,13 @@ class _SelectList(Clause):
         self.columns: list[NamedExpression] = []
         self.shared: set[int] = set()  # the aliases that later items use
         self._aliases: dict[str, list[Alias]] = {}
+        self._quotes_patterns = analysis.settings[frames.REGEX_COLUMN_NAMES]
 
     def add(self, item: Expression, is_key: bool) -> None:
+        if self._quotes_patterns or item.kinds & u.Star.kind:
+            item = with_patterns(self.analysis, item, self.scope.starred, self._quotes_patterns)
         if isinstance(item, Alias):
-            self.add_alias(item.child, item.name, item.origin)
+            self.add_alias(item, item.name, item.origin)
         elif isinstance(item, u.Star):
             self.columns += [named_column(term, item.origin) for term in expand_star(self, item)]
         else:
@@ -59,7 +63,11 @@ class _SelectList(Clause):
             self.columns.append(named_column(term._replace(column_name=None) if is_key else term, item.origin))
 
     def add_alias(self, child: Expression, name: str, origin: Origin | None) -> None:
-        column = Alias(self.resolve(child), name, new_id(), origin=origin)
+        written = unalias(child)
+        metadata = child.metadata if isinstance(child, Alias) else None
+        if metadata is None and written.children and not isinstance(written, Alias):
+            metadata = ""  # an idle cast resolves to its column, but is not that column
+        column = Alias(self.resolve(written), name, new_id(), metadata, origin=origin)
         self._aliases.setdefault(self.analysis.key(name), []).append(column)
         self.columns.append(column)
 
@@ -151,7 +159,7 @@ def named_column(term: Term, origin: Origin | None) -> NamedExpression:
     """A column that is only passed on keeps its id. `coalesce(a)` may resolve to a column too, but is a new one."""
     if isinstance(term.expression, Attribute) and term.name is not None:
         return term.expression
-    return Alias(term.expression, term.heading, new_id(), origin=origin)
+    return Alias(term.expression, term.heading, new_id(), "", origin=origin)
 
 
 def resolve_select(analysis: Analysis, node: u.Select, source: Resolved) -> Resolved:

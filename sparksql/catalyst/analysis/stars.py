@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from sparksql.catalyst import unresolved as u
 from sparksql.catalyst.analysis.context import Analysis
+from sparksql.catalyst.analysis.patterns import matching_columns
 from sparksql.catalyst.analysis.scope import NameIndex, is_qualified_by, quoted, unknown_column
 from sparksql.catalyst.analysis.titles import Term
 from sparksql.catalyst.display import listed
@@ -36,6 +37,8 @@ def expand_star(clause: Clause, star: u.Star, reaches_outside: bool = True) -> l
 
 def _targeted(clause: Clause, star: u.Star, reaches_outside: bool) -> list[Term]:
     scope, columns = clause.scope, clause.scope.starred
+    if star.pattern is not None:
+        return [Term(column, column.name, column.name) for column in matching_columns(clause.analysis, star, columns)]
     if star.target:
         hidden = [column for column in scope.hidden if is_qualified_by(column, star.target, clause.analysis.key)]
         clause.reaches_inside |= bool(hidden)

@@ -69,11 +69,11 @@ def resolve_extract(child: Expression, key: Expression, site: CallSite) -> Expre
     if isinstance(found, t.StructType):
         if name is None:
             raise error("INVALID_EXTRACT_FIELD_TYPE", at=site.origin, key=expression_text(key, ids=False))
-        position = _field_position(found, name, site)
+        position = field_position(found, name, site)
         return GET_STRUCT_FIELD.call(site, [child], found.fields[position].dataType, position=position)
     if isinstance(found, t.ArrayType):
         if isinstance(found.elementType, t.StructType) and name is not None:
-            position = _field_position(found.elementType, name, site)
+            position = field_position(found.elementType, name, site)
             field = found.elementType.fields[position]
             result = t.ArrayType(field.dataType, found.containsNull or field.nullable)
             return GET_ARRAY_STRUCT_FIELDS.call(site, [child], result, position=position)
@@ -92,7 +92,7 @@ def resolve_extract(child: Expression, key: Expression, site: CallSite) -> Expre
     raise error("INVALID_EXTRACT_BASE_FIELD_TYPE", at=site.origin, base=base, type=found.sql)
 
 
-def _field_position(struct: t.StructType, name: str, site: CallSite) -> int:
+def field_position(struct: t.StructType, name: str, site: CallSite) -> int:
     fold = str if site.settings[language.CASE_SENSITIVE] else str.lower
     positions = [position for position, found in enumerate(struct.names) if fold(found) == fold(name)]
     if not positions:

@@ -90,7 +90,7 @@ _SQL_NAMES = {
 # PySpark leaves these to SQL, and `import *` must not hide Python's own `int`, `len` or `map` behind them.
 _SQL_ONLY = """
     and any between bigint binary boolean case date decimal div double float if in int len luhn_check map mod not or
-    range smallint space string time timestamp timestampadd timestampdiff tinyint
+    range smallint space string time timestamp timestampadd timestampdiff tinyint drop_fields with_field
 """
 
 
