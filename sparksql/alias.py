@@ -11,6 +11,7 @@ from types import ModuleType
 _SAME_NAMES = """
     errors storagelevel sql sql.catalog sql.column sql.conf sql.dataframe sql.functions sql.group sql.readwriter
     sql.session sql.types sql.utils sql.window
+    sql.context sql.observation sql.plot sql.tvf testing testing.utils
 """
 _RDD_HOMES = {
     "rdd": "rdd",
@@ -23,6 +24,9 @@ MODULES = {
     "pyspark": "sparksql",
     **{f"pyspark.{name}": f"sparksql.{name}" for name in _SAME_NAMES.split()},
     **{f"pyspark.{core}{name}": f"sparksql.{home}" for name, home in _RDD_HOMES.items() for core in ("", "core.")},
+    "pyspark.sql.classic": "sparksql.sql",
+    "pyspark.sql.classic.column": "sparksql.sql.column",
+    "pyspark.sql.classic.dataframe": "sparksql.sql.dataframe",
     "pyspark.core": "sparksql.core",
     "pyspark.accumulators": "sparksql.rdd.shared",
     "pyspark.conf": "sparksql.rdd.conf",

@@ -18,6 +18,7 @@ from sparksql.catalyst.tree import Done
 from sparksql.core.rdd import BaseRDD
 from sparksql.core.runtime import Runtime
 from sparksql.errors import PySparkException
+from sparksql.execution.slicing import has_local_leaves, sliced
 from sparksql.settings import Settings
 from sparksql.sources.base import check_access, relations_in
 
@@ -130,7 +131,8 @@ class CacheManager:
         def query() -> QueryExecution:
             # Parts of the plan may be cached too. Only the whole must not be read from itself.
             others = [entry for entry in self._entries if not entry.matches(plan)]
-            return QueryExecution(_Swap(others).plan(plan), self._runtime, settings)
+            swapped = _Swap(others).plan(plan)
+            return QueryExecution(sliced(swapped, settings, self._runtime.parallelism), self._runtime, settings)
 
         def compute() -> BaseRDD[pa.RecordBatch]:
             return query().rdd
@@ -141,6 +143,7 @@ class CacheManager:
             return Statistics(estimator.rows(optimized), columns)
 
         is_laid_out = plan.contains(Repartition) or not all(sort.is_global for sort in plan.find_all(Sort))
+        is_laid_out |= has_local_leaves(plan)  # or a seeded sample would change once its input is cached
         return CachedSource(name, plan.schema, self._runtime, compute, estimate, keep_partitions=is_laid_out)
 
 

@@ -19,6 +19,7 @@ from sparksql.execution.generate import generate
 from sparksql.execution.joins import plan_join
 from sparksql.execution.physical import ExecutionContext, PhysicalPlan
 from sparksql.execution.pipeline import OpenPipeline
+from sparksql.execution.placing import numbered_exchange
 from sparksql.execution.reuse import find_repeats
 from sparksql.execution.steps import Define, filter_steps, hashable
 from sparksql.execution.windows import plan_window
@@ -137,6 +138,8 @@ class _Planner:
             orders = [order.replace(child=key) for order, key in zip(orders, keys)]
             return sorting.range_exchange(self.close(pipeline), orders, count)
         pipeline, keys = pipeline.with_columns([hashable(key) for key in node.keys])
+        if node.by_number:
+            return numbered_exchange(self.close(pipeline), keys[0], count)
         return exchange.hash_exchange(self.close(pipeline), keys, count)
 
     def _sort(self, unsorted: _Unsorted, most: int | None = None) -> OpenPipeline:

@@ -19,10 +19,12 @@ from sparksql.core.lineage import describe_stages
 from sparksql.core.rdd import BaseRDD
 from sparksql.core.runtime import Runtime
 from sparksql.core.task import TaskContext
+from sparksql.execution.observing import unobserved
 from sparksql.execution.physical import ExecutionContext, PhysicalPlan, physical_text
 from sparksql.execution.planner import plan_physical
 from sparksql.execution.profile import OperatorProfile, counted, profile_of, profile_text
 from sparksql.execution.recursion import Recursions
+from sparksql.execution.slicing import sliced_if_visible
 from sparksql.functions.families.environment import fix_query_time
 from sparksql.functions.registry import BUILT_IN
 from sparksql.lazy import cached_property
@@ -35,14 +37,17 @@ class QueryExecution:
     """Each phase is computed on first use. Make a new one for each action, so that it sees current data."""
 
     def __init__(self, analyzed: LogicalPlan, runtime: Runtime, settings: Settings, text: str | None = None) -> None:
-        self.analyzed, self.text = analyzed, text
+        self._measures: list[Callable[[], None]] = []
+        self.analyzed, self.text = unobserved(analyzed, self._measures), text
+        self.job_properties: dict[str, str] = {}
         self.context = ExecutionContext(runtime, settings)
         self._estimator = Estimator()
         self._has_recursed = False
 
     @cached_property
     def optimized(self) -> LogicalPlan:
-        return optimize(fix_query_time(self.analyzed), self.context.settings, BUILT_IN, self._estimator)
+        plan = optimize(fix_query_time(self.analyzed), self.context.settings, BUILT_IN, self._estimator)
+        return sliced_if_visible(plan, self.context.settings, self.context.runtime.parallelism)
 
     @cached_property
     def physical(self) -> PhysicalPlan:
@@ -51,6 +56,8 @@ class QueryExecution:
     @property
     def rdd(self) -> BaseRDD[pa.RecordBatch]:
         """Batches whose columns may be encoded. Recursive queries are run to their end first."""
+        for measure in self._measures:
+            measure()
         if self.optimized.contains(Recursion) and not self._has_recursed:
             plan = Recursions(self.context, plan_physical).computed(self.optimized)
             self.physical = plan_physical(plan, self.context, self._estimator)
@@ -63,7 +70,12 @@ class QueryExecution:
         """Applies the action to each partition of `rdd`, inside its task. The web UI learns of the query here."""
         runtime = self.context.runtime
         with nullcontext() if runtime.ui is None else runtime.ui.running(self):
-            return runtime.run_job(self.rdd, action, partitions, self.context.metrics)
+            rdd = self.rdd
+            runtime.set_properties(self.job_properties)
+            try:
+                return runtime.run_job(rdd, action, partitions, self.context.metrics)
+            finally:
+                runtime.set_properties(dict.fromkeys(self.job_properties))
 
     def to_table(self) -> pa.Table:
         """The whole result, with plain columns."""

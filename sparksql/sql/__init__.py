@@ -3,8 +3,10 @@
 from sparksql.sql import functions, types
 from sparksql.sql.catalog import Catalog
 from sparksql.sql.column import Column
+from sparksql.sql.context import HiveContext, SQLContext
 from sparksql.sql.dataframe import DataFrame, DataFrameNaFunctions, DataFrameStatFunctions
 from sparksql.sql.group import GroupedData
+from sparksql.sql.observation import Observation
 from sparksql.sql.readwriter import DataFrameReader, DataFrameWriter
 from sparksql.sql.row import Row
 from sparksql.sql.session import SparkSession
@@ -19,7 +21,10 @@ __all__ = [
     "DataFrameStatFunctions",
     "DataFrameWriter",
     "GroupedData",
+    "HiveContext",
+    "Observation",
     "Row",
+    "SQLContext",
     "SparkSession",
     "Window",
     "WindowSpec",
