@@ -1,18 +1,22 @@
-"""Writes the reference pages from the registries: `python docs/make_reference.py`."""
+"""Writes the reference pages and the stub of `functions` from the registries: `python docs/make_reference.py`."""
 
 from __future__ import annotations
 
 import inspect
 import itertools
+import textwrap
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from sparksql.errors.catalog import all_conditions
 from sparksql.functions.entries import Entry
 from sparksql.functions.registry import ENTRIES
 from sparksql.settings import DECLARED
+from sparksql.sql import functions as public
 
 FOLDER = Path(__file__).parent / "reference"
+STUB = Path(__file__).parent.parent / "sparksql" / "sql" / "functions" / "__init__.pyi"
 NOTICE = "`docs/make_reference.py` writes this page from the source."
 
 
@@ -75,8 +79,36 @@ def errors() -> str:
     return "\n\n".join(["# Errors", f"{about} {NOTICE}", _table(["Condition", "Class", "SQLSTATE", "Message"], rows)])
 
 
+def _definition(name: str, function: Any) -> str:
+    parameters = [
+        f"*{each.name}: Any"
+        if each.kind is each.VAR_POSITIONAL
+        else f"{each.name}: Any{' = ...' * (each.default is None)}"
+        for each in inspect.signature(function).parameters.values()
+    ]
+    summary = " ".join(function.__doc__.partition("\n\n")[0].split()).replace("\\", "\\\\").replace('"', "'")
+    doc = textwrap.fill(f'"""{summary}"""', 120, initial_indent=" " * 4, subsequent_indent=" " * 4)
+    return f"def {name}({', '.join(parameters)}) -> Column:\n{doc}"
+
+
+def stub() -> str:
+    """What editors and type checkers read in place of `functions`, whose members are made on first use."""
+    imports, definitions = [], []
+    for name in dir(public):
+        member = getattr(public, name)
+        if member.__module__ == public.__name__ and hasattr(member, "__signature__"):
+            definitions.append(_definition(name, member))
+        else:
+            imports.append(f"from {member.__module__} import {name} as {name}")
+    head = f"# {NOTICE.replace('page', 'file')}\n# fmt: off\n# ruff: noqa\nfrom typing import Any\n"
+    if "Column" not in dir(public):
+        imports.append("from sparksql.sql.column import Column as Column")
+    return "\n".join([head, *sorted(imports), "", *definitions])
+
+
 def pages() -> dict[Path, str]:
-    return {FOLDER / f"{page.__name__}.md": page() + "\n" for page in (functions, settings, errors)}
+    reference = {FOLDER / f"{page.__name__}.md": page() + "\n" for page in (functions, settings, errors)}
+    return reference | {STUB: stub() + "\n"}
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         TaskContext,
         inheritable_thread_target,
     )
+    from sparksql.sql.context import HiveContext, SQLContext
     from sparksql.sql.row import Row
     from sparksql.storagelevel import StorageLevel
 
@@ -29,9 +30,11 @@ __all__ = [
     "AccumulatorParam",
     "BarrierTaskContext",
     "Broadcast",
+    "HiveContext",
     "InheritableThread",
     "RDDBarrier",
     "Row",
+    "SQLContext",
     "SparkConf",
     "SparkContext",
     "SparkFiles",
@@ -58,10 +61,17 @@ _RDD_NAMES = {
 _HOMES = {
     **{name: f"sparksql.{home}" for home, names in _RDD_NAMES.items() for name in names.split()},
     "connect": "sparksql.client",
+    "HiveContext": "sparksql.sql.context",
+    "SQLContext": "sparksql.sql.context",
     "Row": "sparksql.sql.row",
     "StorageLevel": "sparksql.storagelevel",
 }
-_PACKAGES = ("client", "errors", "rdd", "sql")
+_PACKAGES = ("client", "errors", "rdd", "sql", "testing")
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """`%load_ext sparksql` adds the `%%sparksql` magic."""
+    importlib.import_module("sparksql.sql.notebook").register_magic(shell)
 
 
 def __getattr__(name: str) -> Any:

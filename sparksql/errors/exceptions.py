@@ -2,9 +2,43 @@
 
 from __future__ import annotations
 
+import enum
 from typing import Any, Self
 
 from sparksql.errors.origin import Origin
+
+
+class QueryContextType(enum.Enum):
+    SQL = 0
+    DataFrame = 1
+
+
+class QueryContext:
+    """A position in a statement, as PySpark reports it."""
+
+    def __init__(self, origin: Origin) -> None:
+        self._origin = origin
+
+    def contextType(self) -> QueryContextType:
+        return QueryContextType.SQL
+
+    def objectType(self) -> str:
+        return ""
+
+    objectName = callSite = objectType
+
+    def startIndex(self) -> int:
+        return self._origin.start
+
+    def stopIndex(self) -> int:
+        """Of the last character."""
+        return self._origin.stop - 1
+
+    def fragment(self) -> str:
+        return self._origin.fragment
+
+    def summary(self) -> str:
+        return self._origin.excerpt()
 
 
 class PySparkException(Exception):
@@ -17,12 +51,15 @@ class PySparkException(Exception):
         messageParameters: dict[str, str] | None = None,
         sqlState: str | None = None,
         origin: Origin | None = None,
+        *,
+        contexts: list[QueryContext] | None = None,
     ) -> None:
         super().__init__(message)
         self._message = message or ""
         self._condition = errorClass
         self._parameters = messageParameters
         self._sql_state = sqlState
+        self._contexts = contexts or []
         self.origin = origin
 
     def getCondition(self) -> str | None:
@@ -39,6 +76,17 @@ class PySparkException(Exception):
 
     def getMessage(self) -> str:
         return f"[{self._condition}] {self._message}" if self._condition else self._message
+
+    def getQueryContext(self) -> list[QueryContext]:
+        """Where in the SQL text the error lies, if that is known."""
+        return self._contexts or ([QueryContext(self.origin)] if self.origin else [])
+
+    def getBreakingChangeInfo(self) -> dict[str, Any] | None:
+        return None
+
+    @property
+    def desc(self) -> str:
+        return self.getMessage()
 
     def located(self, origin: Origin | None) -> Self:
         """This error, at `origin` unless it has a position already."""
@@ -142,6 +190,8 @@ class PySparkRuntimeError(PySparkException, RuntimeError):
 class PySparkAssertionError(PySparkException, AssertionError):
     """A check failed."""
 
+    data: list[Any] | None = None  # the rows that differ, if `assertDataFrameEqual` was asked for them
+
 
 class PySparkNotImplementedError(PySparkException, NotImplementedError):
     """An API call is not supported."""
@@ -153,3 +203,26 @@ class PySparkImportError(PySparkException, ImportError):
 
 class PySparkPicklingError(PySparkException):
     """A function or value cannot be sent to a worker."""
+
+
+class PickleException(PySparkException):
+    """A value that came from a worker cannot be read."""
+
+
+class SessionNotSameException(PySparkException):
+    """Two DataFrames of one query belong to different sessions."""
+
+
+class StreamingQueryException(PySparkException):
+    """A streaming query stopped with an error."""
+
+
+class StreamingPythonRunnerInitializationException(PySparkException):
+    """The user's function for a stream could not be started."""
+
+
+class UnknownException(PySparkException):
+    """A failure of none of the other kinds."""
+
+
+CapturedException = PySparkException

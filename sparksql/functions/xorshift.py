@@ -12,15 +12,11 @@ import numpy as np
 
 from sparksql.columnar.values import Numbers
 from sparksql.functions.families.hashes.algorithms import Murmur3
+from sparksql.functions.families.math.strict import strict_log
 from sparksql.functions.partition import current_partition
 
 _LANE_BITS = 4
 _SCALA_ARRAY_SEED = 0x3C074A61
-
-# The series and the two parts of ln 2 with which Java's StrictMath computes a logarithm.
-_ODD_TERMS = (1.479819860511658591e-01, 1.818357216161805012e-01, 2.857142874366239149e-01, 6.666666666666735130e-01)
-_EVEN_TERMS = (1.531383769920937332e-01, 2.222219843214978396e-01, 3.999999999940941908e-01)
-_LN2_HIGH, _LN2_LOW = 6.93147180369123816490e-01, 1.90821492927058770002e-10
 
 
 def _step(states: Numbers) -> Numbers:
@@ -40,24 +36,6 @@ def _jump_table(power: int) -> Numbers:
 def _jumped(states: Numbers, power: int) -> Numbers:
     parts = states.astype("<u8").view(np.uint8).reshape(-1, 8)
     return np.bitwise_xor.reduce(_jump_table(power)[np.arange(8)[:, None], parts.T])
-
-
-def _strict_log(values: Numbers) -> Numbers:
-    """For normal, positive numbers. NumPy's logarithm may differ in the last digit."""
-    mantissa, exponent = np.frexp(values)
-    top = (mantissa.view(np.int64) >> 32) & 0xFFFFF
-    is_high = top >= 0x6A09C
-    f, k = np.where(is_high, mantissa, 2 * mantissa) - 1, exponent - 1.0 + is_high
-    s = f / (2 + f)
-    z = s * s
-    w = z * z
-    series = z * np.polyval(_ODD_TERMS, w) + w * np.polyval(_EVEN_TERMS, w)
-    half_square, low = 0.5 * f * f, k * _LN2_LOW
-    lost = np.where(
-        (top >= 0x6147A) & (top <= 0x6B851), half_square - (s * (half_square + series) + low), s * (f - series) - low
-    )
-    lost = np.where(((top + 2) & 0xFFFFF) < 3, f * f * (0.5 - 0.33333333333333333 * f) - low, lost)
-    return k * _LN2_HIGH - (lost - f)
 
 
 class XorShift:
@@ -93,7 +71,7 @@ class XorShift:
             points = 2 * self.uniform(2 * ((count - len(found)) * 2 // 3 + 4)).reshape(-1, 2) - 1
             squares = points[:, 0] * points[:, 0] + points[:, 1] * points[:, 1]
             inside = (squares < 1) & (squares > 0)
-            scales = np.sqrt(-2 * _strict_log(squares[inside]) / squares[inside])
+            scales = np.sqrt(-2 * strict_log(squares[inside]) / squares[inside])
             found = np.concatenate([found, (points[inside] * scales[:, None]).ravel()])
         self._spare_normals = found[count:]
         return found[:count]

@@ -1,6 +1,6 @@
-"""Settings of DataFrame methods, and of how a notebook shows a DataFrame."""
+"""Settings of DataFrame methods and functions, and of how a notebook shows a DataFrame."""
 
-from sparksql.settings.base import BOOLEAN, COUNT, INTEGER, Setting
+from sparksql.settings.base import BOOLEAN, COUNT, INTEGER, Setting, one_of
 
 REGEX_COLUMN_NAMES = Setting(
     "spark.sql.parser.quotedRegexColumnNames",
@@ -17,3 +17,9 @@ DISPLAYED_CHARACTERS = Setting(
     "spark.sql.repl.eagerEval.truncate", INTEGER, "20", "The most characters of a value that a notebook shows, or 0."
 )
 PLOTTED_ROWS = Setting("spark.sql.pyspark.plotting.max_rows", COUNT, "1000", "The most rows that `df.plot` draws.")
+DUPLICATE_MAP_KEYS = Setting(
+    "spark.sql.mapKeyDedupPolicy",
+    one_of("EXCEPTION", "LAST_WIN"),
+    "EXCEPTION",
+    "Whether a function that would give a map one key twice raises an error, or keeps the last value.",
+)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 from sparksql.catalyst.display import expression_text
-from sparksql.catalyst.expressions import Alias, Expression, SortOrder, alias
+from sparksql.catalyst.expressions import Alias, Expression, Literal, SortOrder, metadata_text, new_id
 from sparksql.catalyst.parser import parse_name
 from sparksql.catalyst.subqueries import InSubquery
 from sparksql.catalyst.types import DataType
@@ -20,7 +21,7 @@ from sparksql.catalyst.unresolved import (
     UnresolvedFunction,
     fields_of,
 )
-from sparksql.catalyst.windows import UnresolvedWindow
+from sparksql.catalyst.windows import FrameBound, UnresolvedWindow, WindowDefinition
 from sparksql.errors import error, unsupported
 from sparksql.sql.arguments import expect, names_in, unpacked, wrong_type
 from sparksql.sql.conversion.from_python import to_literal
@@ -30,6 +31,8 @@ if TYPE_CHECKING:
     from sparksql.sql.window import WindowSpec
 
 ColumnOrName: TypeAlias = "Column | str"
+
+_SHOWN_NAMES = {"not": "!", "isnull": "isNull", "isnotnull": "isNotNull", "isnan": "isNaN"}
 
 
 def named(name: str) -> Expression:
@@ -67,7 +70,7 @@ def value_of(item: Any) -> Expression:
         return item._expression
     if isinstance(item, list | tuple):
         return UnresolvedFunction("array", tuple(map(value_of, item)))
-    return to_literal(item)
+    return to_literal(item.value if isinstance(item, enum.Enum) else item)
 
 
 def call(function: str, *args: Any) -> Column:
@@ -102,6 +105,7 @@ class Column:
     __and__ = __rand__ = _binary("and")
     __or__ = __ror__ = _binary("or")
     __lt__, __le__, __gt__, __ge__ = _binary("<"), _binary("<="), _binary(">"), _binary(">=")
+    __div__, __rdiv__ = __truediv__, __rtruediv__
     __array_ufunc__ = None  # so that `numpy_number + column` comes here
 
     def __eq__(self, other: Any) -> Column:  # type: ignore[override]
@@ -164,6 +168,16 @@ class Column:
     def getField(self, name: Any) -> Column:
         return self.getItem(name)
 
+    def withField(self, fieldName: str, col: Column) -> Column:
+        """This struct with a field added or replaced. Dots in the name lead into inner structs."""
+        expect("fieldName", fieldName, str)
+        expect("col", col, Column)
+        return call("with_field", self, fieldName, col)
+
+    def dropFields(self, *fieldNames: str) -> Column:
+        """This struct without the named fields. Those that do not exist are ignored."""
+        return call("drop_fields", self, *names_in("fieldNames", fieldNames))
+
     def __getitem__(self, key: Any) -> Column:
         """As in PySpark, a slice's two numbers are the start and the length of `substr`."""
         if not isinstance(key, slice):
@@ -175,6 +189,10 @@ class Column:
     def __getattr__(self, name: str) -> Column:
         if name.startswith(("__", "_ipython_", "_repr_")) or name in ("_expression", "_expansion"):
             raise AttributeError(name)
+        if name == "_jc":
+            raise error(
+                "JVM_ATTRIBUTE_NOT_SUPPORTED", name=name, advice="Use str(column), or df.select(column).columns."
+            )
         return self.getItem(name)
 
     def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
@@ -185,11 +203,14 @@ class Column:
         raise unsupported(f"the Column method {expression_text(key)}")
 
     def alias(self, *alias_: str, metadata: dict[str, Any] | None = None) -> Column:
-        if metadata:
-            raise unsupported("metadata on columns")
+        expect("metadata", metadata, dict, type(None))
         names, inner = names_in("alias", alias_), self._expression
+        if len(names) != 1 and metadata is not None:
+            raise error("CANNOT_SET_TOGETHER", one="`metadata`", other="several names")
+        notes = inner.metadata if isinstance(inner, Alias) else None
+        notes = notes if metadata is None else metadata_text(metadata)
         inner = inner.child if isinstance(inner, Alias | MultiAlias) else inner
-        return Column(alias(inner, names[0]) if len(names) == 1 else MultiAlias(inner, names))
+        return Column(Alias(inner, names[0], new_id(), notes) if len(names) == 1 else MultiAlias(inner, names))
 
     name = alias
 
@@ -246,14 +267,30 @@ def _text(node: Expression, parts: list[str]) -> str:
     match node:
         case UnresolvedAttribute():
             return ".".join(node.parts)
+        case UnresolvedFunction("when"):
+            branches = "".join(f"WHEN {test} THEN {value} " for test, value in zip(parts[::2], parts[1::2]))
+            return f"CASE {branches}{f'ELSE {parts[-1]} ' * (len(parts) % 2)}END"
         case UnresolvedFunction():
-            return f"{node.name}({'DISTINCT ' * node.distinct}{', '.join(parts)})"
+            return f"{_SHOWN_NAMES.get(node.name, node.name)}({'DISTINCT ' * node.distinct}{', '.join(parts)})"
+        case Literal(str(text)):
+            return f"'{text}'"
+        case MultiAlias():
+            return f"{parts[0]} AS ({', '.join(node.names)})"
+        case FrameBound(side, offset):
+            return parts[0] if offset else side if side == "CURRENT ROW" else f"UNBOUNDED {side}"
+        case WindowDefinition(keys, orders, bounds, by_range):
+            clauses = (
+                keys and f"PARTITION BY {', '.join(parts[: len(keys)])}",
+                orders and f"ORDER BY {', '.join(parts[len(keys) : len(keys) + len(orders)])}",
+                bounds and f"{'RANGE' if by_range else 'ROWS'} BETWEEN {parts[-2]} AND {parts[-1]}",
+            )
+            return " ".join(clause for clause in clauses if isinstance(clause, str))
         case UnresolvedCast():
             return f"{'TRY_' * node.is_try}CAST({parts[0]} AS {node.target.sql})"
         case UnresolvedExtract():
             return f"{parts[0]}[{parts[1]}]"
         case UnresolvedWindow():
-            return f"{parts[0]} OVER (...)"
+            return f"{parts[0]} OVER ({parts[1]})"
         case Alias():
             return f"{parts[0]} AS {node.name}"
         case SortOrder():

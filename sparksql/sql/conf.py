@@ -9,6 +9,7 @@ from typing import Any
 
 from sparksql.columnar.zones import find_zone
 from sparksql.errors import error, unsupported
+from sparksql.errors.jvm import check_jars
 from sparksql.settings import DECLARED, Settings, core, language, server, ui
 from sparksql.sql.arguments import Missing, expect, illegal, option_text
 
@@ -35,7 +36,6 @@ _FIXED = {
             retainGroupColumns""",
         "CORRECTED": """legacy.ctePrecedencePolicy parquet.datetimeRebaseModeInRead parquet.datetimeRebaseModeInWrite
             parquet.int96RebaseModeInRead parquet.int96RebaseModeInWrite""",
-        "EXCEPTION": "mapKeyDedupPolicy",
         "parquet": "sources.default",
     }.items()
     for key in keys.split()
@@ -43,7 +43,26 @@ _FIXED = {
 }
 
 
+# Spark's defaults for the tuning that code commonly reads back. These settings have no effect here.
+_IGNORED = {
+    f"spark.sql.{key}": value
+    for value, keys in {
+        "true": """adaptive.enabled adaptive.coalescePartitions.enabled adaptive.skewJoin.enabled codegen.wholeStage
+            crossJoin.enabled execution.arrow.pyspark.enabled execution.arrow.pyspark.fallback.enabled
+            inMemoryColumnarStorage.compressed optimizer.dynamicPartitionPruning.enabled parquet.filterPushdown
+            parquet.enableVectorizedReader analyzer.failAmbiguousSelfJoin""",
+        "false": "cbo.enabled",
+        "25": "debug.maxToStringFields",
+        "300": "broadcastTimeout",
+        "10000": "inMemoryColumnarStorage.batchSize",
+        "67108864b": "adaptive.advisoryPartitionSizeInBytes",
+    }.items()
+    for key in keys.split()
+}
+
+
 def check_setting(key: str, text: str) -> None:
+    check_jars(key, text)
     if key in _FIXED and text.strip().lower() != _FIXED[key].lower():
         raise unsupported(f"{key}={text}; it always acts as with {_FIXED[key]}")
     if key == language.TIME_ZONE.key and find_zone(text) is None:
@@ -51,7 +70,7 @@ def check_setting(key: str, text: str) -> None:
 
 
 def default_of(key: str) -> str | None:
-    return DECLARED[key].default_text if key in DECLARED else _FIXED.get(key)
+    return DECLARED[key].default_text if key in DECLARED else _FIXED.get(key) or _IGNORED.get(key)
 
 
 def machine_time_zone() -> str:
@@ -107,7 +126,7 @@ class RuntimeConfig:
             self._settings = self._settings.without(key)
 
     def isModifiable(self, key: str) -> bool:
-        return key in DECLARED and key not in READ_AT_START
+        return default_of(key) is not None and key not in READ_AT_START
 
     def _reset(self, key: str | None) -> None:
         """Goes back to the value, or to all the values, that the session started with."""

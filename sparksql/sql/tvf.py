@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from sparksql.catalyst.unresolved import NamedArgument, TableFunction
 from sparksql.errors import error
+from sparksql.functions.entries import ENTRIES
 from sparksql.functions.registry import BUILT_IN
 from sparksql.sql.column import Column, column_of
 from sparksql.sql.dataframe import DataFrame
@@ -21,6 +22,9 @@ class TableValuedFunction:
     def __init__(self, session: SparkSession) -> None:
         self._session = session
         self.range = session.range
+
+    def __dir__(self) -> list[str]:
+        return sorted({*super().__dir__(), *filter(BUILT_IN.is_generator, ENTRIES)})
 
     def __getattr__(self, name: str) -> Callable[..., DataFrame]:
         if not BUILT_IN.is_generator(name):

@@ -6,12 +6,26 @@ from sparksql.errors import (
     ParseException,
     PythonException,
     QueryExecutionException,
+    SparkUpgradeException,
+    StreamingQueryException,
+    UnknownException,
 )
+from sparksql.errors.exceptions import CapturedException
 
 __all__ = [
     "AnalysisException",
+    "CapturedException",
     "IllegalArgumentException",
     "ParseException",
     "PythonException",
     "QueryExecutionException",
+    "SparkUpgradeException",
+    "StreamingQueryException",
+    "UnknownException",
+    "is_remote",
 ]
+
+
+def is_remote() -> bool:
+    """Whether sessions go through Spark Connect, which they never do."""
+    return False

@@ -1,4 +1,4 @@
-"""Random values beyond plain numbers. A seed repeats them, though they are not the ones that Spark draws."""
+"""Random values beyond plain numbers. With a seed they are the ones that Spark draws, except for `shuffle`."""
 
 from __future__ import annotations
 
@@ -20,11 +20,14 @@ from sparksql.functions.entries import primitive, rewrite
 from sparksql.functions.families.collections.lists import Lists
 from sparksql.functions.families.environment import generator_of, rand
 from sparksql.functions.families.strings.text import from_bytes
+from sparksql.functions.partition import current_partition
 from sparksql.functions.signature import ARRAY, INTEGRAL, NUMERIC, optional
 from sparksql.functions.vectors import pick
+from sparksql.functions.xorshift import xorshift_of
 
 _SEED = optional(INTEGRAL)
 _UUID_LENGTH = 36
+_DRAWN_AT_ONCE = 1 << 18
 _ALPHANUMERIC = string.digits + string.ascii_letters
 
 
@@ -33,16 +36,23 @@ def _seeded(function: str, seed: Expression | None, site: CallSite) -> dict[str,
     return {"seed": chosen, "stream": new_id()}
 
 
-def _drawn(alphabet: str, shape: int | tuple[int, int], seed: int, stream: int) -> np.ndarray:
-    places = generator_of(seed, stream).integers(len(alphabet), size=shape, dtype=np.uint8)
-    return np.frombuffer(alphabet.encode(), np.uint8)[places]
+def _twister(seed: int, stream: int) -> np.random.RandomState:
+    """A Mersenne Twister seeded with the high word and then the low one, and with more if the seed has them."""
+    partition = current_partition()
+    if stream not in partition.streams:
+        seed += partition.number
+        count = 2 if seed < 1 << 64 else 4
+        partition.streams[stream] = np.random.RandomState([(seed >> 32 * n) % (1 << 32) for n in range(count)][::-1])
+    return partition.streams[stream]
 
 
 @primitive("uuid", deterministic=False)
 def _uuids(*, rows: int, seed: int, stream: int) -> pa.Array:
-    characters = _drawn(string.hexdigits[:16], (rows, _UUID_LENGTH), seed, stream)
-    characters[:, [8, 13, 18, 23]], characters[:, 14] = ord("-"), ord("4")
-    characters[:, 19] = _drawn("89ab", rows, seed, stream)
+    words = _twister(seed, stream).randint(1 << 32, size=(rows, 4), dtype=np.uint32)
+    words[:, 1] = words[:, 1] & 0xFFFF0FFF | 0x4000
+    words[:, 2] = words[:, 2] & 0x3FFFFFFF | 0x80000000
+    digits = np.frombuffer(words.astype(">u4").tobytes().hex().encode(), np.uint8).reshape(rows, 32)
+    characters = np.insert(digits, [8, 12, 16, 20], ord("-"), axis=1)
     return from_bytes(_UUID_LENGTH * np.arange(rows + 1), characters.ravel(), pa.string())
 
 
@@ -56,7 +66,12 @@ def uuid(site: CallSite, seed: Expression | None = None) -> Expression:
 def _random_strings(*, rows: int, length: int, seed: int, stream: int) -> pa.Array:
     if rows * length >= 1 << 31:
         raise pa.ArrowCapacityError("the strings of one batch exceed 2 GiB")
-    return from_bytes(length * np.arange(rows + 1), _drawn(_ALPHANUMERIC, rows * length, seed, stream), pa.string())
+    generator, alphabet = xorshift_of(seed, stream), np.frombuffer(_ALPHANUMERIC.encode(), np.uint8)
+    characters = np.empty(rows * length, np.uint8)
+    for start in range(0, len(characters), _DRAWN_AT_ONCE):
+        part = characters[start : start + _DRAWN_AT_ONCE]
+        part[:] = alphabet[np.abs(np.fmod(generator.states(len(part)).astype(np.int32), len(alphabet)))]
+    return from_bytes(length * np.arange(rows + 1), characters, pa.string())
 
 
 @rewrite("randstr", args={"length": t.INT, "seed": _SEED}, examples={"length(randstr(5))": 5})

@@ -16,7 +16,6 @@ from sparksql.sql.arguments import expect, illegal, whole_number
 from sparksql.sql.column import value_of
 from sparksql.sql.conversion.frames import to_pandas
 from sparksql.sql.conversion.to_python import table_rows
-from sparksql.sql.conversion.to_text import table_text
 from sparksql.sql.dataframe.base import Frame
 from sparksql.sql.row import Row
 
@@ -24,7 +23,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _EXPLAIN_MODES = ("simple", "extended", "formatted", "cost", "codegen", "rdd", "analyze")
-_SHOWN_CHARACTERS = 20
 
 
 class Actions(Frame):
@@ -67,9 +65,7 @@ class Actions(Frame):
         return table_rows(self._table(limited._plan), self._plan.schema)
 
     def tail(self, num: int) -> list[Row]:
-        num = whole_number("num", num)
-        if num < 0:
-            raise illegal("num", num, "zero or more")
+        num = max(0, whole_number("num", num))
 
         def last_rows(batches: Iterator[pa.RecordBatch], _: object) -> list[pa.RecordBatch]:
             kept: list[pa.RecordBatch] = []
@@ -93,22 +89,6 @@ class Actions(Frame):
 
     def first(self) -> Row | None:
         return next(iter(self.take(1)), None)
-
-    def show(self, n: int = 20, truncate: bool | int = True, vertical: bool = False) -> None:
-        """Prints the first `n` rows. `truncate` cuts values to 20 characters, or to as many as it says."""
-        expect("n", n, int)
-        expect("truncate", truncate, bool, int)
-        expect("vertical", vertical, bool)
-        n = max(n, 0)
-        table = self._table(Limit(n + 1, self._plan))
-        width = _SHOWN_CHARACTERS if truncate is True else int(truncate)
-        shown = table.slice(0, min(n, table.num_rows))
-        text = table_text(shown, self._plan.schema, self._session._settings, width, vertical)
-        if vertical and not shown.num_rows:
-            text = "(0 rows)"
-        elif table.num_rows > n:
-            text += f"only showing top {n} {'row' if n == 1 else 'rows'}"
-        print(text)
 
     def explain(self, extended: bool | str | None = None, mode: str | None = None) -> None:
         """Prints the physical plan. `extended` adds the logical plans, `cost` estimates, and `rdd` the stages."""

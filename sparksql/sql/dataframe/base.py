@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import copy
 import itertools
+import re
+import sys
 import urllib.parse
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
@@ -12,7 +14,8 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from sparksql.catalog.views import folded
 from sparksql.catalyst.expressions import Attribute, Expression, Literal, alias
-from sparksql.catalyst.ids import canonical
+from sparksql.catalyst.ids import canonical, shapes_of
+from sparksql.catalyst.parser import parse_name
 from sparksql.catalyst.plans import LogicalPlan, Scan, Values
 from sparksql.catalyst.types import StructType
 from sparksql.catalyst.unresolved import (
@@ -20,27 +23,34 @@ from sparksql.catalyst.unresolved import (
     FrameColumn,
     MaybeOuter,
     Select,
+    Star,
     UnresolvedAttribute,
     UnresolvedExtract,
 )
 from sparksql.columnar.values import internal_values
 from sparksql.errors import AnalysisException, error
+from sparksql.errors.jvm import jvm_attribute
 from sparksql.lazy import cached_property
+from sparksql.settings import frames
 from sparksql.sources.base import relations_in
+from sparksql.sql.arguments import expect, wrong_type
 from sparksql.sql.column import Column, named, value_of
 
 if TYPE_CHECKING:
     from sparksql.execution.query import QueryExecution
+    from sparksql.sql.context import SQLContext
     from sparksql.sql.session import SparkSession
 
 T = TypeVar("T")
 
 _COLUMN_IS_MISSING = ("UNRESOLVED_COLUMN", "MISSING_ATTRIBUTES")
+_PATTERN = re.compile(r"(?:(.+)\.)?`(.+)`", re.DOTALL)
 _next_number = itertools.count(1).__next__
 
 
 class Frame:
     isStreaming = False
+    _jdf = jvm_attribute("_jdf", "Use df.explain(), df.schema and df.toArrow().")
     _text: str | None = None  # the SQL that made it
 
     def __init__(self, session: SparkSession, plan: LogicalPlan | None, parsed: LogicalPlan | None = None) -> None:
@@ -96,7 +106,13 @@ class Frame:
 
         application = self._session._application
         with_cached = application.cache.use_cached(self._plan if plan is None else plan)
-        return QueryExecution(with_cached, application.runtime, self._session._settings, self._text)
+        if "IPython" in sys.modules:
+            from sparksql.sql.notebook import show_progress
+
+            show_progress(application.runtime)
+        query = QueryExecution(with_cached, application.runtime, self._session._settings, self._text)
+        query.job_properties = self._session._job_properties()
+        return query
 
     @contextmanager
     def _execution(self, plan: LogicalPlan | None = None) -> Iterator[QueryExecution]:
@@ -117,6 +133,12 @@ class Frame:
     @property
     def sparkSession(self) -> SparkSession:
         return self._session
+
+    @property
+    def sql_ctx(self) -> SQLContext:
+        from sparksql.sql.context import SQLContext
+
+        return SQLContext(self._session)
 
     @cached_property
     def schema(self) -> StructType:
@@ -147,7 +169,11 @@ class Frame:
 
     def sameSemantics(self, other: Frame) -> bool:
         """Whether the two plans differ in nothing but names."""
-        return canonical(self._plan) == canonical(other._plan)
+        return canonical(self._plan) == canonical(checked_frame(other)._plan)
+
+    def semanticHash(self) -> int:
+        """A 32-bit number that DataFrames with the same semantics share, within this process."""
+        return hash((shapes_of(self._plan)[id(self._plan)], canonical(self._plan))) % (1 << 32) - (1 << 31)
 
     def transform(self, func: Callable[..., T], *args: Any, **kwargs: Any) -> T:
         """`func(df, *args, **kwargs)`, for use in a chain of calls."""
@@ -163,6 +189,21 @@ class Frame:
     def _columns_named(self, name: str) -> list[Attribute]:
         alike = self._columns_by_name.get(name.lower(), {}).values()
         return [column for column in alike if self._folded(column.name) == self._folded(name)]
+
+    def colRegex(self, colName: str) -> Column:
+        """The columns whose whole name matches a regular expression, which stands in backticks."""
+        expect("colName", colName, str)
+        if match := _PATTERN.fullmatch(colName):
+            return Column(Star(parse_name(match[1]) if match[1] else (), pattern=match[2]))
+        return self._column(colName)
+
+    def metadataColumn(self, colName: str) -> Column:
+        """A column that the source offers beside its own, such as the `_metadata` of files."""
+        expect("colName", colName, str)
+        return self._column(colName)
+
+    def _item(self, name: str) -> Column:
+        return self.colRegex(name) if self._session._settings[frames.REGEX_COLUMN_NAMES] else self._column(name)
 
     def _column(self, name: str) -> Column:
         """The named column, tied to this DataFrame so that a join can tell it from another of the same name."""
@@ -187,6 +228,8 @@ class Frame:
     def __getattr__(self, name: str) -> Column:
         if name.startswith("__") or "_plan" not in self.__dict__:
             raise AttributeError(name)
+        if isinstance(failed := getattr(type(self), name, None), property):
+            return failed.__get__(self)  # raises its own error again
         if not any(column.name == name for column in self._columns_named(name)):
             raise error("ATTRIBUTE_NOT_SUPPORTED", owner="This sparksql DataFrame", kind="column or method", name=name)
         return self._column(f"`{name.replace('`', '``')}`")
@@ -199,3 +242,9 @@ class Frame:
 
     def __repr__(self) -> str:
         return f"DataFrame[{', '.join(map(': '.join, self.dtypes))}]"
+
+
+def checked_frame(other: object) -> Frame:
+    if not isinstance(other, Frame):
+        raise wrong_type("other", "DataFrame", other)
+    return other

@@ -7,10 +7,13 @@ from typing import Any, Self, overload
 from sparksql.catalyst.expressions import alias
 from sparksql.catalyst.parser import parse_expression
 from sparksql.catalyst.plans import Filter, SubqueryAlias
+from sparksql.catalyst.types import StructType
 from sparksql.catalyst.unresolved import DropColumns, RenameColumns, Unpivot, WithColumns
 from sparksql.sql.arguments import expect, names_in, unpacked
 from sparksql.sql.column import Column, columns_of
+from sparksql.sql.conversion.sources import engine_type
 from sparksql.sql.dataframe.base import Frame
+from sparksql.sql.dataframe.conforming import Conformer
 
 
 class ColumnMethods(Frame):
@@ -22,7 +25,7 @@ class ColumnMethods(Frame):
         """A column by name or position, the rows that meet a condition, or a list of columns."""
         expect("item", item, str, int, Column, list, tuple)
         if isinstance(item, str):
-            return self._column(item)
+            return self._item(item)
         if isinstance(item, int):
             return Column(self._reference(self._plan.output[item]))
         return self._derive(Filter(item._expression, self._leaf)) if isinstance(item, Column) else self.select(*item)
@@ -64,6 +67,24 @@ class ColumnMethods(Frame):
         return self._select(
             self._reference(column) if name == column.name else alias(self._reference(column), name)
             for column, name in pairs
+        )
+
+    def withMetadata(self, columnName: str, metadata: dict[str, Any]) -> Self:
+        """Replaces the notes that `schema` shows for a column."""
+        expect("metadata", metadata, dict)
+        return self.withColumn(columnName, self._column(columnName).alias(columnName, metadata=metadata))
+
+    def to(self, schema: StructType) -> Self:
+        """The schema's columns, found by name and converted to its types. Nullable ones that are missing are NULL."""
+        expect("schema", schema, StructType)
+        own = [(column.as_field, Column(self._reference(column))) for column in self._plan.output]
+        notes = {self._folded(field.name): field.metadata for field, _ in own}
+        values = Conformer(self._folded).fields(own, engine_type(schema))
+        return self.select(
+            [
+                value.alias(field.name, metadata=notes.get(self._folded(field.name), {}) | field.metadata)
+                for field, value in zip(schema, values)
+            ]
         )
 
     def drop(self, *cols: Column | str) -> Self:

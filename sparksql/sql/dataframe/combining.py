@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal, Self
 
-from sparksql.catalyst.plans import JoinType
+from sparksql.catalyst.expressions import alias
+from sparksql.catalyst.plans import Filter, JoinType
 from sparksql.catalyst.subqueries import Exists, LateralJoin, ScalarSubquery, Subquery
-from sparksql.catalyst.unresolved import SetOperation, UnresolvedFunction, UnresolvedJoin
+from sparksql.catalyst.unresolved import SetOperation, Star, UnresolvedFunction, UnresolvedJoin
 from sparksql.errors import error
-from sparksql.sql.arguments import expect, names_in, unpacked, wrong_type
-from sparksql.sql.column import Column, columns_of
-from sparksql.sql.dataframe.base import Frame
+from sparksql.sql.arguments import expect, names_in, unpacked
+from sparksql.sql.column import Column, call, columns_of, value_of
+from sparksql.sql.dataframe.base import Frame, checked_frame
+from sparksql.sql.window import Window
 
+_MOST_NEAREST = 100_000
 _JOIN_TYPES = {
     spelling: how
     for how, spellings in {
@@ -25,12 +28,6 @@ _JOIN_TYPES = {
     }.items()
     for spelling in spellings.split()
 }
-
-
-def _frame(other: object) -> Frame:
-    if not isinstance(other, Frame):
-        raise wrong_type("other", "DataFrame", other)
-    return other
 
 
 def _join_type(how: str | None) -> JoinType:
@@ -47,7 +44,7 @@ class CombiningMethods(Frame):
         self, other: Frame, on: str | Column | Sequence[str | Column] | None = None, how: str | None = None
     ) -> Self:
         """`on` is a condition, a list of conditions, or the names of columns that both sides have and must agree on."""
-        join = UnresolvedJoin(self._leaf, _frame(other)._leaf, _join_type(how))
+        join = UnresolvedJoin(self._leaf, checked_frame(other)._leaf, _join_type(how))
         keys = [] if on is None else unpacked([on])
         if keys and isinstance(keys[0], str):
             join = join.replace(using=names_in("on", keys))
@@ -67,7 +64,49 @@ class CombiningMethods(Frame):
             raise error("UNSUPPORTED_JOIN_TYPE", how=how, known="inner, cross or left")
         expect("on", on, Column, type(None))
         condition = None if on is None else on._expression
-        return self._derive(LateralJoin(self._leaf, Subquery(_frame(other)._leaf), kind, condition))
+        return self._derive(LateralJoin(self._leaf, Subquery(checked_frame(other)._leaf), kind, condition))
+
+    def nearestByJoin(
+        self,
+        other: Frame,
+        rankingExpression: Column,
+        numResults: int,
+        mode: str,
+        direction: str,
+        *,
+        joinType: str = "inner",
+    ) -> Self:
+        """Joins each row with the rows of `other` that rank best, by least distance or most similarity.
+
+        It ranks every pair of rows, in either `mode`.
+        """
+        expect("rankingExpression", rankingExpression, Column)
+        expect("numResults", numResults, int)
+        if not 1 <= numResults <= _MOST_NEAREST:
+            raise error("NEAREST_BY_JOIN.NUM_RESULTS_OUT_OF_RANGE", value=numResults, most=_MOST_NEAREST)
+        if str(mode).lower() not in ("approx", "exact"):
+            raise error("NEAREST_BY_JOIN.UNSUPPORTED_MODE", value=mode)
+        if str(direction).lower() not in ("distance", "similarity"):
+            raise error("NEAREST_BY_JOIN.UNSUPPORTED_DIRECTION", value=direction)
+        how = _JOIN_TYPES.get(str(joinType).lower().replace("_", ""))
+        if how not in (JoinType.INNER, JoinType.LEFT):
+            raise error("NEAREST_BY_JOIN.UNSUPPORTED_JOIN_TYPE", value=joinType)
+
+        numbered, row = self._with_last(call("monotonically_increasing_id"))
+        (ranking,) = self.join(other)._select([rankingExpression._expression])._plan.expressions
+        is_ranked = rankingExpression.isNotNull() if ranking.deterministic else Column(value_of(True))
+        scored, score = numbered.join(other, is_ranked, "left")._with_last(rankingExpression)
+        order = score.asc_nulls_last() if direction.lower() == "distance" else score.desc_nulls_last()
+        ranked, rank = scored._with_last(call("row_number").over(Window.partitionBy(row).orderBy(order)))
+        is_kept = rank <= numResults if how is JoinType.LEFT else (rank <= numResults) & score.isNotNull()
+        columns, width = ranked._plan.output, len(self._plan.output)
+        kept = self._derive(Filter(is_kept._expression, ranked._leaf))
+        return kept._select(map(kept._reference, (*columns[:width], *columns[width + 1 : -2])))
+
+    def _with_last(self, value: Column) -> tuple[Self, Column]:
+        """With one more column, which can have no namesake, and that column."""
+        wider = self._select([Star(), alias(value._expression, "")])
+        return wider, Column(wider._reference(wider._plan.output[-1]))
 
     def scalar(self) -> Column:
         """The value of a DataFrame with one column and at most one row, as a subquery."""
@@ -80,7 +119,7 @@ class CombiningMethods(Frame):
     def _combine(
         self, operator: Literal["union", "intersect", "except"], other: Frame, keep_duplicates: bool, **matching: bool
     ) -> Self:
-        operation = SetOperation(operator, (self._leaf, _frame(other)._leaf), keep_duplicates)
+        operation = SetOperation(operator, (self._leaf, checked_frame(other)._leaf), keep_duplicates)
         return self._derive(operation.replace(**matching))
 
     def union(self, other: Frame) -> Self:

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Sequence
 from typing import Any, Self
 
-from sparksql.catalyst.expressions import Expression
+from sparksql.catalyst.expressions import Expression, unalias
 from sparksql.errors import unsupported
 from sparksql.sql import group
 from sparksql.sql.arguments import unpacked
@@ -44,9 +44,17 @@ class GroupingMethods(Frame):
     def groupingSets(self, groupingSets: Sequence[Sequence[Any]], *cols: Any) -> group.GroupedData[Self]:
         """Groups by each of the sets, whose members are among `cols`."""
         keys, sets = self._keys(cols), [self._keys(members) for members in groupingSets]
-        if any(member not in keys for members in sets for member in members):
-            raise unsupported("a grouping set with a column that is not written the same way among the keys")
-        return group.GroupedData(self, "GroupingSets", keys, tuple(tuple(map(keys.index, members)) for members in sets))
+        meanings = list(map(self._meaning, keys))
+        positions = []
+        for members in sets:
+            if any(self._meaning(member) not in meanings for member in members):
+                raise unsupported("a grouping set with a column that is not among the keys")
+            positions.append(tuple([meanings.index(self._meaning(member)) for member in members]))
+        return group.GroupedData(self, "GroupingSets", keys, tuple(positions))
+
+    def _meaning(self, key: Expression) -> Expression:
+        """The same for `"a"` and `df.a`."""
+        return unalias(self._select([key])._plan.expressions[0])
 
     def agg(self, *exprs: Column | dict[str, str]) -> Self:
         """Aggregates all rows as one group."""

@@ -7,6 +7,9 @@ from typing import Self
 from sparksql.catalog.session_catalog import name_for_new_view
 from sparksql.catalog.views import GLOBAL_TEMP, SESSION
 from sparksql.catalyst.parser import parse_name
+from sparksql.catalyst.plans import Scan
+from sparksql.errors import error
+from sparksql.sources.checkpoint import CheckpointSource, Held, hold
 from sparksql.sql.arguments import expect
 from sparksql.sql.dataframe.base import Frame
 from sparksql.sql.readwriter import DataFrameWriter
@@ -27,7 +30,7 @@ class KeepingMethods(Frame):
     def createOrReplaceTempView(self, name: str) -> None:
         self._create_view(name, SESSION, replace=True)
 
-    registerTempTable = createOrReplaceTempView
+    registerTempTable = registerAsTable = createOrReplaceTempView
 
     def createGlobalTempView(self, name: str) -> None:
         """Every session of the process sees it, as `global_temp.name`."""
@@ -59,6 +62,30 @@ class KeepingMethods(Frame):
     @property
     def storageLevel(self) -> StorageLevel:
         return self._level if self.is_cached else StorageLevel.NONE
+
+    def localCheckpoint(self, eager: bool = True, storageLevel: StorageLevel | None = None) -> Self:
+        """The rows as they are now, or at their first use, without the plan that made them."""
+
+        def compute() -> list[Held]:
+            with self._execution() as query:
+                return query.run(hold)
+
+        source = CheckpointSource(self._plan.schema, self._session._application.runtime.blocks, compute)
+        if eager:
+            source.materialise()
+        # Columns keep their ids, so that `df.a` still finds its column, unless one id stands twice.
+        columns = self._plan.output
+        scan = Scan(source, columns, tuple(range(len(columns))))
+        return type(self)(self._session, scan if len(self._plan.output_ids) == len(columns) else Scan.of(source))
+
+    def checkpoint(self, eager: bool = True) -> Self:
+        """As `localCheckpoint`, whose rows last as long as the session. Spark's checkpoint folder must be set."""
+        if self._session.sparkContext.getCheckpointDir() is None:
+            raise error("CHECKPOINT_DIRECTORY_NOT_SET")
+        return self.localCheckpoint(eager)
+
+    def saveAsParquetFile(self, path: str) -> None:
+        self.write.parquet(path)
 
     @property
     def write(self) -> DataFrameWriter:

@@ -120,4 +120,4 @@ class DataFrameNaFunctions(Generic[F]):
     """`df.na`: other names for `dropna`, `fillna` and `replace`."""
 
     def __init__(self, df: F) -> None:
-        self.drop, self.fill, self.replace = df.dropna, df.fillna, df.replace
+        self.df, self.drop, self.fill, self.replace = df, df.dropna, df.fillna, df.replace

@@ -6,11 +6,14 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 from sparksql.catalyst.expressions import Expression, SortOrder
+from sparksql.catalyst.function import CallSite
 from sparksql.catalyst.hints import hinted
 from sparksql.catalyst.parser import parse_expression
 from sparksql.catalyst.plans import Filter, Repartition, Sort
+from sparksql.catalyst.types import INT
 from sparksql.catalyst.unresolved import Distinct, UnresolvedLimit
 from sparksql.errors import error
+from sparksql.functions.signature import unexpected_type
 from sparksql.sql.arguments import expect, names_in, partition_count, unpacked, whole_number
 from sparksql.sql.column import Column, column_of, columns_of, value_of
 from sparksql.sql.dataframe.base import Frame
@@ -34,6 +37,8 @@ class RowMethods(Frame):
 
     def dropDuplicates(self, subset: Sequence[str] | None = None) -> Self:
         """Keeps one row, any one, for each value of the named columns."""
+        if subset is not None:
+            expect("subset", subset, list, tuple)
         return self._derive(Distinct(self._leaf, None if subset is None else names_in("subset", subset)))
 
     drop_duplicates = dropDuplicates
@@ -82,6 +87,16 @@ class RowMethods(Frame):
         if isinstance(numPartitions, int):
             return self._derive(Repartition(partition_count(numPartitions), self._orders(cols, True), self._leaf))
         return self._derive(Repartition(None, self._orders((numPartitions, *cols), True), self._leaf))
+
+    def repartitionById(self, numPartitions: int, partitionIdCol: Column | str) -> Self:
+        """Sends each row to the partition that an INT column names, modulo their number. NULL stands for 0."""
+        if whole_number("numPartitions", numPartitions) < 1:
+            raise error("VALUE_NOT_POSITIVE", name="numPartitions", value=numPartitions)
+        key = column_of(partitionIdCol)
+        found = self._select([key])._plan.output[0]
+        if found.data_type != INT:
+            raise unexpected_type("repartitionById", 0, found, INT.sql, CallSite(self._session._settings))
+        return self._derive(Repartition(int(numPartitions), (key,), self._leaf, by_number=True))
 
     def coalesce(self, numPartitions: int) -> Self:
         """Merges partitions down to at most this many, with no shuffle."""

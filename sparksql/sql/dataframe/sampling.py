@@ -1,4 +1,4 @@
-"""Methods that choose rows by chance. A seed repeats the choice, though it is not the one that Spark makes."""
+"""Methods that choose rows by chance. With a seed and without replacement, the choice is the one that Spark makes."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _MOST_COPIES = 1 << 31
 
 
 def _seed(seed: int | None) -> int:
-    return secrets.randbits(63) if seed is None else whole_number("seed", seed) % (1 << 63)
+    return secrets.randbits(63) if seed is None else (whole_number("seed", seed) + (1 << 63)) % (1 << 64) - (1 << 63)
 
 
 def _fraction(fraction: Any, most: float = 1) -> float:

@@ -4,15 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, Generic, Self, TypeVar
 
 from sparksql.catalyst import types as t
-from sparksql.catalyst.expressions import Expression, Literal, alias
-from sparksql.catalyst.unresolved import Select, UnresolvedFunction
+from sparksql.catalyst.expressions import Expression, Literal, SortOrder, alias
+from sparksql.catalyst.plans import ONE_ROW, JoinType, LogicalPlan, Sort
+from sparksql.catalyst.unresolved import Select, UnresolvedFunction, UnresolvedJoin, UnresolvedLimit
 from sparksql.errors import error
-from sparksql.sql.arguments import expect, names_in, unpacked
-from sparksql.sql.column import Column, call
+from sparksql.sql.arguments import expect, illegal, names_in, unpacked
+from sparksql.sql.column import Column, call, named, value_of
 from sparksql.sql.dataframe.actions import Actions
+from sparksql.sql.dataframe.sampling import SamplingMethods
+from sparksql.sql.group import GroupedData
+
+F = TypeVar("F", bound="StatisticsMethods")
 
 _DESCRIBED = ("count", "mean", "stddev", "min", "max")
 _SUMMARISED = ("count", "mean", "stddev", "min", "25%", "50%", "75%", "max")
@@ -39,9 +44,9 @@ def _statistic(name: str, column: Column, is_text: bool, fractions: list[float])
     return call("percentile_approx", number, fractions)[fractions.index(_fraction(name))]
 
 
-class StatisticsMethods(Actions):
+class StatisticsMethods(SamplingMethods, Actions):
     @property
-    def stat(self) -> DataFrameStatFunctions:
+    def stat(self) -> DataFrameStatFunctions[Self]:
         return DataFrameStatFunctions(self)
 
     def describe(self, *cols: str | list[str]) -> Self:
@@ -66,6 +71,33 @@ class StatisticsMethods(Actions):
         zipped = UnresolvedFunction("arrays_zip", tuple(map(one_row._reference, one_row._plan.output)))
         rows = one_row._select([UnresolvedFunction("inline", (zipped,))])
         return rows._select(alias(rows._reference(column), title) for column, title in zip(rows._plan.output, titles))
+
+    def crosstab(self, col1: str, col2: str) -> Self:
+        """Counts each pair of values: those of `col1` head the rows, and those of `col2` the columns."""
+        expect("col1", col1, str)
+        expect("col2", col2, str)
+        row, column = (call("when", c.isNull(), "null", c.cast(t.STRING)) for c in map(self._column, (col1, col2)))
+        groups = GroupedData(self, "GroupBy", (alias(row._expression, f"{col1}_{col2}"),))
+        counts = groups.pivot(call("replace", column, "`", "")).count()
+        title, *cells = counts._plan.output
+        filled = [call("coalesce", Column(counts._reference(cell)), 0).alias(cell.name) for cell in cells]
+        return counts._select([counts._reference(title), *map(value_of, filled)])
+
+    def freqItems(self, cols: Sequence[str], support: float | None = None) -> Self:
+        """For each column, its `1 / support` most frequent values. They include all with more than that share."""
+        expect("cols", cols, list, tuple)
+        support = support or 0.01
+        if not 1e-4 <= support <= 1:
+            raise illegal("support", support, "a number from 0.0001 to 1")
+        plan: LogicalPlan = ONE_ROW
+        for name in names_in("cols", cols):
+            counts = GroupedData(self, "GroupBy", (alias(self._column(name)._expression, "value"),)).count()
+            commonest = Sort((SortOrder(named("count"), ascending=False),), counts._leaf)
+            # Inside a struct, a NULL is collected too.
+            values = call("collect_list", call("struct", Column(named("value"))))["value"].alias(f"{name}_freqItems")
+            found = Select((values._expression,), UnresolvedLimit(value_of(int(1 / support)), None, commonest))
+            plan = UnresolvedJoin(plan, found, JoinType.INNER)
+        return self._derive(plan)
 
     def _numbers(self, name: str) -> Column:
         column = self._column(name)
@@ -109,8 +141,9 @@ class StatisticsMethods(Actions):
         return quantiles[0] if isinstance(col, str) else quantiles
 
 
-class DataFrameStatFunctions:
+class DataFrameStatFunctions(Generic[F]):
     """`df.stat`: another way to reach the DataFrame's statistics."""
 
-    def __init__(self, df: StatisticsMethods) -> None:
+    def __init__(self, df: F) -> None:
         self.approxQuantile, self.corr, self.cov = df.approxQuantile, df.corr, df.cov
+        self.df, self.crosstab, self.freqItems, self.sampleBy = df, df.crosstab, df.freqItems, df.sampleBy

@@ -8,7 +8,10 @@ from __future__ import annotations
 
 import functools
 import inspect
+import itertools
+import keyword
 from collections.abc import Callable, Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
 from sparksql.catalyst.expressions import Expression
@@ -23,6 +26,8 @@ from sparksql.sql.functions.lambdas import lambda_from
 _PARAMETERS = {
     name: tuple(parameters.split())
     for names, parameters in {
+        "aes_decrypt try_aes_decrypt": "input key mode padding aad",
+        "aes_encrypt": "input key mode padding iv aad",
         "any_value first_value last_value": "col ignoreNulls",
         "array_append array_contains array_position array_prepend map_contains_key": "col 'value",
         "array_insert": "arr pos 'value",
@@ -30,28 +35,36 @@ _PARAMETERS = {
         "array_remove": "col 'element",
         "assert_true": "col 'errMsg",
         "bround ceil ceiling floor round": "col scale",
+        "char explode explode_outer inline inline_outer posexplode posexplode_outer": "col",
+        "char_length character_length lcase ucase": "str",
         "collate": "col 'collation",
         "concat_ws": "'sep cols",
+        "cume_dist dense_rank percent_rank rank": "",
         "date_add date_sub dateadd": "start days",
         "date_diff datediff": "end start",
         "date_format trunc": "date 'format",
         "date_trunc": "'format timestamp",
         "decode encode": "col 'charset",
         "element_at": "col 'extraction",
+        "elt": "inputs",
+        "equal_null": "col1 col2",
         "format_string": "'format cols",
         "from_csv from_json from_xml": "col 'schema options",
         "from_unixtime unix_timestamp": "timestamp 'format",
         "from_utc_timestamp to_utc_timestamp": "timestamp 'tz",
         "get_json_object": "col 'path",
+        "greatest least stack": "cols",
         "instr": "str 'substr start occurrence",
         "json_tuple": "col 'fields",
         "lag lead": "col offset 'default",
         "listagg string_agg": "col 'delimiter",
         "locate": "'substr str pos",
         "lpad rpad": "col len 'pad",
+        "make_interval try_make_interval": "years months weeks days hours mins secs",
         "mask": "col upperChar lowerChar digitChar otherChar",
         "months_between": "date1 date2 roundOff",
         "next_day": "date 'dayOfWeek",
+        "nth_value": "col offset ignoreNulls",
         "position": "substr str start",
         "raise_error": "'errMsg",
         "regexp_extract": "str 'pattern idx",
@@ -59,15 +72,23 @@ _PARAMETERS = {
         "schema_of_csv": "'csv options",
         "schema_of_json": "'json options",
         "schema_of_xml": "'xml options",
+        "sentences": "string language country",
+        "session_window": "timeColumn 'gapDuration",
         "sort_array": "col asc",
         "split": "str 'pattern limit",
         "substring": "str pos len",
         "substring_index": "str 'delim count",
         "timestamp_add": "'unit quantity ts",
         "timestamp_diff": "'unit start end",
-        "to_timestamp_ltz to_timestamp_ntz": "timestamp format",
         "to_date to_timestamp try_to_date": "col 'format",
+        "to_time try_to_time": "str format",
+        "to_timestamp_ltz to_timestamp_ntz": "timestamp format",
         "translate": "srcCol 'matching 'replace",
+        "variant_delete": "v 'paths",
+        "variant_get try_variant_get": "v 'path 'targetType",
+        "variant_insert try_variant_insert variant_array_append try_variant_array_append": "v 'path value",
+        "variant_set try_variant_set": "v 'path value create_if_missing",
+        "window": "timeColumn 'windowDuration 'slideDuration 'startTime",
     }.items()
     for name in names.split()
 }
@@ -86,6 +107,11 @@ _SQL_NAMES = {
     "timestamp_diff": "timestampdiff",
     "toDegrees": "degrees",
     "toRadians": "radians",
+}
+# PySpark passes these for the arguments that were left out, which shows in the column's name.
+_FILLERS = {
+    "make_dt_interval": (0, 0, 0, Decimal(0)),
+    **dict.fromkeys(("make_interval", "try_make_interval"), (0, 0, 0, 0, 0, 0, Decimal(0))),
 }
 # PySpark leaves these to SQL, and `import *` must not hide Python's own `int`, `len` or `map` behind them.
 _SQL_ONLY = """
@@ -121,12 +147,25 @@ def _by_position(
 ) -> list[Any]:
     """None stands for each parameter that was left out."""
     later = [parameter.lstrip("'") for parameter in parameters[len(args) :]]
-    for keyword in kwargs.keys() - later:
-        raise TypeError(f"{name}() got an unexpected or repeated argument '{keyword}'")
-    for keyword in later[: max(0, required - len(args))]:
-        if keyword not in kwargs:
-            raise TypeError(f"{name}() needs the argument '{keyword}'")
+    for word in kwargs.keys() - later:
+        raise TypeError(f"{name}() got an unexpected or repeated argument '{word}'")
+    for word in later[: max(0, required - len(args))]:
+        if word not in kwargs:
+            raise TypeError(f"{name}() needs the argument '{word}'")
     return [*args, *map(kwargs.get, later)]
+
+
+def _signature(parameters: Sequence[str], required: int, takes_many: bool) -> inspect.Signature:
+    listed = []
+    for position, written in enumerate(parameters):
+        name = written.lstrip("'")
+        name += "_" * keyword.iskeyword(name)
+        if takes_many and position == len(parameters) - 1:
+            listed.append(inspect.Parameter(name, inspect.Parameter.VAR_POSITIONAL))
+        else:
+            default = inspect.Parameter.empty if position < required else None
+            listed.append(inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD, default=default))
+    return inspect.Signature(listed)
 
 
 def function_named(name: str) -> Callable[..., Column]:
@@ -142,6 +181,10 @@ def function_named(name: str) -> Callable[..., Column]:
             values = expanded(values)
         if kwargs:
             values = _by_position(name, parameters, required, values, kwargs)
+        if name in _FILLERS:
+            values = [
+                filler if value is None else value for value, filler in itertools.zip_longest(values, _FILLERS[name])
+            ]
         while len(values) > required and values[-1] is None and (kwargs or not takes_many):
             values.pop()
         expressions = []
@@ -154,6 +197,7 @@ def function_named(name: str) -> Callable[..., Column]:
         return Column(UnresolvedFunction(entry.name, tuple(expressions)))
 
     function.__name__ = function.__qualname__ = name
+    function.__signature__ = _signature(parameters, required, takes_many)  # type: ignore[attr-defined]
     function.__module__ = "sparksql.sql.functions"
     function.__doc__ = inspect.cleandoc(entry.doc or "")
     return function

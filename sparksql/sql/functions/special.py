@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from sparksql.catalyst.parser import parse_expression
 from sparksql.catalyst.unresolved import UnresolvedFunction
+from sparksql.errors import error
 from sparksql.functions.entries import ENTRIES
 from sparksql.sql.application import active_settings
 from sparksql.sql.arguments import expect
@@ -20,8 +21,10 @@ if TYPE_CHECKING:
 
 _ORDERS = "asc asc_nulls_first asc_nulls_last desc desc_nulls_first desc_nulls_last"
 _NEEDING_NO_ENTRY = f"broadcast call_function col column expr grouping grouping_id lit {_ORDERS}"
+_TIMESTAMP_MAKERS = ("make_timestamp", "try_make_timestamp", "make_timestamp_ntz", "try_make_timestamp_ntz")
 _ENTRY_NEEDED = {
     **{name: name for name in ("convert_timezone", "first", "last", "log", "ltrim", "rtrim", "trim", "when")},
+    **{name: name for name in _TIMESTAMP_MAKERS},
     **dict.fromkeys(("countDistinct", "count_distinct"), "count"),
     **dict.fromkeys(("listagg_distinct", "string_agg_distinct"), "listagg"),
     **dict.fromkeys(("sumDistinct", "sum_distinct"), "sum"),
@@ -124,6 +127,33 @@ def _trimmer(name: str) -> Callable[..., Column]:
     return function
 
 
+def _timestamp_maker(name: str) -> Callable[..., Column]:
+    def function(
+        years: Any = None,
+        months: Any = None,
+        days: Any = None,
+        hours: Any = None,
+        mins: Any = None,
+        secs: Any = None,
+        timezone: ColumnOrName | None = None,
+        date: ColumnOrName | None = None,
+        time: ColumnOrName | None = None,
+    ) -> Column:
+        """A timestamp from its six parts, or from a date and a time of day."""
+        parts, halves = (
+            [argument(part) for part in given if part is not None]
+            for given in ((years, months, days, hours, mins, secs), (date, time))
+        )
+        if parts and halves:
+            raise error("CANNOT_SET_TOGETHER", one="`years` to `secs`", other="`date` and `time`")
+        if len(parts) != 6 and date is None:
+            raise error("ARGUMENT_REQUIRED", name="date", when="unless all of `years` to `secs` are given")
+        zone = [] if timezone is None else [argument(timezone)]
+        return Column(UnresolvedFunction(name, (*parts, *halves, *zone)))
+
+    return function
+
+
 def _order(name: str) -> Callable[[ColumnOrName], Column]:
     def function(col: ColumnOrName) -> Column:
         """The column as a sort key, in the order that the function's name gives."""
@@ -136,3 +166,6 @@ column, countDistinct, sumDistinct = col, count_distinct, sum_distinct
 listagg_distinct, string_agg_distinct = map(_distinct_listing, ("listagg", "string_agg"))
 trim, ltrim, rtrim = map(_trimmer, ("trim", "ltrim", "rtrim"))
 asc, asc_nulls_first, asc_nulls_last, desc, desc_nulls_first, desc_nulls_last = map(_order, _ORDERS.split())
+make_timestamp, try_make_timestamp, make_timestamp_ntz, try_make_timestamp_ntz = map(
+    _timestamp_maker, _TIMESTAMP_MAKERS
+)

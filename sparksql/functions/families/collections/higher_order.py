@@ -19,7 +19,7 @@ from sparksql.functions.closures import Closure
 from sparksql.functions.entries import primitive, rewrite
 from sparksql.functions.families.collections.elements import TYPED_ARRAY, array_type, map_type, meeting_type
 from sparksql.functions.families.collections.lists import Lists, counting, first_of_each
-from sparksql.functions.families.collections.maps import checked_map, new_map_type
+from sparksql.functions.families.collections.maps import checked_map, last_key_wins, new_map_type
 from sparksql.functions.signature import ANY, LAMBDA, MAP, optional, require_order, unexpected_type
 from sparksql.functions.vectors import Integers, offsets_of, pick
 
@@ -294,10 +294,12 @@ def map_filter(site: CallSite, col: Expression, f: Expression) -> Expression:
 
 
 @primitive("transform_keys", fails=True)
-def with_new_keys(col: pa.Array, function: Closure, *, key_type: t.DataType, data_type: t.MapType) -> pa.Array:
+def with_new_keys(
+    col: pa.Array, function: Closure, *, key_type: t.DataType, data_type: t.MapType, last_wins: bool
+) -> pa.Array:
     keys, values = _entries(col, key_type)
     return checked_map(
-        Lists(keys.offsets, function(keys.rows, keys.elements, values)), values, data_type, is_valid(col)
+        Lists(keys.offsets, function(keys.rows, keys.elements, values)), values, data_type, last_wins, is_valid(col)
     )
 
 
@@ -311,7 +313,7 @@ def transform_keys(site: CallSite, col: Expression, f: Expression) -> Expression
     """The map with the lambda's value in place of each key. The new keys must differ, and none may be NULL."""
     function, found = closed(f, *_entry_slots(col)), map_type(col)
     data_type = new_map_type(site, function.data_type, found.valueType, found.valueContainsNull)
-    return with_new_keys.call(site, [col, function], data_type, key_type=found.keyType)
+    return with_new_keys.call(site, [col, function], data_type, key_type=found.keyType, last_wins=last_key_wins(site))
 
 
 @primitive("transform_values")

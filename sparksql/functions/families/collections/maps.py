@@ -20,6 +20,8 @@ from sparksql.functions.families.collections.constructors import ANY_VALUES, arr
 from sparksql.functions.families.collections.elements import MAP_OR_NULL, array_type, may_hold_null
 from sparksql.functions.families.collections.lists import Lists, first_of_each
 from sparksql.functions.signature import ARRAY, MAP, TypeClass, unify
+from sparksql.functions.vectors import pick
+from sparksql.settings import frames
 
 
 def _holds_pairs(found: t.DataType) -> bool:
@@ -28,12 +30,23 @@ def _holds_pairs(found: t.DataType) -> bool:
     )
 
 
-def checked_map(keys: Lists, values: pa.Array, data_type: t.MapType, valid: Mask | None = None) -> pa.Array:
+def last_key_wins(site: CallSite) -> bool:
+    return site.settings[frames.DUPLICATE_MAP_KEYS] == "LAST_WIN"
+
+
+def checked_map(
+    keys: Lists, values: pa.Array, data_type: t.MapType, last_wins: bool, valid: Mask | None = None
+) -> pa.Array:
     if keys.elements.null_count:
         raise error("NULL_MAP_KEY")
     keys = keys.normalized(data_type.keyType)
-    first = first_of_each(keys.identities(data_type.keyType))
-    if not first.all():
+    identities = keys.identities(data_type.keyType)
+    first = first_of_each(identities)
+    if last_wins and not first.all():  # a key keeps its first place, and takes its last value
+        order = np.argsort(identities, kind="stable")
+        last = order[np.searchsorted(identities[order], identities[first], side="right") - 1]
+        keys, values = keys.filtered(first), pick(values, last)
+    elif not first.all():
         repeated_key = keys.elements.slice(int(np.argmin(first)), 1)
         raise error("DUPLICATED_MAP_KEY", key=internal_values(repeated_key, data_type.keyType)[0])
     valid = np.ones(len(keys.lengths), np.bool_) if valid is None else valid
@@ -47,11 +60,11 @@ def new_map_type(site: CallSite, key_type: t.DataType, value_type: t.DataType, n
 
 
 @primitive("map_from_arrays", fails=True)
-def paired(keys: pa.Array, values: pa.Array, *, data_type: t.MapType) -> pa.Array:
+def paired(keys: pa.Array, values: pa.Array, *, data_type: t.MapType, last_wins: bool) -> pa.Array:
     key_lists, value_lists = Lists.of(keys), Lists.of(values)
     if (key_lists.lengths != value_lists.lengths).any():
         raise error("MAP_KEYS_AND_VALUES_DIFFER_IN_NUMBER")
-    return checked_map(key_lists, value_lists.elements, data_type)
+    return checked_map(key_lists, value_lists.elements, data_type, last_wins)
 
 
 @rewrite(
@@ -63,7 +76,7 @@ def map_from_arrays(site: CallSite, keys: Expression, values: Expression) -> Exp
     """A map from an array of keys and an array of values."""
     held = array_type(values)
     data_type = new_map_type(site, array_type(keys).elementType, held.elementType, held.containsNull)
-    return paired.call(site, [keys, values], data_type)
+    return paired.call(site, [keys, values], data_type, last_wins=last_key_wins(site))
 
 
 def _side(site: CallSite, cols: Sequence[Expression], condition: str) -> Expression:
@@ -83,13 +96,13 @@ def new_map(site: CallSite, *cols: Expression) -> Expression:
 
 
 @primitive("map_from_entries", gives_null=may_hold_null, fails=True)
-def from_entries(*cols: pa.Array, data_type: t.MapType) -> pa.Array:
+def from_entries(*cols: pa.Array, data_type: t.MapType, last_wins: bool) -> pa.Array:
     """One map from the entries of all arguments, which are maps or arrays of pairs."""
     entries = Lists.chained([Lists.of(col) for col in cols])
     whole = entries.count(~is_valid(entries.elements)) == 0
     entries = entries.filtered(whole[entries.rows])
     keys, values = entries.elements.flatten()
-    return checked_map(Lists(entries.offsets, keys), values, data_type, whole)
+    return checked_map(Lists(entries.offsets, keys), values, data_type, last_wins, whole)
 
 
 @rewrite(
@@ -102,7 +115,8 @@ def map_from_entries(site: CallSite, col: Expression) -> Expression:
     pair = array_type(col).elementType
     assert isinstance(pair, t.StructType)
     key, value = pair.fields
-    return from_entries.call(site, [col], new_map_type(site, key.dataType, value.dataType, value.nullable))
+    data_type = new_map_type(site, key.dataType, value.dataType, value.nullable)
+    return from_entries.call(site, [col], data_type, last_wins=last_key_wins(site))
 
 
 @rewrite("map_concat", args=ANY_VALUES, examples={"map_concat(map('a', 1), map('b', 2))": {"a": 1, "b": 2}})
@@ -111,7 +125,9 @@ def map_concat(site: CallSite, *cols: Expression) -> Expression:
     if not all(MAP.accepts(col.data_type) for col in cols):
         raise types_differ("MAP_CONCAT_DIFF_TYPES", "map_concat", [col.data_type for col in cols], site)
     maps = unify("map_concat", cols, site)
-    return from_entries.call(site, maps, maps[0].data_type) if maps else Literal((), t.MapType(t.STRING, t.STRING))
+    if not maps:
+        return Literal((), t.MapType(t.STRING, t.STRING))
+    return from_entries.call(site, maps, maps[0].data_type, last_wins=last_key_wins(site))
 
 
 def _part(col: pa.Array, side: int) -> pa.Array:

@@ -15,6 +15,7 @@ from sparksql.catalyst.function import CallSite
 from sparksql.columnar.arrays import from_numpy
 from sparksql.columnar.values import Numbers, from_numbers, numbers, only_where
 from sparksql.functions.entries import primitive, rewrite, scalar
+from sparksql.functions.families.math.strict import strict_exp, strict_log
 from sparksql.functions.signature import TypeClass, optional
 
 TWO_DOUBLES = {"col1": t.DOUBLE, "col2": t.DOUBLE}
@@ -54,14 +55,14 @@ def _above(bound: float, compute: Callable[[pa.Array], pa.Array]) -> Callable[[p
 
 def _log2(col: pa.Array) -> pa.Array:
     # Spark divides, so some powers of two give a result that is one bit off.
-    return from_numpy(numbers(pc.ln(col)) / math.log(2))
+    return from_numpy(strict_log(numbers(col)) / math.log(2))
 
 
 _declare("sqrt", pc.sqrt, "The square root. That of a negative number is NaN.", (6.25, 2.5))
 _declare("cbrt", _numpy(np.cbrt), "The cube root.", (-8, -2.0))
-_declare("exp", pc.exp, "Euler's number to this power.", (0, 1.0))
+_declare("exp", _numpy(strict_exp), "Euler's number to this power.", (0, 1.0))
 _declare("expm1", pc.expm1, "`exp(col) - 1`, which stays accurate near zero.", (0, 0.0))
-_declare("ln", _above(0, pc.ln), "The natural logarithm, or NULL for zero and below.", (1, 0.0), "ln")
+_declare("ln", _above(0, _numpy(strict_log)), "The natural logarithm, or NULL for zero and below.", (1, 0.0), "ln")
 _declare("log2", _above(0, _log2), "The logarithm to base 2, or NULL for zero and below.", (4, 2.0))
 _declare("log10", _above(0, pc.log10), "The logarithm to base 10, or NULL for zero and below.", (1000, 3.0))
 _declare("log1p", _above(-1, pc.log1p), "`ln(1 + col)`, which stays accurate near zero.", (0, 0.0))
@@ -102,7 +103,7 @@ def pi(site: CallSite) -> Expression:
 @primitive("log", gives_null=True)
 def logarithm(base: pa.Array, value: pa.Array) -> pa.Array:
     outside = (numbers(base) <= 0) | (numbers(value) <= 0)
-    return from_numbers(numbers(pc.ln(value)) / numbers(pc.ln(base)), pa.float64(), ~outside)
+    return from_numbers(strict_log(numbers(value)) / strict_log(numbers(base)), pa.float64(), ~outside)
 
 
 @rewrite(

@@ -9,10 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparksql.catalyst import types as t
-from sparksql.catalyst.expressions import Literal, int_literal
-from sparksql.functions.entries import scalar
+from sparksql.catalyst.expressions import Expression, Literal, int_literal
+from sparksql.catalyst.function import CallSite
+from sparksql.functions.entries import primitive, rewrite, scalar
 from sparksql.functions.families.collections.lists import Lists
-from sparksql.functions.families.collections.maps import checked_map
+from sparksql.functions.families.collections.maps import checked_map, last_key_wins
 from sparksql.functions.families.patterns.matching import Regex, may_be_invalid, regex
 from sparksql.functions.families.strings.utf8 import repaired, repaired_text
 from sparksql.functions.signature import optional, uniform
@@ -57,21 +58,26 @@ def split(source: pa.Array, pattern: str, limit: int) -> pa.Array:
     return found.apply(source, vectorised if found.can_scan else None, functools.partial(_parts, found, limit), PARTS)
 
 
-@scalar(
-    "str_to_map",
-    args={
-        "text": t.STRING,
-        "pairDelim": optional(uniform(t.STRING), Literal(",", t.STRING)),
-        "keyValueDelim": optional(uniform(t.STRING), Literal(":", t.STRING)),
-    },
-    returns=t.MapType(t.STRING, t.STRING),
-    examples={"str_to_map('a:1,b')": {"a": "1", "b": None}},
-    fails=True,
-)
-def str_to_map(text: pa.Array, between_pairs: str, within_pair: str, *, data_type: t.MapType) -> pa.Array:
-    """A map from a list of keys and values. Both delimiters are regular expressions."""
+@primitive("str_to_map", uniform=frozenset((1, 2)), fails=True)
+def _split_into_map(
+    text: pa.Array, between_pairs: str, within_pair: str, *, data_type: t.MapType, last_wins: bool
+) -> pa.Array:
     assert split.kernel is not None
     entries = Lists.of(split.kernel(text, between_pairs, -1))
     sides = Lists.of(split.kernel(entries.elements, within_pair, 2))
     keys, values = (pick(sides.elements, sides.offsets[:-1] + side, sides.lengths > side) for side in (0, 1))
-    return checked_map(Lists(entries.offsets, keys), values, data_type)
+    return checked_map(Lists(entries.offsets, keys), values, data_type, last_wins)
+
+
+@rewrite(
+    "str_to_map",
+    args={
+        "text": t.STRING,
+        "pairDelim": optional(t.STRING, Literal(",", t.STRING)),
+        "keyValueDelim": optional(t.STRING, Literal(":", t.STRING)),
+    },
+    examples={"str_to_map('a:1,b')": {"a": "1", "b": None}},
+)
+def str_to_map(site: CallSite, *args: Expression) -> Expression:
+    """A map from a list of keys and values. Both delimiters are regular expressions."""
+    return _split_into_map.call(site, args, t.MapType(t.STRING, t.STRING), last_wins=last_key_wins(site))
