@@ -11,10 +11,8 @@ from sparksql.columnar.values import from_internal_values, internal_values
 from sparksql.errors import PySparkException
 from sparksql.functions.families.csv.parsing import parsed_csv
 from sparksql.functions.families.csv.writing import csv_text
-from sparksql.functions.families.json.bulk import Lines
-from sparksql.functions.families.json.parsing import parsed_json
+from sparksql.functions.families.json.conversions import json_text, parsed_json
 from sparksql.functions.families.json.paths import get_json_object
-from sparksql.functions.families.json.writing import json_text
 from sparksql.functions.families.records.options import FormatOptions
 from sparksql.sql import functions as F
 
@@ -48,19 +46,14 @@ def write(function, rows, source, options):
 
 
 @quick
-@given(st.lists(documents, min_size=1, max_size=2))
+@given(st.lists(documents, min_size=1, max_size=4))
 def test_a_batch_of_json_reads_as_its_rows_do(rows):
     def read(batch):
         found = [run(parsed_json, RECORD, batch, options=DEFAULTS, data_type=RECORD)]
         found += [run(get_json_object, t.STRING, batch, path) for path in ("$.a", "$.c.b", "$.b[0]", "$.d[1]")]
-        return [repr(column[: len(rows)]) for column in found]
+        return list(map(repr, zip(*found)))
 
-    assert read(rows * 16) == read(rows)
-
-
-def test_sound_json_is_read_in_bulk():
-    lines = Lines.of(from_internal_values(['{"a": {"b": 7}}', None, "{}"] * 16, t.STRING))
-    assert lines.text_at(("a", "b")).to_pylist() == ["7", None, None] * 16
+    assert read(rows) == [read([row])[0] for row in rows]
 
 
 @quick
@@ -89,7 +82,7 @@ def test_dataframe_forms_take_types_and_dicts(spark):
 @pytest.mark.parametrize(
     "call",
     [
-        "json_array_length(repeat('[', 100000))",
+        "schema_of_json(repeat('[', 300) || repeat(']', 300))",
         "xpath_string(repeat('<a>', 100000), 'a')",
         "xpath_string('<a/>', repeat('(', 100))",
         """xpath_string('<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>', 'a')""",

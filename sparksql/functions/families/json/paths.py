@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-import enum
-import functools
 import re
-from collections.abc import Sequence
 from types import EllipsisType
-from typing import Any, TypeAlias
 
 import pyarrow as pa
 
@@ -15,30 +11,19 @@ from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Expression
 from sparksql.catalyst.function import CallSite
 from sparksql.catalyst.generators import GeneratorCall
-from sparksql.columnar.values import from_internal_values, internal_values
+from sparksql.columnar.arrays import arrow_type
+from sparksql.columnar.values import from_fields
 from sparksql.errors import error
 from sparksql.functions.arguments import call_entry
 from sparksql.functions.entries import primitive, rewrite, scalar
-from sparksql.functions.families.json.bulk import Lines
-from sparksql.functions.families.json.documents import BLANK, MALFORMED, Dialect, as_text, reader, written
 from sparksql.functions.signature import ANY, TEXT, repeated, uniform
-from sparksql.functions.vectors import per_row
-
-_Path: TypeAlias = tuple[str | int | EllipsisType, ...]  # keys, indexes, and `...` for every element
 
 _STEP = r"\.\s*([^.\[]+)|\s*\['\s*([^'?]+)'\]|\[(?:(\*)|\s*(\d{1,18}))\]"
 _DEEPEST_PATH = 200
-_DIALECT = Dialect(lone_surrogates=True)
 
 
-class _Style(enum.Enum):
-    BARE = "a string is written without quotes"
-    QUOTED = "inside an array of matches"
-    FLAT = "arrays give their elements"
-
-
-def _path_of(text: str) -> _Path | None:
-    """None if it cannot match anything. Spark reads `.*`, but finds nothing by it."""
+def _path_of(text: str) -> tuple[str | int | EllipsisType, ...] | None:
+    """Keys, indexes, and `...` for every element. None if it can match nothing, as in Spark with `.*`."""
     steps: list[str | int | EllipsisType] = []
     step, position = re.compile(_STEP), 1
     while position < len(text) and (match := step.match(text, position)):
@@ -50,52 +35,6 @@ def _path_of(text: str) -> _Path | None:
     return tuple(steps) if text[:1] == "$" and position == len(text) and len(steps) <= _DEEPEST_PATH else None
 
 
-def _each(elements: Sequence[Any], path: _Path, style: _Style) -> tuple[list[str], int]:
-    pieces: list[str] = []
-    return pieces, sum([_collect(element, path, style, pieces) for element in elements])
-
-
-def _collect(value: Any, path: _Path, style: _Style, pieces: list[str]) -> bool:
-    """Adds the text of what the path leads to, and tells whether there was a match."""
-    if not path:
-        if style is _Style.FLAT and isinstance(value, list):
-            return any([_collect(element, path, style, pieces) for element in value])  # noqa: C419
-        pieces.append(value if style is _Style.BARE and isinstance(value, str) else written(value))
-        return True
-    step, rest = path[0], path[1:]
-    if isinstance(step, str):
-        for key, part in value if isinstance(value, tuple) else ():
-            if key == step and part is not None and _collect(part, rest, style, pieces):
-                return True
-        return False
-    if not isinstance(value, list):
-        return False
-    then_all = rest[:1] == (...,)
-    if isinstance(step, int):
-        return step < len(value) and _collect(value[step], rest, _Style.QUOTED if then_all else style, pieces)
-    if then_all:
-        found, count = _each(value, rest[1:], _Style.FLAT)
-    else:
-        found, count = _each(value, rest, _Style.FLAT if style is _Style.FLAT else _Style.QUOTED)
-    if then_all or style is _Style.QUOTED or count > 1:
-        pieces.append(f"[{','.join(found)}]")
-    elif count:
-        pieces.append(",".join(found))
-    return count > 0
-
-
-def _is_unicode(text: str | None) -> bool:
-    """Spark gives no result that would hold half of a surrogate pair."""
-    return text is None or text.isascii() or not re.search(r"[\ud800-\udfff]", text)
-
-
-def _text_at(path: _Path, text: str) -> str | None:
-    document = reader(_DIALECT)(text)
-    pieces: list[str] = []
-    found = document is not MALFORMED and document is not BLANK and _collect(document, path, _Style.BARE, pieces)
-    return result if found and _is_unicode(result := " ".join(pieces)) else None
-
-
 @scalar(
     "get_json_object",
     args={"col": TEXT, "path": uniform(TEXT)},
@@ -105,26 +44,18 @@ def _text_at(path: _Path, text: str) -> str | None:
 )
 def get_json_object(col: pa.Array, path: str) -> pa.Array:
     """The part of a JSON document at a path made of `$`, `.key`, `['key']`, `[0]` and `[*]`, or else NULL."""
+    from sparksql.functions.json.paths import texts_at
+
     if (steps := _path_of(path)) is None:
         return pa.nulls(len(col), pa.string())
-    chain = tuple(step for step in steps if isinstance(step, str | int))
-    leads_to_one_member = bool(chain) and chain == steps and isinstance(chain[0], str)
-    if leads_to_one_member and (lines := Lines.of(col)) and (found := lines.text_at(chain)) is not None:
-        return found
-    return per_row(functools.partial(_text_at, steps), t.STRING, col)
-
-
-def _members_of(text: str | None, *keys: str | None) -> list[str | None] | None:
-    document = text and reader(_DIALECT)(text)
-    members = dict(document) if isinstance(document, tuple) else {}
-    found = [as_text(members.get(key)) for key in keys]
-    return found if all(map(_is_unicode, found)) else None
+    return texts_at(col, steps)
 
 
 @primitive("json_members", strict=False)
-def _members(*args: pa.Array, data_type: t.StructType) -> pa.Array:
-    rows = map(_members_of, *[internal_values(arg, t.STRING) for arg in args])
-    return from_internal_values([row or [None] * len(data_type) for row in rows], data_type)
+def _members(col: pa.Array, *keys: pa.Array, data_type: t.StructType) -> pa.Array:
+    from sparksql.functions.json.paths import members_of
+
+    return from_fields(members_of(col, keys), None, arrow_type(data_type))
 
 
 @rewrite(
@@ -151,8 +82,9 @@ def json_tuple(site: CallSite, col: Expression, *keys: Expression) -> Expression
 )
 def json_array_length(col: pa.Array) -> pa.Array:
     """The number of elements of a JSON array. Any other text gives NULL."""
-    read = reader(Dialect())
-    return per_row(lambda text: len(found) if isinstance(found := read(text), list) else None, t.INT, col)
+    from sparksql.functions.json.paths import array_lengths
+
+    return array_lengths(col)
 
 
 @scalar(
@@ -162,11 +94,8 @@ def json_array_length(col: pa.Array) -> pa.Array:
     examples={"""json_object_keys('{"b": 1, "a": {"c": 2}}')""": ["b", "a"]},
     gives_null=True,
 )
-def json_object_keys(col: pa.Array, *, data_type: t.DataType) -> pa.Array:
+def json_object_keys(col: pa.Array) -> pa.Array:
     """The keys of a JSON object. Any other text gives NULL."""
-    read = reader(Dialect())
+    from sparksql.functions.json.paths import object_keys
 
-    def keys(text: str) -> list[str] | None:
-        return [key for key, _ in found] if isinstance(found := read(text), tuple) else None
-
-    return per_row(keys, data_type, col)
+    return object_keys(col)

@@ -1,0 +1,1 @@
+"""Machine code that scans JSON into a tape, and reads values from the tape."""

@@ -1,0 +1,113 @@
+"""Walks a tape. `nodes` is the address of `count` 64-bit nodes, and each function has one result for each."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+
+from sparksql.codegen.ir import I8, I16, I32, I64, Code, Value, Variable
+from sparksql.codegen.jit import Helper
+from sparksql.functions.compiled.json.layout import (
+    END,
+    FINITE_NUMBERS,
+    HEAD,
+    KIND_BITS,
+    KIND_MASK,
+    NEXT,
+    OBJECTS,
+    REPEATED,
+    START,
+    WORDS,
+    Kind,
+)
+from sparksql.functions.compiled.json.tokens import byte_at, is_between
+
+_MOST_TENTH = (1 << 63) // 10
+
+
+class Node:
+    def __init__(self, tape: Value, place: Value) -> None:
+        self.tape, self.place = tape, place
+        head, self.start, self.end, self.next = (tape.pointer(I32)[place + w].to(I64) for w in (HEAD, START, END, NEXT))
+        self.kind, self.key = head & KIND_MASK, head >> KIND_BITS
+
+    def is_among(self, kinds: Value | int) -> Value:
+        return (self.bit & kinds).ne(0)
+
+    @property
+    def bit(self) -> Value:
+        return self.tape.code.value(1) << self.kind
+
+    @contextlib.contextmanager
+    def children(self, kinds: Value | int) -> Iterator[Node]:
+        """There are none unless it is of one of these kinds."""
+        code = self.tape.code
+        place = Variable(code, self.place + WORDS)
+        with code.when(self.is_among(kinds)), code.loop() as passed:
+            passed.jump_if(place.get() >= self.next)
+            yield (child := Node(self.tape, place.get()))
+            place.set(child.next)
+
+
+@contextlib.contextmanager
+def each_node(tape: Value, nodes: Value, count: Value) -> Iterator[tuple[Value, Node]]:
+    with tape.code.range(0, count) as row:
+        yield row, Node(tape, nodes.pointer(I64)[row])
+
+
+@Helper
+def list_children(
+    code: Code, tape: Value, nodes: Value, count: Value, kinds: Value, wanted: Value, offsets: Value, out: Value
+) -> Value:
+    """Those whose keys are marked in the bytes at `wanted`. With no `out`, it only counts them."""
+    total = Variable(code, 0)
+    offsets.pointer(I64)[0] = 0
+    with each_node(tape, nodes, count) as (row, node):
+        with node.children(kinds) as child, code.when(wanted.pointer(I8)[child.key].ne(0)):
+            with code.when(out.ne(0)):
+                out.pointer(I64)[total.get()] = child.place
+            total.add(1)
+        offsets.pointer(I64)[row + 1] = total.get()
+    return total.get()
+
+
+@Helper
+def find_members(code: Code, tape: Value, nodes: Value, count: Value, columns: Value, out: Value, kinds: Value) -> None:
+    """Fills a table of nodes and one of their kinds' bits. `columns` gives each key's place in them, or -1."""
+    with each_node(tape, nodes, count) as (row, node), node.children(OBJECTS) as child:
+        column = columns.pointer(I64)[child.key]
+        with code.when(column >= 0):
+            out.pointer(I64)[column * count + row] = child.place
+            kinds.pointer(I16)[column * count + row] = child.bit
+
+
+@Helper
+def survey_members(code: Code, tape: Value, nodes: Value, count: Value, kinds: Value, owners: Value) -> None:
+    """Sets a bit for each kind of value that a key has. `owners` is room for a node for each key."""
+    with each_node(tape, nodes, count) as (_, node), node.children(OBJECTS) as child:
+        found, owner = kinds.pointer(I64) + child.key, owners.pointer(I64) + child.key
+        found[0] = found[0] | child.bit | owner[0].eq(node.place).choose(REPEATED, 0)
+        owner[0] = node.place
+
+
+@Helper
+def read_digits(code: Code, data: Value, tape: Value, nodes: Value, count: Value, digits: Value, scales: Value) -> None:
+    """A number as 64-bit digits, and how many follow its point. That is -1 if it has no such form, or is no number."""
+    with each_node(tape, nodes, count) as (row, node), code.block() as unread:
+        digits.pointer(I64)[row], scales.pointer(I8)[row] = 0, -1
+        unread.jump_if(~node.is_among(FINITE_NUMBERS))
+        sign = byte_at(data, node.start).eq(ord("-")).to(I64)
+        size, point = Variable(code, 0), Variable(code, node.end - 1)
+        with code.range(node.start + sign, node.end) as place, code.block() as taken:
+            byte = byte_at(data, place)
+            with code.when(is_between(byte, "0", "9"), likely=True):
+                unread.jump_if(~size.get().below(_MOST_TENTH + 1), likely=False)
+                size.set(size.get() * 10 + (byte - ord("0")))
+                taken.jump()
+            unread.jump_if(byte.ne(ord(".")))
+            point.set(place)
+        scale, is_fraction = node.end - 1 - point.get(), node.kind.eq(Kind.FRACTION)
+        is_negative_zero = size.get().eq(0) & sign.ne(0)
+        overflows = ~is_negative_zero & (size.get() - sign < 0)
+        unread.jump_if(overflows | (is_negative_zero & is_fraction) | (scale > 127), likely=False)
+        digits.pointer(I64)[row], scales.pointer(I8)[row] = sign.ne(0).choose(-size.get(), size.get()), scale
