@@ -10,6 +10,7 @@ from sparksql.catalyst import plans
 from sparksql.catalyst.generators import Generate
 from sparksql.catalyst.hints import JoinHint
 from sparksql.catalyst.optimizer import Estimator
+from sparksql.catalyst.python import EvalPython, MapPython, PythonGenerate
 from sparksql.catalyst.recursion import LatestLevel, Recursion
 from sparksql.catalyst.windows import Window
 from sparksql.errors import internal_error
@@ -20,6 +21,7 @@ from sparksql.execution.joins import plan_join
 from sparksql.execution.physical import ExecutionContext, PhysicalPlan
 from sparksql.execution.pipeline import OpenPipeline
 from sparksql.execution.placing import numbered_exchange
+from sparksql.execution.python import plan_python
 from sparksql.execution.reuse import find_repeats
 from sparksql.execution.steps import Define, filter_steps, hashable
 from sparksql.execution.windows import plan_window
@@ -106,6 +108,8 @@ class _Planner:
                 return plan_window(node, inputs[0], self._context, self._estimator.rows(node))
             case plans.Expand():
                 return passing.expand(self.close(inputs[0]), node)
+            case EvalPython() | MapPython() | PythonGenerate():
+                return plan_python(node, inputs[0], self._context)
             case Generate():
                 return generate(self.close(inputs[0]), node)
             case Recursion() | LatestLevel():
