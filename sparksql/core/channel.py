@@ -36,6 +36,7 @@ class Assignment(NamedTuple):
     attempt: int
     properties: Mapping[str, str]
     holders: Mapping[BlockKey, Sequence[str]]
+    is_loan: bool = False  # to a task on a thread, whose socket follows
 
 
 class Drop(NamedTuple):
@@ -60,14 +61,27 @@ class Channel:
         connection.setblocking(True)  # whatever default timeout the user has set
         self.socket = connection
 
+    def pack(self, message: object) -> bytes:
+        return pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+
     def send(self, message: object) -> None:
-        data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+        data = self.pack(message)
         length = _LENGTH.pack(len(data))
         for part in (length + data,) if len(data) < _LARGEST_JOINED else (length, data):
             self.socket.sendall(part)
 
     def receive(self) -> Any:
         return pickle.loads(self._read(*_LENGTH.unpack(self._read(_LENGTH.size))))
+
+    def send_socket(self, other: socket.socket) -> None:
+        socket.send_fds(self.socket, [b"."], [other.fileno()])
+
+    def receive_socket(self) -> socket.socket:
+        descriptors = socket.recv_fds(self.socket, 1, 1)[1]
+        if not descriptors:
+            raise EOFError
+        os.set_inheritable(descriptors[0], False)
+        return socket.socket(fileno=descriptors[0])
 
     def _read(self, size: int) -> bytearray:
         data = bytearray(size)

@@ -1,4 +1,7 @@
-"""Runs tasks on long-lived worker processes. A thread of the driver starts, feeds and replaces each."""
+"""Runs tasks on long-lived worker processes. A thread of the driver starts, feeds and replaces each.
+
+Tasks on threads borrow workers of their own, so that they never wait for a task on a worker, nor it for them.
+"""
 
 from __future__ import annotations
 
@@ -81,6 +84,20 @@ class _Janitor:
             self._process.stdin.write("".join(json.dumps(line) + "\n" for line in lines).encode())
 
 
+class Visit:
+    """A worker's time with a task that runs on a thread. They talk through `connection`."""
+
+    def __init__(self, worker: _Worker, task: Task, connection: socket.socket) -> None:
+        self._worker, self.task, self.connection = worker, task, connection
+        self.ended = threading.Event()
+        self.failure: BaseException | None = None
+        self.updates: bytes | None = None
+
+    def interrupt(self) -> None:
+        if not self.ended.is_set():
+            self._worker.kill(self.task)
+
+
 class ProcessExecutor:
     """It owns a private folder, with the blocks that its workers share."""
 
@@ -98,6 +115,8 @@ class ProcessExecutor:
         self.added_files = 0
         self._workers = {f"worker-{number}": _Worker(f"worker-{number}", self) for number in range(count)}
         self.slots = dict.fromkeys(self._workers, 1)
+        self.idle: list[_Worker] = []  # of those that are lent
+        self._lending = threading.Lock()
 
     @property
     def process_ids(self) -> dict[str, int]:
@@ -106,6 +125,19 @@ class ProcessExecutor:
 
     def launch(self, task: Task) -> None:
         self._workers[task.place].launch(task)
+
+    def lend(self, task: Task, connection: socket.socket) -> Visit:
+        """A task borrows at most one, so there are never more of these workers than threads."""
+        with self._lending:
+            if self.idle:
+                worker = self.idle.pop()
+            else:
+                place = f"lent-{len(self._workers) - len(self.slots)}"
+                worker = _Worker(place, self)
+                self._workers = self._workers | {place: worker}
+        visit = Visit(worker, task, connection)
+        worker.launch(visit)
+        return visit
 
     def kill(self, task: Task) -> None:
         self._workers[task.place].kill(task)
@@ -139,7 +171,7 @@ class _Worker:
 
     def __init__(self, place: str, executor: ProcessExecutor) -> None:
         self._place, self._executor = place, executor
-        self.inbox: queue.SimpleQueue[Task | Drop | None] = queue.SimpleQueue()
+        self.inbox: queue.SimpleQueue[Task | Visit | Drop | None] = queue.SimpleQueue()
         self.process: subprocess.Popen[bytes] | None = None
         self._channel: Channel
         self._thread: threading.Thread | None = None
@@ -147,7 +179,7 @@ class _Worker:
         self._unwanted: tuple[int, float] = (-1, 0.0)  # a task's id, and since when
         self._running_id = -1
 
-    def launch(self, task: Task) -> None:
+    def launch(self, task: Task | Visit) -> None:
         if self._thread is None:
             self._thread = threading.Thread(target=self._work, name=f"sparksql-{self._place}", daemon=True)
             self._thread.start()
@@ -169,7 +201,7 @@ class _Worker:
             pass
         self._bury()
 
-    def _handle(self, message: Task | Drop | None) -> bool:
+    def _handle(self, message: Task | Visit | Drop | None) -> bool:
         listener = self._executor.listener
         if isinstance(message, Drop) and self.process is not None:
             with contextlib.suppress(OSError):  # the next task finds out
@@ -181,9 +213,21 @@ class _Worker:
                 listener.task_failed(message, failure.with_traceback(None))
             else:
                 listener.worker_replied(message, reply)
+        elif isinstance(message, Visit):
+            self._host(message)
         return message is not None
 
-    def _run(self, task: Task) -> Reply:
+    def _host(self, visit: Visit) -> None:
+        try:
+            with visit.connection:
+                reply = self._run(visit.task, visit.connection)
+            visit.failure, visit.updates = reply.failure, reply.updates
+        except BaseException as failure:
+            visit.failure = failure.with_traceback(None)
+        self._executor.idle.append(self)
+        visit.ended.set()
+
+    def _run(self, task: Task, borrower: socket.socket | None = None) -> Reply:
         if self.process is not None and self.process.poll() is not None:
             self._bury()
         # Lost and newly cached partitions change which part of the lineage a task needs.
@@ -191,8 +235,9 @@ class _Worker:
         is_known = self.process is not None and stage == self._last_stage
         assignment = Assignment(
             Environment(tuple(sys.path), _working_folder(), is_aliased(), self._executor.added_files),
-            None if is_known else pickle_stage(task),
+            None if is_known or borrower else pickle_stage(task),
             *(task.stage.id, task.id, task.partition, task.attempt, dict(task.job.properties), task.holders),
+            is_loan=borrower is not None,
         )
         try:
             if self.process is None:
@@ -201,7 +246,11 @@ class _Worker:
                 raise TaskKilled
             self._last_stage, self._running_id = stage, task.id
             self._channel.send(assignment)
-            return _with_source_lines(self._receive(task))
+            if borrower is not None:
+                self._channel.send_socket(borrower)
+                borrower.close()
+            reply = self._receive(task)
+            return reply._replace(failure=reply.failure and with_source_lines(reply.failure))
         except (EOFError, ConnectionError):
             ending = self._bury()
             if self._unwanted[0] == task.id:
@@ -257,20 +306,18 @@ class _Worker:
         return f"exited with status {status}" if status >= 0 else f"got the signal '{signal.strsignal(-status)}'"
 
 
-def _with_source_lines(reply: Reply) -> Reply:
+def with_source_lines(failure: BaseException) -> BaseException:
     """Only the driver has the text of a notebook's cells, so a worker's traceback lacks those lines."""
-    values = reply.failure.getMessageParameters() if isinstance(reply.failure, PythonException) else None
+    values = failure.getMessageParameters() if isinstance(failure, PythonException) else None
     if not values:
-        return reply
+        return failure
 
     def completed(frame: re.Match[str]) -> str:
         source = linecache.getline(frame[1], int(frame[2])).strip()
         return f"{frame[0]}    {source}\n" if source else frame[0]
 
     text = _FRAME_WITHOUT_SOURCE.sub(completed, values["traceback"])
-    return reply._replace(
-        failure=error("PYTHON_EXCEPTION", partition=values["partition"], stage=values["stage"], traceback=text)
-    )
+    return error("PYTHON_EXCEPTION", partition=values["partition"], stage=values["stage"], traceback=text)
 
 
 def _working_folder() -> str:

@@ -4,12 +4,39 @@ from __future__ import annotations
 
 import queue
 import threading
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any
 
 from sparksql.core.blocks import BlockStore
 from sparksql.core.jobs import DRIVER, Task, TaskListener
 from sparksql.core.shuffle import shuffle_key
 from sparksql.core.task import TaskContext
 from sparksql.core.turns import Turns, TurnTaking
+
+if TYPE_CHECKING:
+    from sparksql.core.lending import Loan
+
+RUNNING: ContextVar[Running] = ContextVar("running task")
+
+
+class Running:
+    """A task on its thread. `host` has the workers, of which the task may borrow one."""
+
+    def __init__(self, task: Task, context: TaskContext, host: Any) -> None:
+        self.task, self.context, self.host = task, context, host
+        self.loan: Loan | None = None
+
+    def run(self) -> Any:
+        RUNNING.set(self)
+        try:
+            result = self.task.run(self.context)
+        except BaseException:
+            if self.loan is not None:
+                self.loan.abandon()
+            raise
+        if self.loan is not None:
+            self.task.updates = self.loan.finish()
+        return result
 
 
 class ThreadExecutor:
@@ -53,7 +80,7 @@ class ThreadExecutor:
             return False
         context = self._contexts[task]
         try:
-            result = task.job.variables.copy().run(task.run, context)
+            result = task.job.variables.copy().run(Running(task, context, self._listener).run)
         except BaseException as failure:
             del self._contexts[task]
             self._listener.task_failed(task, failure)

@@ -61,6 +61,10 @@ class Worker:
             if isinstance(message, Drop):
                 self.broadcasts.pop(message.id, None)
                 self.blocks.remove_group(message.id)
+            elif message.is_loan:
+                with driver.receive_socket() as borrower:
+                    reply = self._attempt(message, borrower)
+                driver.send(reply)
             else:
                 driver.send(self._attempt(message))
 
@@ -82,7 +86,7 @@ class Worker:
             self.task.killed = True
             raise TaskKilled
 
-    def _attempt(self, assignment: Assignment) -> Reply:
+    def _attempt(self, assignment: Assignment, borrower: socket.socket | None = None) -> Reply:
         if assignment.stage is not None:
             self._stage_bytes, self._stage = assignment.stage, None
         task, spilled = WorkerTask(self, assignment), self.blocks.spilled_bytes
@@ -91,7 +95,7 @@ class Worker:
             try:
                 self._take_over(assignment.environment)
                 self.task = task
-                result = self._run(task)
+                result = self._run(task) if borrower is None else self._lend(task, borrower)
                 task.check_killed()
                 updates = accumulators.take_updates()
             finally:
@@ -114,6 +118,11 @@ class Worker:
         if shuffle is not None:
             return shuffle.write(task.partition, task)
         return action(rdds[-1].compute(task.partition, task), task)
+
+    def _lend(self, task: WorkerTask, borrower: socket.socket) -> Any:
+        from sparksql.core.lent import serve
+
+        serve(borrower, lambda raised: _for_driver(raised, task, blames_user=True))
 
     def _take_over(self, environment: Environment) -> None:
         if environment != self._environment:
@@ -148,11 +157,11 @@ class Worker:
                 peer.send(None)
 
 
-def _for_driver(raised: BaseException, task: WorkerTask) -> BaseException:
+def _for_driver(raised: BaseException, task: WorkerTask, blames_user: bool = False) -> BaseException:
     """Our own errors go as they are. Any other is told with the user's part of its traceback."""
     report = traceback.TracebackException.from_exception(raised)
     own_frames = [frame for frame in report.stack if not frame.filename.startswith(_OUR_FOLDER)]
-    if isinstance(raised, PySparkException) and not own_frames:
+    if isinstance(raised, PySparkException) and not own_frames and not blames_user:
         return raised
     report.stack[:] = own_frames or report.stack[-1:]
     text = "".join(report.format()).rstrip()

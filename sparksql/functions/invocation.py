@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 
 from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Call, Cast, Comparison, Expression, In, Literal, Not
+from sparksql.catalyst.python import PythonCall
 from sparksql.columnar.arrays import arrow_type, concat_columns, from_numpy, plain
 from sparksql.columnar.values import internal_values, is_valid, numbers, only_where, repeat, spread, to_scalar
 from sparksql.errors import internal_error
@@ -39,6 +40,9 @@ def as_operand(value: Value, data_type: t.DataType) -> Any:
 
 def invoke(node: Expression, args: Sequence[Value], rows: int) -> Value:
     """For `In`, whose candidates must be literals, `args` holds the value alone."""
+    if isinstance(node, PythonCall):
+        columns = [repeat(arg, rows) if isinstance(arg, Literal) else arg for arg in args]
+        return node.function.body.evaluate(columns, rows)
     varying = [place for place, arg in enumerate(args) if not isinstance(arg, Literal)]
     if _is_strict(node) and any(isinstance(arg, Literal) and arg.value is None for arg in args):
         return Literal(None, node.data_type)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 from sparksql.catalyst.expressions import Expression, SortOrder, alias, unalias
 from sparksql.catalyst.plans import Sort
@@ -14,13 +14,14 @@ from sparksql.settings import language
 from sparksql.sql.arguments import expect
 from sparksql.sql.column import Column, ColumnOrName, column_of, named, value_of, written_text
 from sparksql.sql.dataframe.base import Frame
+from sparksql.sql.pandas.group_ops import PandasGroupedOpsMixin
 
 F = TypeVar("F", bound=Frame)
 
 _FUNCTION_OF_WORD = {"average": "avg", "mean": "avg", "size": "count", "std": "stddev"}
 
 
-class GroupedData(Generic[F]):
+class GroupedData(PandasGroupedOpsMixin[F]):
     """Groups that wait for their aggregates. The result has the keys first."""
 
     def __init__(

@@ -14,6 +14,7 @@ from sparksql.catalyst.analysis import (
     ordering,
     pipes,
     pivots,
+    python,
     qualify,
     recursion,
     relations,
@@ -24,8 +25,10 @@ from sparksql.catalyst.analysis import (
     table_functions,
 )
 from sparksql.catalyst.analysis.context import Analysis, AnalysisContext, CommonTable
+from sparksql.catalyst.analysis.metadata import with_file_facts
 from sparksql.catalyst.analysis.scope import Resolved, quoted
 from sparksql.catalyst.hints import JoinHint
+from sparksql.catalyst.python import UnresolvedMapPython
 from sparksql.catalyst.routines import Routine, RoutineDefinition
 from sparksql.catalyst.subqueries import LateralJoin
 from sparksql.catalyst.windows import Qualify
@@ -36,7 +39,9 @@ _RESOLVERS: dict[type[plans.LogicalPlan], Callable[..., Resolved]] = {
     LateralJoin: lateral.resolve_lateral_join,
     recursion.RecursiveUnion: recursion.resolve_recursive_union,
     Qualify: qualify.resolve_qualify,
+    UnresolvedMapPython: python.resolve_map,
     plans.Filter: ordering.resolve_filter,
+    plans.Observed: sampling.resolve_observed,
     plans.Range: relations.resolve_leaf,
     plans.Repartition: ordering.resolve_repartition,
     plans.Scan: relations.resolve_leaf,
@@ -90,7 +95,7 @@ def _resolve(analysis: Analysis, root: plans.LogicalPlan) -> Resolved:
             pending += ((node, done + 1), (node.children[done], 0))
         elif not is_with:
             first = len(results) - done
-            results[first:] = [_RESOLVERS[type(node)](analysis, node, *results[first:])]
+            results[first:] = [with_file_facts(_RESOLVERS[type(node)], analysis, node, results[first:])]
     return results[0]
 
 

@@ -12,6 +12,7 @@ from sparksql.catalyst.analysis.context import Analysis
 from sparksql.catalyst.analysis.grouping import GroupingBits
 from sparksql.catalyst.analysis.inlining import inlined_call
 from sparksql.catalyst.analysis.lambdas import closed_argument
+from sparksql.catalyst.analysis.python import resolve_python_call, without_keywords
 from sparksql.catalyst.analysis.scope import is_qualified_by, quoted
 from sparksql.catalyst.analysis.stars import expand_star, struct_of
 from sparksql.catalyst.analysis.titles import Term, call_title
@@ -42,7 +43,10 @@ _ONE = Term(int_literal(1), "1")
 def call_arguments(clause: Clause, node: u.UnresolvedFunction) -> Sequence[Expression | Term]:
     """The arguments and then the filter, with stars expanded."""
     if node.kinds & u.NamedArgument.kind:
-        node = node.replace(args=tuple(by_position(clause.analysis, node.name, node.args, node.origin)))
+        if function := clause.analysis.python_function(node.name):
+            node = node.replace(args=without_keywords(function, node.args))
+        else:
+            node = node.replace(args=tuple(by_position(clause.analysis, node.name, node.args, node.origin)))
     if not node.kinds & u.Star.kind or node.name in _TAKE_NO_STAR or not node.name.isidentifier():
         return node.children
     star = node.args[0] if node.name == "count" and len(node.args) == 1 else None
@@ -62,6 +66,13 @@ def call_arguments(clause: Clause, node: u.UnresolvedFunction) -> Sequence[Expre
 
 def resolve_call(clause: Clause, node: u.UnresolvedFunction, args: list[Term], has_window: bool = False) -> Term:
     analysis, name = clause.analysis, node.name
+    if not analysis.functions.has(name) and (function := analysis.python_function(name)):
+        term = resolve_python_call(clause, function, node, args)
+        if has_window or not analysis.is_aggregate(name):
+            return term
+        inputs = [arg.expression for arg in args]
+        _check_aggregate(node, inputs, None)
+        return term._replace(expression=_placed(clause, node, term.expression, inputs))
     condition = None if node.filter is None else args.pop()
     has_order = node.kinds & u.WithinGroup.kind
     keys = [arg for arg in args if isinstance(arg.expression, u.WithinGroup)] if has_order else []

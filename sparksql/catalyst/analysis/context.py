@@ -10,6 +10,7 @@ from sparksql.catalyst.expressions import Expression, Literal
 from sparksql.catalyst.function import CallSite, Functions
 from sparksql.catalyst.ids import renewed
 from sparksql.catalyst.plans import LogicalPlan
+from sparksql.catalyst.python import DirectName, Shape, UserFunction
 from sparksql.catalyst.routines import Routine
 from sparksql.errors import Origin, error
 from sparksql.settings import Settings, language
@@ -38,7 +39,7 @@ class Definitions(Protocol):
     def variable(self, parts: tuple[str, ...], settings: Settings) -> Literal | None:
         """The present value."""
 
-    def routine(self, name: str) -> Routine | None:
+    def routine(self, name: str) -> Routine | UserFunction | None:
         """By a lower-case name, which may have qualifiers."""
 
 
@@ -67,6 +68,7 @@ class Analysis:
         self.key: Callable[[str], str] = str if context.settings[language.CASE_SENSITIVE] else str.lower
         self.common_tables: list[dict[str, CommonTable]] = []  # of each WITH that is open, innermost last
         self.enclosing: list[Enclosing] = []  # of each subquery that is open, innermost last
+        self.inputs: list[LogicalPlan] = []  # of the operator at hand
         self.open_recursions = 0
         self.indexes: dict[int, NameIndex] = {}  # by the identity of a scope's columns
         self._copied_nodes = 0
@@ -78,7 +80,24 @@ class Analysis:
         return self.functions.resolve(name, args, self.at(origin))
 
     def routine(self, name: str) -> Routine | None:
-        """A function written in SQL. A built-in one hides it."""
+        """A function written in SQL."""
+        found = self._defined(name)
+        return found if isinstance(found, Routine) else None
+
+    def python_function(self, name: str) -> UserFunction | None:
+        found = self._defined(name)
+        return found if isinstance(found, UserFunction) else None
+
+    def is_aggregate(self, name: str) -> bool:
+        if self.functions.has(name):
+            return self.functions.is_aggregate(name)
+        function = self.python_function(name)
+        return function is not None and function.shape is Shape.AGGREGATE
+
+    def _defined(self, name: str) -> Routine | UserFunction | None:
+        """A built-in function hides the user's."""
+        if isinstance(name, DirectName):
+            return name.function
         definitions = self.context.definitions
         return None if definitions is None or self.functions.has(name) else definitions.routine(name)
 

@@ -91,7 +91,7 @@ def resolve_select(analysis: Analysis, node: u.Select, source: Resolved) -> Reso
 def calls_aggregate(analysis: Analysis, item: Expression) -> bool:
     windowed = {id(window.call) for window in item.find_all(UnresolvedWindow)}
     calls = [call for call in item.find_all(u.UnresolvedFunction) if id(call) not in windowed]
-    return any(analysis.functions.is_aggregate(call.name) for call in calls)
+    return any(analysis.is_aggregate(call.name) for call in calls)
 
 
 def _over_groups(analysis: Analysis, node: u.Select, source: Resolved) -> Resolved:
@@ -129,7 +129,7 @@ def resolve_with_columns(analysis: Analysis, node: u.WithColumns, source: Resolv
 def resolve_lateral_view(analysis: Analysis, node: u.LateralView, source: Resolved) -> Resolved:
     name = node.call.name
     if not analysis.functions.is_generator(name):
-        exists = analysis.functions.has(name) or analysis.routine(name)
+        exists = analysis.functions.has(name) or analysis.routine(name) or analysis.python_function(name)
         raise error("UNSUPPORTED_GENERATOR.NOT_GENERATOR" if exists else "ROUTINE_NOT_FOUND", at=node.origin, name=name)
     plan = generate(analysis, node.call, source, node.names, node.outer)
     plan = plan.replace(columns=tuple([column.replace(qualifier=(node.table,)) for column in plan.columns]))

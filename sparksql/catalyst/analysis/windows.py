@@ -118,7 +118,7 @@ def _check_call(
     if isinstance(call, WindowCall):
         if not window.orders:
             raise error("WINDOW_FUNCTION_FRAME_NOT_ORDERED", at=at, name=name)
-    elif not clause.analysis.functions.is_aggregate(name):
+    elif not clause.analysis.is_aggregate(name):
         raise error("UNSUPPORTED_EXPR_FOR_WINDOW", at=at, call=name)
     elif written.distinct:
         raise error("DISTINCT_WINDOW_FUNCTION_UNSUPPORTED", at=at, name=name)

@@ -6,6 +6,7 @@ from sparksql.catalyst.display import plan_line
 from sparksql.catalyst.expressions import Attribute, Expression
 from sparksql.catalyst.generators import Generate
 from sparksql.catalyst.plans import Expand, Join, LogicalPlan, Range, Scan, Union, Values
+from sparksql.catalyst.python import MapPython
 from sparksql.catalyst.recursion import LatestLevel, Recursion
 from sparksql.catalyst.subqueries import LateralJoin
 from sparksql.catalyst.tree import Node
@@ -61,6 +62,8 @@ def _node_problem(node: LogicalPlan) -> str | None:
             inputs, read = {column.id: column for column in node.columns}, node.filters
         case Values() | Range() | Recursion() | LatestLevel():
             read = ()
+        case MapPython():
+            read = node.args
         case Generate():
             read = (node.source,)
         case LateralJoin():

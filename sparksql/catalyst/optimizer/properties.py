@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sparksql.catalyst import expressions as e
 from sparksql.catalyst import plans as p
 from sparksql.catalyst import types as t
+from sparksql.catalyst.python import PythonCall
 from sparksql.catalyst.tree import kinds_of
 from sparksql.catalyst.windows import Framed, Window, WindowCall
 
@@ -70,6 +71,8 @@ def is_cheap(expression: e.Expression) -> bool:
     """Whether computing it twice is harmless."""
     if is_trivial(expression):
         return True
+    if expression.kinds & PythonCall.kind:
+        return False
     is_small = all(place < _MOST_CHEAP_NODES for place, _ in enumerate(expression.walk()))
     return is_small and expression.deterministic and not _works_on_text(expression)
 

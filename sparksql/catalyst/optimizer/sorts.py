@@ -6,6 +6,7 @@ from sparksql.catalyst import expressions as e
 from sparksql.catalyst import plans as p
 from sparksql.catalyst.optimizer.properties import all_deterministic, depends_on_order, is_unique_on
 from sparksql.catalyst.optimizer.rules import Context, Descent, Order, descend, rule
+from sparksql.catalyst.python import MapPython, PythonGenerate
 from sparksql.catalyst.windows import Window
 
 
@@ -32,7 +33,7 @@ def _visit(plan: p.LogicalPlan, is_seen: bool) -> Descent[p.LogicalPlan]:
 
 def _sees_order(plan: p.LogicalPlan, is_seen: bool) -> bool:
     """Whether the order of the node's input matters, given whether that of its output does."""
-    if isinstance(plan, p.Limit) or not all_deterministic(plan.expressions):
+    if isinstance(plan, p.Limit | MapPython | PythonGenerate) or not all_deterministic(plan.expressions):
         return True
     if isinstance(plan, p.Sort):
         return not plan.is_global  # a sort below decides which rows share a partition

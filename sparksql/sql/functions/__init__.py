@@ -3,15 +3,25 @@
 from __future__ import annotations
 
 import difflib
+import importlib
 from collections.abc import Callable
 from typing import Any
 
 from sparksql.errors import error
 from sparksql.sql.functions import generated, special
 
+# These load the machinery of worker processes, so they are imported on use.
+_HOMES = {
+    **dict.fromkeys(("udf", "call_udf", "UserDefinedFunction"), "udf"),
+    **dict.fromkeys(("pandas_udf", "arrow_udf", "PandasUDFType", "ArrowUDFType"), "pandas.functions"),
+    **dict.fromkeys(("udtf", "arrow_udtf", "UserDefinedTableFunction", "SkipRestOfInputTableException"), "udtf"),
+    **dict.fromkeys(("AnalyzeArgument", "AnalyzeResult"), "udtf"),
+    **dict.fromkeys(("OrderingColumn", "PartitioningColumn", "SelectedColumn"), "udtf"),
+}
+
 
 def _names() -> list[str]:
-    return sorted({*generated.names(), *special.names()})
+    return sorted({*generated.names(), *special.names(), *_HOMES})
 
 
 def __dir__() -> list[str]:
@@ -23,7 +33,9 @@ def __getattr__(name: str) -> Callable[..., Any]:
         return _names()  # type: ignore[return-value]
     if name.startswith("__"):
         raise AttributeError(name)
-    if name in special.names():
+    if name in _HOMES:
+        function = getattr(importlib.import_module(f"sparksql.sql.{_HOMES[name]}"), name)
+    elif name in special.names():
         function = getattr(special, name)
     elif name in generated.names():
         function = generated.function_named(name)

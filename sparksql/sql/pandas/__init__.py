@@ -1,0 +1,1 @@
+"""PySpark's functions on pandas and Arrow data."""
