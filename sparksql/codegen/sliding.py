@@ -7,7 +7,7 @@ rows become the new front. A frame that only grows never has a front, so it adds
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,6 +44,13 @@ class _BorrowingCell(Cell):
             self._store(".flags", I8, self.stage.value(0, I8))
 
 
+class Gap(NamedTuple):
+    """From `start` on, each row stands for many others, and comes as the fields of their state."""
+
+    start: int
+    states: Sequence[pa.Array]
+
+
 class _Shape(NamedTuple):
     """All that the code depends on. A last input beyond the arguments is the filter."""
 
@@ -52,6 +59,7 @@ class _Shape(NamedTuple):
     fields: tuple[Field, ...]
     inputs: tuple[tuple[t.DataType, Layout], ...]
     arity: int
+    gap: tuple[Layout, ...]
 
     def generate(self, module: Any) -> dict[str, Any]:
         stage = Stage(Unit(), module)
@@ -61,6 +69,16 @@ class _Shape(NamedTuple):
             return [_BorrowingCell(stage, f"{name}{n}", field, place) for n, field in enumerate(self.fields)]
 
         def update(cells: Sequence[Cell], row: Value) -> None:
+            with stage.block() as done:
+                if self.gap:
+                    place = row - stage.slot("gap.start")
+                    with stage.when(place.below(stage.slot("gap.rows")), likely=False):
+                        readers = [ColumnReader(stage, f"gap{n}", each, place, None) for n, each in enumerate(self.gap)]
+                        accumulator.merge(site, cells, [r.datum(field.type) for r, field in zip(readers, self.fields)])
+                        done.jump()
+                add_row(cells, row)
+
+        def add_row(cells: Sequence[Cell], row: Value) -> None:
             inputs = [
                 ColumnReader(stage, f"input{n}", layout, row, None).datum(data_type)
                 for n, (data_type, layout) in enumerate(self.inputs)
@@ -99,18 +117,20 @@ class _Shape(NamedTuple):
 def accumulate_frames(
     call: WindowCall,
     inputs: Sequence[tuple[pa.Array, t.DataType]],
-    result_type: t.DataType,
+    fields: Sequence[Field],
     frames: tuple[Numbers, Numbers],
     check_killed: Callable[[], None],
-) -> pa.Array:
-    """The aggregate's result for each frame. `inputs` are its arguments and then its filter; none is nested."""
+    gap: Gap | None,
+) -> Iterator[pa.Array]:
+    """Each field of the state, by frame. `inputs` are the call's arguments and then its filter; none is nested."""
     starts, stops = frames
-    arity, function = len(call.args), call.function
-    argument_types = [data_type for _, data_type in inputs[:arity]]
-    fields = tuple(function.emitter.fields(result_type, argument_types, dict(call.options)))  # type: ignore[attr-defined]
     slots = {"starts": starts.ctypes.data, "stops": stops.ctypes.data}
     layouts = tuple([(data_type, describe(array, f"input{n}", slots)) for n, (array, data_type) in enumerate(inputs)])
-    shape = _Shape(function, call.options, fields, layouts, arity)
+    in_gap: tuple[Layout, ...] = ()
+    if gap is not None:
+        slots |= {"gap.start": gap.start, "gap.rows": len(gap.states[0])}
+        in_gap = tuple([describe(array, f"gap{n}", slots) for n, array in enumerate(gap.states)])
+    shape = _Shape(call.function, call.options, tuple(fields), layouts, len(call.args), in_gap)
     code = jit.load(repr(shape), shape.generate)
 
     # A row joins a front once at most, so its state is still all zeros then. Pages of zeros cost nothing until used.
@@ -128,7 +148,8 @@ def accumulate_frames(
         if (status := code.call(frame.ctypes.data, bindings.ctypes.data, 0)) != Status.DONE:
             _, name, values = code.facts["failures"][FIRST_FAILURE - status]
             raise error(name, at=call.origin, **values)
-    return _as_array(fields[0], buffers["result0"], buffers["result0.flags"])
+    for n, field in enumerate(fields):  # a generator, so `inputs` outlive the strings that point into them
+        yield _as_array(field, buffers[f"result{n}"], buffers[f"result{n}.flags"])
 
 
 def _as_array(field: Field, values: Numbers, flags: Numbers) -> pa.Array:

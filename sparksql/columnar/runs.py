@@ -63,3 +63,8 @@ class SortedRows:
     @cached_property
     def ties(self) -> Runs:
         return self.partitions.split(self.sort_keys)
+
+    @cached_property
+    def ties_before(self) -> Numbers:
+        """How many runs of ties lie before the row's own in its partition."""
+        return self.ties.number - self.ties.number[self.partitions.start]

@@ -14,6 +14,7 @@ from collections.abc import Callable, Hashable, Iterator
 from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 from sparksql.core.memory import MemoryBudget
+from sparksql.errors import error
 
 if TYPE_CHECKING:
     from sparksql.core.codecs import Codec
@@ -107,7 +108,7 @@ class Block:
             while self._in_memory:
                 bucket, place = self._in_memory[-1]
                 items = self._buckets[bucket]
-                items[place] = self._store.spill_file().append(self.codec.encode(items[place]))
+                items[place] = self._store.write(self.codec.encode(items[place]))
                 self.disk_bytes += items[place].length
                 self._in_memory.pop()
             self._reservation.release()
@@ -130,11 +131,17 @@ class BlockStore:
         self._current_file: Callable[[], _SpillFile | None] = lambda: None
         budget.evict_one = self._evict_one
 
-    def spill_file(self) -> _SpillFile:
-        file = self._current_file()
-        if file is None or file.size >= _FULL_FILE_BYTES:
-            self._current_file = weakref.ref(file := _SpillFile(self.folder))
-        return file
+    def write(self, data: Any) -> _Extent:
+        try:
+            file = self._current_file()
+            if file is None or file.size >= _FULL_FILE_BYTES:
+                self._current_file = weakref.ref(file := _SpillFile(self.folder))
+            return file.append(data)
+        except OSError as failure:
+            self._current_file, cause = lambda: None, failure.strerror
+        # Raised here, the error does not keep the file and its space through a traceback.
+        file = None
+        raise error("CANNOT_SPILL", folder=self.folder, cause=cause)
 
     def new_block(self, codec: Codec, may_spill: bool = True) -> Block:
         """A block that belongs to its caller. Its memory and file go when the last reference to it does."""
@@ -191,5 +198,11 @@ class BlockStore:
                 del self._blocks[key]
                 self._evicted.append(key)
                 return True
-        block.spill()
+        try:
+            block.spill()
+        except BaseException:
+            with self._lock:
+                if self._blocks.get(key) is block:
+                    self._in_memory[key] = block
+            raise
         return True

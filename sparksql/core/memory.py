@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import threading
-from collections.abc import Callable
+import weakref
+from collections.abc import Callable, Iterator
 from types import TracebackType
-from typing import Self
+from typing import Any, Self, TypeVar
+
+T = TypeVar("T")
 
 
 class MemoryBudget:
@@ -16,6 +20,7 @@ class MemoryBudget:
         self.used = 0
         self.peak = 0
         self.evict_one: Callable[[], bool] = lambda: False
+        self.idle: weakref.WeakSet[Shared] = weakref.WeakSet()
         self.lock = threading.RLock()  # garbage collection may release a reservation under the lock
 
     def reservation(self) -> Reservation:
@@ -26,9 +31,16 @@ class MemoryBudget:
             with self.lock:
                 if difference <= 0 or self.used + difference <= self.limit:
                     return self._add(difference)
-            if (difference > self.limit and not force) or not self.evict_one():
+            if (difference > self.limit and not force) or not (self._drop_idle() or self.evict_one()):
                 with self.lock:
                     return force and self._add(difference)
+
+    def _drop_idle(self) -> bool:
+        with self.lock:
+            if shared := next(iter(self.idle), None):
+                self.idle.discard(shared)
+                shared.made.clear()
+            return shared is not None
 
     def _add(self, difference: int) -> bool:
         self.used += difference
@@ -63,3 +75,31 @@ class Reservation:
 
     def __exit__(self, kind: object, exception: BaseException | None, traceback: TracebackType | None) -> None:
         self.release()
+
+
+class Shared:
+    """Something that the tasks of a process make once. While none is using it, it gives way when memory is short."""
+
+    def __init__(self) -> None:
+        self.made: list[Any] = []
+        self._users = 0
+        self._making = threading.Lock()
+
+    @contextlib.contextmanager
+    def using(self, make: Callable[[], T], budget: MemoryBudget) -> Iterator[T]:
+        with budget.lock:
+            self._users += 1
+            budget.idle.discard(self)
+        try:
+            with self._making:
+                if not self.made:
+                    self.made.append(make())
+            yield self.made[0]
+        finally:
+            with budget.lock:
+                self._users -= 1
+                if not self._users:
+                    budget.idle.add(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Shared, ()

@@ -21,11 +21,12 @@ from sparksql.core.memory import MemoryBudget
 from sparksql.core.policy import Policy, Speculation
 from sparksql.core.rdd import BaseRDD
 from sparksql.core.scheduler import Scheduler
-from sparksql.core.shuffle import ShuffleDependency
+from sparksql.core.shuffle import Awaiting, BucketSize, ShuffleDependency
 from sparksql.core.task import TaskContext
 from sparksql.core.threads import ThreadExecutor
 from sparksql.errors import error, unsupported
 from sparksql.settings import Settings, core
+from sparksql.storage import configuration
 
 if TYPE_CHECKING:
     from sparksql.core.channel import Reply
@@ -117,6 +118,7 @@ class Runtime:
     @classmethod
     def start_shared(cls, settings: Settings) -> Runtime:
         cls._shared = cls(settings)
+        configuration.start(settings.texts)
         return cls._shared
 
     @property
@@ -223,6 +225,12 @@ class Runtime:
             finally:
                 job.failure = None  # its traceback holds the job, and the cycle would keep the job's memory
         return [job.results[partition] for partition in job.partitions]
+
+    def write_shuffle(self, shuffle: ShuffleDependency, metrics: Counter[Hashable]) -> list[dict[int, BucketSize]]:
+        """Runs its map tasks, and gives the sizes of each one's buckets."""
+        self.run_job(Awaiting(shuffle), lambda *_: None, None, metrics)
+        with self._lock:
+            return self._scheduler.shuffle_sizes(shuffle)
 
     def cancel(self, job: Job, reason: str) -> None:
         with _ctrl_c_deferred(), self._lock:

@@ -18,7 +18,7 @@ from sparksql.core.jobs import DRIVER, Executor, Job, Task
 from sparksql.core.lineage import handed_over, stage_of
 from sparksql.core.locality import BlockLocations
 from sparksql.core.policy import Policy, Speculation
-from sparksql.core.shuffle import ShuffleDependency
+from sparksql.core.shuffle import BucketSize, ShuffleDependency
 from sparksql.core.stages import ANY_WORKER, JobState, Outputs, Stage
 from sparksql.core.task import BlockKey, BlockMissing, FetchFailed, StoredBlock
 from sparksql.errors import error
@@ -76,6 +76,8 @@ class Scheduler:
                 job.updates.append(task.updates)
             if task.shuffle is None:
                 job.results[partition] = result
+            elif result is not None:
+                stage.outputs.sizes[partition] = result
             if stage.complete:
                 # Walking back from the result after every stage would take quadratic time.
                 readers = [reader for reader in stage.readers.values() if not reader.complete]
@@ -130,6 +132,10 @@ class Scheduler:
                 for slow in speculation.stragglers(stage, now):
                     if idle := self._idle_worker(other_than=slow.place):
                         self._start(state, stage, slow.partition, idle)
+
+    def shuffle_sizes(self, shuffle: ShuffleDependency) -> list[dict[int, BucketSize]]:
+        """By map partition, for a shuffle that has been written."""
+        return [self._map_outputs[shuffle.id].sizes[number] for number in range(shuffle.rdd.num_partitions)]
 
     def shuffle_removed(self, shuffle: ShuffleDependency) -> None:
         if outputs := self._map_outputs.get(shuffle.id):

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import itertools
-import threading
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
+from sparksql.core.memory import Shared
 from sparksql.core.rdd import BaseRDD, Dependency
 from sparksql.core.task import FetchFailed, TaskContext
 
 if TYPE_CHECKING:
     from sparksql.core.codecs import Codec
-
-T = TypeVar("T")
 
 _new_shuffle_id = itertools.count().__next__
 
@@ -35,6 +34,18 @@ class SinglePartitioner:
         return ((0, item) for item in items)
 
 
+class BucketSize(NamedTuple):
+    rows: int
+    bytes: int
+
+
+class ShufflePart(NamedTuple):
+    """What one task reads: some buckets, as some or all of the map partitions wrote them."""
+
+    buckets: range
+    map_partitions: range | None = None
+
+
 class ShuffleDependency(Dependency):
     """Cuts a stage. Its map outputs are kept for as long as this object lives in the driver."""
 
@@ -45,23 +56,30 @@ class ShuffleDependency(Dependency):
         self.id = _new_shuffle_id()
         self.partitioner, self.codec = partitioner, codec
 
-    def write(self, map_partition: int, task: TaskContext) -> None:
-        block = task.blocks.new_block(self.codec)
+    def write(self, map_partition: int, task: TaskContext) -> dict[int, BucketSize] | None:
+        """Gives the sizes of the buckets that got anything, if it counts them."""
+        block, rows = task.blocks.new_block(self.codec), Counter[int]()
         for bucket, piece in self.partitioner.split(self.rdd.compute(map_partition, task), task):
             block.add(piece, bucket)
+            rows[bucket] += len(piece)
         task.check_killed()
         # Two jobs may write the same output at once. All readers must see one of the two.
         task.blocks.put_first(shuffle_key(self.id, map_partition), block)
+        return {bucket: BucketSize(count, block.bucket_bytes[bucket]) for bucket, count in rows.items()}
 
     def read(self, partition: int, task: TaskContext) -> Iterator[Any]:
+        return self.read_part(ShufflePart(range(partition, partition + 1)), task)
+
+    def read_part(self, part: ShufflePart, task: TaskContext) -> Iterator[Any]:
         """In the order of the map partitions, so that a task that runs again sees the same input."""
-        for map_partition in range(self.rdd.num_partitions):
+        for map_partition in part.map_partitions or range(self.rdd.num_partitions):
             block = task.blocks.get(shuffle_key(self.id, map_partition))
             if block is None:
                 raise FetchFailed(self.id, map_partition)
-            for item in block.read(partition):
-                task.check_killed()
-                yield item
+            for bucket in part.buckets:
+                for item in block.read(bucket):
+                    task.check_killed()
+                    yield item
 
 
 class BroadcastDependency(ShuffleDependency):
@@ -69,30 +87,31 @@ class BroadcastDependency(ShuffleDependency):
 
     def __init__(self, rdd: BaseRDD[Any], codec: Codec) -> None:
         super().__init__(rdd, SinglePartitioner(), codec)
-        self._lock = threading.Lock()
-        self._shared: dict[Hashable, Any] = {}
-
-    def shared(self, key: Hashable, build: Callable[[], T]) -> T:
-        """What `build` makes of the items, such as a hash table. It is built once per process."""
-        with self._lock:
-            if key not in self._shared:
-                self._shared[key] = build()
-            return self._shared[key]
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in self.__dict__.items() if name not in ("_lock", "_shared")}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state, _lock=threading.Lock(), _shared={})
+        self.shared = Shared()  # what the tasks of one process make of the items, such as a hash table
 
 
 class ShuffledRDD(BaseRDD[Any]):
-    def __init__(self, name: str, dependency: ShuffleDependency) -> None:
-        super().__init__(name, dependency.partitioner.num_partitions, [dependency], dependency.partitioner)
-        self._dependency = dependency
+    """Each partition is one of `parts` or, without them, one bucket."""
+
+    def __init__(self, name: str, dependency: ShuffleDependency, parts: Sequence[ShufflePart] = ()) -> None:
+        partitioner = dependency.partitioner
+        super().__init__(name, len(parts) or partitioner.num_partitions, [dependency], None if parts else partitioner)
+        self._dependency, self._parts = dependency, parts
 
     def compute(self, partition: int, task: TaskContext) -> Iterator[Any]:
+        if self._parts:
+            return self._dependency.read_part(self._parts[partition], task)
         return self._dependency.read(partition, task)
+
+
+class Awaiting(BaseRDD[Any]):
+    """One empty partition, which is ready once a shuffle is written."""
+
+    def __init__(self, dependency: ShuffleDependency) -> None:
+        super().__init__("Measure", 1, [dependency])
+
+    def compute(self, partition: int, task: TaskContext) -> Iterator[Any]:
+        return iter(())
 
 
 def shuffle_key(shuffle_id: int, map_partition: int) -> Hashable:

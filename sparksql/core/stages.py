@@ -19,6 +19,7 @@ class Outputs:
     def __init__(self) -> None:
         self.places: dict[int, str] = {}
         self.counted: set[int] = set()  # by accumulators, which must not count a lost output again
+        self.sizes: dict[int, Any] = {}  # what each map task told of its buckets
         self.first_readers: dict[int, int] = {}  # the id of the first task that started after the output was written
 
     def missed(self, partition: int, reader: Task) -> None:

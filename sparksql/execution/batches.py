@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 
 import pyarrow as pa
 
 from sparksql.catalyst.expressions import Attribute
-from sparksql.catalyst.types import DataType
-from sparksql.columnar.arrays import BATCH_ROWS, concat_batches
+from sparksql.catalyst.types import NESTED_TYPES, DataType
+from sparksql.columnar.arrays import BATCH_ROWS, concat_batches, plain_batch
 from sparksql.execution.physical import Batches
 
 _SMALL_BATCH_ROWS = BATCH_ROWS // 16
@@ -17,6 +18,11 @@ _MOST_MERGED_BYTES = 1 << 20
 
 def by_id(columns: Sequence[Attribute], batch: pa.RecordBatch) -> dict[int, pa.Array]:
     return dict(zip([column.id for column in columns], batch.columns))
+
+
+def most_batch_bytes(data_types: Sequence[DataType]) -> float:
+    """Strings have a form with wide offsets, but arrays and maps, and the strings inside them, do not."""
+    return 1 << 30 if any(isinstance(data_type, NESTED_TYPES) for data_type in data_types) else math.inf
 
 
 def merge_small(batches: Iterable[pa.RecordBatch], data_types: Sequence[DataType]) -> Batches:
@@ -35,6 +41,17 @@ def merge_small(batches: Iterable[pa.RecordBatch], data_types: Sequence[DataType
             rows, size = rows + batch.num_rows, size + batch.nbytes
     if waiting:
         yield concat_batches(waiting, data_types)
+
+
+def plain_batches(batches: Batches, data_types: Sequence[DataType]) -> Batches:
+    return (plain_batch(batch, data_types) for batch in batches if batch.num_rows)
+
+
+def drain(held: list[pa.RecordBatch]) -> Batches:
+    """Lets go of each batch as it gives it."""
+    held.reverse()
+    while held:
+        yield held.pop()
 
 
 def split_large(batch: pa.RecordBatch) -> Batches:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import pyarrow as pa
 
@@ -14,7 +14,14 @@ from sparksql.columnar.arrays import from_numpy
 from sparksql.core.blocks import Block
 from sparksql.core.codecs import ARROW
 from sparksql.core.rdd import BaseRDD, CoalescedRDD
-from sparksql.core.shuffle import BroadcastDependency, Partitioner, ShuffleDependency, ShuffledRDD, SinglePartitioner
+from sparksql.core.shuffle import (
+    BroadcastDependency,
+    Partitioner,
+    ShuffleDependency,
+    ShuffledRDD,
+    ShufflePart,
+    SinglePartitioner,
+)
 from sparksql.core.task import TaskContext
 from sparksql.execution.batches import merge_small, slice_rows
 from sparksql.execution.meters import Meter
@@ -77,23 +84,45 @@ class _Timed:
         return self._meter.watch(self._partitioner.split(items, task))
 
 
-def exchange(child: PhysicalPlan, partitioner: Partitioner, *details: object) -> PhysicalPlan:
+class Shuffle(NamedTuple):
+    """The writing half of an exchange."""
+
+    child: PhysicalPlan
+    dependency: ShuffleDependency
+    meter: Meter
+    name: str
+    details: Sequence[object] = ()
+
+    def read(self, parts: Sequence[ShufflePart] = ()) -> PhysicalPlan:
+        shuffled, data_types = ShuffledRDD(self.name, self.dependency, parts), self.child.data_types
+        merged = shuffled.map_partitions("MergeSmallBatches", lambda batches, *_: merge_small(batches, data_types))
+        is_regrouped = self.details and parts and len(parts) != self.dependency.partitioner.num_partitions
+        details = [*self.details, f"read as {len(parts)}" if is_regrouped else None]
+        return PhysicalPlan(self.name, details, [self.child], self.child.output, merged, depth=1, meter=self.meter)
+
+
+def _shuffle(child: PhysicalPlan, partitioner: Partitioner, *details: object) -> Shuffle:
     meter = Meter()
-    shuffled = ShuffledRDD("Exchange", ShuffleDependency(child.rdd, _Timed(partitioner, meter), ARROW))
-    data_types = child.data_types
-    merged = shuffled.map_partitions("MergeSmallBatches", lambda batches, *_: merge_small(batches, data_types))
-    return PhysicalPlan("Exchange", details, [child], child.output, merged, depth=1, meter=meter)
+    return Shuffle(child, ShuffleDependency(child.rdd, _Timed(partitioner, meter), ARROW), meter, "Exchange", details)
+
+
+def exchange(child: PhysicalPlan, partitioner: Partitioner, *details: object) -> PhysicalPlan:
+    return _shuffle(child, partitioner, *details).read()
 
 
 def gather(child: PhysicalPlan) -> PhysicalPlan:
     """One partition, in the order of the child's."""
-    return child if child.partitions == 1 else exchange(child, SinglePartitioner(), "single partition")
+    return child if child.partitions == 1 else hash_exchange(child, (), 1)
+
+
+def hash_shuffle(child: PhysicalPlan, keys: Sequence[Attribute], count: int) -> Shuffle:
+    if count == 1:
+        return _shuffle(child, SinglePartitioner(), "single partition")
+    return _shuffle(child, HashPartitioner(child.output, keys, count), "hash", tuple(keys), f"{count} partitions")
 
 
 def hash_exchange(child: PhysicalPlan, keys: Sequence[Attribute], count: int) -> PhysicalPlan:
-    if count == 1:
-        return exchange(child, SinglePartitioner(), "single partition")
-    return exchange(child, HashPartitioner(child.output, keys, count), "hash", tuple(keys), f"{count} partitions")
+    return hash_shuffle(child, keys, count).read()
 
 
 def coalesce(child: PhysicalPlan, count: int) -> PhysicalPlan:

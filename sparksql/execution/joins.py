@@ -1,4 +1,4 @@
-"""Plans a join: its keys, which side is built, and whether that side is broadcast or both are shuffled."""
+"""Plans a join: its keys, its probe, and the rows that it gives for its build side alone."""
 
 from __future__ import annotations
 
@@ -10,7 +10,6 @@ import numpy as np
 import pyarrow as pa
 
 from sparksql.catalyst import expressions as e
-from sparksql.catalyst.hints import Strategy, strategy_for
 from sparksql.catalyst.optimizer import Estimator
 from sparksql.catalyst.plans import Join, JoinType, LogicalPlan
 from sparksql.codegen.probe import Matching
@@ -20,11 +19,11 @@ from sparksql.core.shuffle import BroadcastDependency
 from sparksql.core.task import TaskContext
 from sparksql.execution.batches import by_id
 from sparksql.execution.build_side import BuildInput
-from sparksql.execution.exchange import Barrier, Summary, hash_exchange
+from sparksql.execution.exchange import Barrier, Summary
+from sparksql.execution.join_sides import Side, arrange
 from sparksql.execution.physical import Batches, ExecutionContext, Explained, PhysicalPlan
 from sparksql.execution.pipeline import OpenPipeline
 from sparksql.execution.steps import Probe, filter_steps, hashable
-from sparksql.settings import execution
 
 _OUTER_PROBE = Matching("all", keeps_unmatched=True)
 _OUTER_BUILD = Matching("all", marks_build=True)
@@ -41,7 +40,6 @@ _MATCHING = {
     JoinType.EXISTENCE: (Matching("first", keeps_unmatched=True), _MARKS_ONLY),
     JoinType.SINGLE: (Matching("all", keeps_unmatched=True, at_most_one=True),),
 }
-_SMALL_ROWS = 1000  # a right side this small is built in any case, which keeps the left side's order
 
 
 class _Keys(NamedTuple):
@@ -72,38 +70,19 @@ def _reads_only(key: e.Expression, side: LogicalPlan) -> bool:
     return bool(key.references) and key.references <= side.output_ids
 
 
-def _broadcast_limit(context: ExecutionContext) -> int:
-    if context.settings.is_set(execution.BROADCAST_THRESHOLD):
-        return context.settings[execution.BROADCAST_THRESHOLD]
-    return context.runtime.memory.limit // 4
-
-
 def plan_join(
     plan: Join, left: OpenPipeline, right: OpenPipeline, context: ExecutionContext, estimator: Estimator
 ) -> OpenPipeline:
     keys = _split_condition(plan)
     left_rows, right_rows = estimator.rows(plan.left), estimator.rows(plan.right)
-    hints = [strategy_for(side) for side in plan.children]
-    hint = next((strategy for strategy in Strategy if strategy in hints), None)
-    builds_left = left_rows < right_rows and right_rows > _SMALL_ROWS if hints[0] is hints[1] else hints[0] is hint
-    builds_left &= plan.how is not JoinType.SINGLE
-    if builds_left:
-        probing, probe_keys, building, build_keys = right, keys.right, left, keys.left
-    else:
-        probing, probe_keys, building, build_keys = left, keys.left, right, keys.right
-    broadcast = not keys.left or estimator.bytes(plan.left if builds_left else plan.right) <= _broadcast_limit(context)
-    if hint is not None and hint is hints[not builds_left]:
-        broadcast = not keys.left or hint is Strategy.BROADCAST
-
-    building, key_columns = building.with_columns(build_keys)
-    built: PhysicalPlan = building.close(context)
-    if not broadcast:
-        count = context.shuffle_partitions(max(left_rows, right_rows))
-        built = hash_exchange(built, key_columns, count)
-        probing, probe_columns = probing.with_columns(probe_keys)
-        probing = OpenPipeline.over(hash_exchange(probing.close(context), probe_columns, count), probing.rows)
-        probe_keys = list(probe_columns)
-    build = BuildInput(built, key_columns, keys.null_safe, broadcast)
+    builds_left, probing, probe_keys, built, build_keys, broadcast = arrange(
+        plan,
+        Side(left, keys.left, left_rows, estimator.bytes(plan.left)),
+        Side(right, keys.right, right_rows, estimator.bytes(plan.right)),
+        [not matching.marks_build for matching in _MATCHING[plan.how]],
+        context,
+    )
+    build = BuildInput(built, build_keys, keys.null_safe, broadcast)
 
     matching = _MATCHING[plan.how][builds_left]
     method = f"{'Broadcast' if broadcast else 'Shuffled'}{'Hash' if keys.left else 'NestedLoop'}Join"

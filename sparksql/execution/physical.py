@@ -14,6 +14,7 @@ from sparksql.catalyst.expressions import Attribute
 from sparksql.catalyst.types import DataType
 from sparksql.core.rdd import BaseRDD
 from sparksql.core.runtime import Runtime
+from sparksql.errors import error
 from sparksql.execution.meters import Meter, MeteredRDD, Reading
 from sparksql.settings import Settings, execution
 
@@ -21,7 +22,7 @@ Batches: TypeAlias = Iterator[pa.RecordBatch]
 
 # What an operator may hold whatever the budget says. With less it would spill and make no progress.
 WORKING_BYTES = 1 << 19
-_ROWS_WORTH_A_TASK = 50_000
+ROWS_WORTH_A_TASK = 50_000
 _ROWS_PER_PARTITION = 1 << 18
 _MOST_PARTITIONS = 200
 
@@ -33,6 +34,14 @@ class ExecutionContext:
         self.runtime, self.settings = runtime, settings
         self.metrics: Counter[Hashable] = Counter()
         self.scan_count = 0
+        self.adapts = False  # whether planning may run stages to learn their sizes
+        self.running: PhysicalPlan | None = None  # the last of those
+        self.cancelled_because: str | None = None
+
+    def check_cancelled(self) -> None:
+        """For a request that came between two of the query's jobs."""
+        if self.cancelled_because is not None:
+            raise error("SPARK_JOB_CANCELLED", reason=self.cancelled_because)
 
     @property
     def chooses_partitions(self) -> bool:
@@ -40,7 +49,7 @@ class ExecutionContext:
 
     def partitions_for(self, rows: float) -> int:
         """One for a few rows; otherwise enough for every core, and for hash tables that stay in its cache."""
-        if rows < _ROWS_WORTH_A_TASK:
+        if rows < ROWS_WORTH_A_TASK:
             return 1
         cores = self.runtime.parallelism
         return cores * math.ceil(min(rows / _ROWS_PER_PARTITION, _MOST_PARTITIONS) / cores)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from sparksql.columnar.arrays import from_numpy, make_batch
 from sparksql.core.rdd import MapPartitionsRDD
 from sparksql.core.task import TaskContext
 from sparksql.execution.aggregation import Aggregation
-from sparksql.execution.build_side import BuildInput
+from sparksql.execution.build_side import BuildInput, JoinTable
 from sparksql.execution.exchange import Summary
 from sparksql.execution.physical import Batches, ExecutionContext, Explained, PhysicalPlan
 from sparksql.execution.segments import PipelineTask, Segment, plan_segments
@@ -87,7 +88,14 @@ class _Runner:
     def __call__(self, batches: Batches, partition: int, task: TaskContext) -> Iterator[Any]:
         # Tasks start at different joins, so that they build different shared tables at the same time.
         turn = partition % max(len(self._joins), 1)
-        tables = {join.build: join.build.table(partition, task) for join in self._joins[turn:] + self._joins[:turn]}
+        builds = [join.build for join in self._joins[turn:] + self._joins[:turn]]
+        with ExitStack() as in_use:
+            tables = {build: in_use.enter_context(build.table(partition, task)) for build in builds}
+            yield from self._run(batches, tables, partition, task)
+
+    def _run(
+        self, batches: Batches, tables: dict[BuildInput, JoinTable | None], partition: int, task: TaskContext
+    ) -> Iterator[Any]:
         for join in self._joins:
             table = tables[join.build]
             if table is not None and not table.side.batch.num_rows and not join.matching.keeps_unmatched:

@@ -14,7 +14,7 @@ from sparksql.catalyst.python import EvalPython, MapPython, PythonGenerate
 from sparksql.catalyst.recursion import LatestLevel, Recursion
 from sparksql.catalyst.windows import Window
 from sparksql.errors import internal_error
-from sparksql.execution import exchange, leaves, passing, recursion, sorting
+from sparksql.execution import adaptive, exchange, leaves, passing, recursion, sorting
 from sparksql.execution.aggregation import Aggregation
 from sparksql.execution.generate import generate
 from sparksql.execution.joins import plan_join
@@ -126,8 +126,7 @@ class _Planner:
         if aggregation.finishes:
             return states
         rows = min(self._estimator.rows(node.child), self._estimator.rows(node) * states.partitions)
-        count = self._context.shuffle_partitions(rows) if node.keys else 1
-        shuffled = exchange.hash_exchange(states, aggregation.state_keys, count)
+        shuffled = adaptive.grouped_exchange(states, aggregation.state_keys, rows, pipeline.rows, self._context)
         return OpenPipeline.over(shuffled, rows).close(self._context, aggregation.merger)
 
     def _repartition(self, node: plans.Repartition, pipeline: OpenPipeline) -> PhysicalPlan:

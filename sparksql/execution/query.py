@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -14,13 +15,15 @@ from sparksql.catalyst.display import plan_line, plan_text
 from sparksql.catalyst.optimizer import Estimator, optimize
 from sparksql.catalyst.plans import LogicalPlan
 from sparksql.catalyst.recursion import Recursion
-from sparksql.columnar.arrays import arrow_type, plain
+from sparksql.columnar.arrays import arrow_type
 from sparksql.core.lineage import describe_stages
 from sparksql.core.rdd import BaseRDD
 from sparksql.core.runtime import Runtime
 from sparksql.core.task import TaskContext
+from sparksql.errors import error
+from sparksql.execution.batches import plain_batches
 from sparksql.execution.observing import unobserved
-from sparksql.execution.physical import ExecutionContext, PhysicalPlan, physical_text
+from sparksql.execution.physical import Batches, ExecutionContext, PhysicalPlan, physical_text
 from sparksql.execution.planner import plan_physical
 from sparksql.execution.profile import OperatorProfile, counted, profile_of, profile_text
 from sparksql.execution.recursion import Recursions
@@ -28,9 +31,11 @@ from sparksql.execution.slicing import sliced_if_visible
 from sparksql.functions.families.environment import fix_query_time
 from sparksql.functions.registry import BUILT_IN
 from sparksql.lazy import cached_property
-from sparksql.settings import Settings
+from sparksql.settings import Settings, core, execution
 
 T = TypeVar("T")
+
+_BYTES_PER_OBJECT = 48
 
 
 class QueryExecution:
@@ -67,26 +72,40 @@ class QueryExecution:
     def run(
         self, action: Callable[[Iterator[pa.RecordBatch], TaskContext], T], partitions: Sequence[int] | None = None
     ) -> list[T]:
-        """Applies the action to each partition of `rdd`, inside its task. The web UI learns of the query here."""
-        runtime = self.context.runtime
+        """Applies the action to each partition of `rdd`, inside its task. The web UI learns of the query here.
+
+        If the query has no physical plan yet, planning it runs its large stages, and adapts to their sizes.
+        """
+        context, runtime = self.context, self.context.runtime
         with nullcontext() if runtime.ui is None else runtime.ui.running(self):
-            rdd = self.rdd
             runtime.set_properties(self.job_properties)
             try:
-                return runtime.run_job(rdd, action, partitions, self.context.metrics)
+                context.adapts = context.settings[execution.ADAPTS]
+                rdd = self.rdd
+                context.check_cancelled()
+                return runtime.run_job(rdd, action, partitions, context.metrics)
             finally:
                 runtime.set_properties(dict.fromkeys(self.job_properties))
 
-    def to_table(self) -> pa.Table:
-        """The whole result, with plain columns."""
+    def to_table(self, for_objects: bool = False) -> pa.Table:
+        """The whole result, with plain columns. `for_objects` asks for room to turn it into Python's values too."""
         data_types = [column.data_type for column in self.analyzed.output]
         schema = pa.schema([(column.name, arrow_type(column.data_type)) for column in self.analyzed.output])
+        settings, sizes = self.context.settings, Counter[int]()
+        limit = settings[core.MAX_RESULT_SIZE] or math.inf
+        counts_objects = for_objects and not settings.is_set(core.MAX_RESULT_SIZE)
+        per_row = _BYTES_PER_OBJECT * (2 + len(data_types)) * counts_objects
 
-        def finish(batch: pa.RecordBatch) -> pa.RecordBatch:
-            columns = [plain(*pair) for pair in zip(batch.columns, data_types)]
-            return pa.RecordBatch.from_arrays(columns, schema=schema) if columns else batch
+        def finish(batches: Batches, task: TaskContext) -> list[pa.RecordBatch]:
+            kept, sizes[task.partition] = [], 0
+            for batch in plain_batches(batches, data_types):
+                sizes[task.partition] += batch.nbytes + per_row * batch.num_rows
+                if sum(list(sizes.values())) > limit:
+                    raise error("RESULT_TOO_LARGE", limit=f"{limit / 2**20:,.0f}")
+                kept.append(pa.RecordBatch.from_arrays(batch.columns, schema=schema) if data_types else batch)
+            return kept
 
-        partitions = self.run(lambda batches, _: [finish(batch) for batch in batches if batch.num_rows])
+        partitions = self.run(finish)
         return pa.Table.from_batches([batch for batches in partitions for batch in batches], schema)
 
     @property
@@ -99,8 +118,9 @@ class QueryExecution:
         return scans
 
     def profile(self) -> list[OperatorProfile]:
-        """May be called from any thread while the query runs. It is empty until the query is planned."""
-        return profile_of(self.physical, self.scan_metrics) if "physical" in self.__dict__ else []
+        """May be called from any thread while the query runs. It covers what has been planned so far."""
+        plan = self.__dict__.get("physical") or self.context.running
+        return [] if plan is None else profile_of(plan, self.scan_metrics)
 
     def explain(self, mode: str, parsed: LogicalPlan | None = None) -> str:
         """`mode` is simple, extended, formatted, cost, codegen, rdd, or analyze, which runs the query."""

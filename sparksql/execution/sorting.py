@@ -6,6 +6,7 @@ does the same through a shuffle. Rows that tie keep their order.
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -18,7 +19,7 @@ from sparksql.columnar.arrays import concat_batches, from_numpy, numpy_view
 from sparksql.columnar.ordering import comparable
 from sparksql.columnar.packing import is_worth_packing, sort_indices
 from sparksql.core.task import TaskContext
-from sparksql.execution.batches import merge_small, slice_rows, split_large
+from sparksql.execution.batches import drain, merge_small, most_batch_bytes, slice_rows, split_large
 from sparksql.execution.exchange import SPILL_BUCKETS, Barrier, Pieces, Summary, cut, exchange, gather, spill
 from sparksql.execution.physical import WORKING_BYTES, Batches, PhysicalPlan
 
@@ -111,20 +112,14 @@ def _sort_stream(order: RowOrder, batches: Batches, task: TaskContext) -> Batche
         for batch in batches:
             held.append(batch)
             rows, size = rows + batch.num_rows, size + 3 * batch.nbytes  # as it came, joined, and sorted
-            if rows > 1 and (rows > _MOST_ROWS_AT_ONCE or not memory.resize(size, force=size <= WORKING_BYTES)):
+            is_too_large = rows > _MOST_ROWS_AT_ONCE or size > 3 * most_batch_bytes(order.data_types)
+            if rows > 1 and (is_too_large or not memory.resize(size, force=size <= WORKING_BYTES)):
                 break
         else:
             if rows:
                 yield from split_large(order.sort(held))
             return
-    yield from _sort_by_ranges(order, _drain(held, batches), task)
-
-
-def _drain(held: list[pa.RecordBatch], rest: Batches) -> Batches:
-    held.reverse()
-    while held:
-        yield held.pop()
-    yield from rest
+    yield from _sort_by_ranges(order, itertools.chain(drain(held), batches), task)
 
 
 def _sort_by_ranges(order: RowOrder, batches: Batches, task: TaskContext) -> Batches:

@@ -1,5 +1,6 @@
 """Settings of the RDD core. They are read once, when the context starts."""
 
+import functools
 import os
 import re
 import tempfile
@@ -8,13 +9,15 @@ from pathlib import Path
 from sparksql.settings.base import BOOLEAN, COUNT, NUMBER, SIZE, TEXT, Kind, Setting
 
 _MEMORY_SHARE = 0.6
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")  # cgroups 2 and 1
 
 
+@functools.cache
 def _default_memory_limit() -> str:
     available = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    container = Path("/sys/fs/cgroup/memory.max")
-    if container.exists() and (limit := container.read_text().strip()).isdigit():
-        available = min(available, int(limit))
+    for path in map(Path, _CONTAINER_LIMITS):
+        if path.exists() and (limit := path.read_text().strip()).isdigit():
+            available = min(available, int(limit))
     return str(int(available * _MEMORY_SHARE))
 
 
@@ -45,6 +48,13 @@ MEMORY_LIMIT = Setting(
     _default_memory_limit,
     "Memory for caches, shuffles, joins, aggregates and sorts, past which they spill to disk. "
     "By default, 60% of what the machine or its container has.",
+)
+MAX_RESULT_SIZE = Setting(
+    "spark.driver.maxResultSize",
+    SIZE,
+    _default_memory_limit,
+    "The largest result that a DataFrame brings into the process; 0 for no limit. "
+    "By default, 60% of what the machine or its container has, counting the Python objects of `collect`.",
 )
 SPARE_SLOTS = Setting(
     "sparksql.scheduler.spareSlots",

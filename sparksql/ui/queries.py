@@ -84,7 +84,7 @@ class QueryLog:
             record.state, record.live = "running", query
             runtime.set_properties({QUERY_ID: str(record.id), DESCRIPTION: description})
             if record.planning_seconds is None:
-                _ = query.rdd
+                _ = query.optimized
                 record.planning_seconds = time.time() - record.started
             if record.is_cancelled:
                 raise error("SPARK_JOB_CANCELLED", reason=CANCEL_REASON)
@@ -105,6 +105,8 @@ class QueryLog:
 
     def cancel(self, record: QueryRecord) -> None:
         record.is_cancelled = True
+        if query := record.live:
+            query.context.cancelled_because = CANCEL_REASON
         self._runtime.cancel_all(CANCEL_REASON, lambda job: job.properties.get(QUERY_ID) == str(record.id))
 
     def _record_of(self, query: QueryExecution) -> QueryRecord:

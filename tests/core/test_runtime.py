@@ -61,8 +61,8 @@ def plus_total(rdd, other, builds):
             builds.append(partition)
             return sum(flatten(broadcast.read(0, task), task))
 
-        total = broadcast.shared("total", build)
-        return ([n + total for n in item] for item in items)
+        with broadcast.shared.using(build, task.memory) as total:
+            return [[n + total for n in item] for item in items]
 
     return MapPartitionsRDD("PlusTotal", rdd, add, [broadcast])
 

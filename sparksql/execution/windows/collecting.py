@@ -19,32 +19,32 @@ class Collected:
         self, values: pa.Array, data_type: DataType, keep: pa.Array | None, distinct: bool, frames: Frames
     ) -> None:
         self._values, self._data_type, self._frames = values, data_type, frames
-        self._places = np.flatnonzero(is_valid(values) if keep is None else is_valid(values) & is_true(keep))
+        self.places = np.flatnonzero(is_valid(values) if keep is None else is_valid(values) & is_true(keep))
         self._earlier: Numbers | None = None  # for each place, the last one before it with the same value, or -1
         if distinct:
             self._find_repeats()
-        self._firsts = np.searchsorted(self._places, frames.starts)
-        self.costs: Numbers = np.searchsorted(self._places, frames.stops) - self._firsts
+        self._firsts = np.searchsorted(self.places, frames.starts)
+        self.costs: Numbers = np.searchsorted(self.places, frames.stops) - self._firsts
 
     def _find_repeats(self) -> None:
         """Leaves out values that are a repeat in every frame, as all but the first are when frames only grow."""
-        places, starts = self._places, self._frames.starts
+        places, starts = self.places, self._frames.starts
         codes = numbers(order_bytes(self._values.take(from_numpy(places)), self._data_type).dictionary_encode().indices)
         order = np.argsort(codes, kind="stable")
         repeats = codes[order[1:]] == codes[order[:-1]]
         earlier = np.full(len(places), -1)
         earlier[order[1:][repeats]] = places[order[:-1][repeats]]
         matters = earlier < starts[np.maximum(np.searchsorted(starts, places, "right") - 1, 0)]
-        self._places, self._earlier = places[matters], earlier[matters]
+        self.places, self._earlier = places[matters], earlier[matters]
 
     def distinct_counts(self) -> pa.Array:
         """The frames in which a value is new lie side by side."""
         assert self._earlier is not None
         starts, stops, _ = self._frames
         first = np.maximum(
-            np.searchsorted(starts, self._earlier, "right"), np.searchsorted(stops, self._places, "right")
+            np.searchsorted(starts, self._earlier, "right"), np.searchsorted(stops, self.places, "right")
         )
-        last = np.maximum(first, np.searchsorted(starts, self._places, "right"))
+        last = np.maximum(first, np.searchsorted(starts, self.places, "right"))
         changes = np.bincount(first, minlength=len(starts) + 1) - np.bincount(last, minlength=len(starts) + 1)
         return from_numpy(np.cumsum(changes[:-1]))
 
@@ -56,5 +56,5 @@ class Collected:
         if self._earlier is not None:
             is_new = self._earlier[picks] < np.repeat(self._frames.starts[chosen], lengths)
             picks, offsets = picks[is_new], np.concatenate(([0], np.cumsum(is_new)))[offsets]
-        elements = plain(self._values.take(from_numpy(self._places[picks])), self._data_type)
+        elements = plain(self._values.take(from_numpy(self.places[picks])), self._data_type)
         return pa.ListArray.from_arrays(from_numpy(offsets.astype(np.int32)), elements)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -28,8 +29,13 @@ class Frames(NamedTuple):
 
 
 def find_frames(
-    rows: SortedRows, frame: WindowFrame, orders: tuple[SortOrder, ...], lower: pa.Array | None, upper: pa.Array | None
+    rows: SortedRows,
+    frame: WindowFrame,
+    lower: pa.Array | None,
+    upper: pa.Array | None,
+    search: Callable[[pa.Array, bool], Numbers],
 ) -> Frames:
+    """`search` is `places_of_limits` among the rows' sort keys."""
     partitions = rows.partitions
 
     def end(offset: int | None, limit: pa.Array | None, is_stop: bool) -> Numbers:
@@ -39,17 +45,23 @@ def find_frames(
             return np.clip(rows.places + (offset + is_stop), partitions.start, partitions.stop)
         if limit is None:
             return rows.ties.stop if is_stop else rows.ties.start
-        keys, limits = _wide_keys(rows.sort_keys[0][0], orders[0]), _wide_keys(limit, orders[0])
-        found = np.empty(len(limit), np.int64)
-        edges = partitions.start.ctypes.data, partitions.stop.ctypes.data
-        count_before(keys.ctypes.data, limits.ctypes.data, is_stop, *edges, len(found), found.ctypes.data)
-        return found
+        return search(limit, is_stop)
 
     starts = end(frame.start, lower, False)
     stops = np.maximum(starts, end(frame.end, upper, True))
     opens = partitions.opens.copy()
     opens[1:] |= (starts[1:] != starts[:-1]) | (stops[1:] != stops[:-1])
     return Frames(starts, stops, Runs(opens)) if opens.all() else Frames(starts[opens], stops[opens], Runs(opens))
+
+
+def places_of_limits(
+    keys: pa.Array, starts: Numbers, stops: Numbers, order: SortOrder, limits: pa.Array, with_ties: bool
+) -> Numbers:
+    """For each limit, the first place between its start and its stop whose key passes it."""
+    found, arrays = np.empty(len(limits), np.int64), (_wide_keys(keys, order), _wide_keys(limits, order))
+    edges = starts.ctypes.data, stops.ctypes.data
+    count_before(*(array.ctypes.data for array in arrays), with_ties, *edges, len(found), found.ctypes.data)
+    return found
 
 
 def _wide_keys(array: pa.Array, order: SortOrder) -> Numbers:

@@ -1,4 +1,4 @@
-"""The window operator. It holds one batch of rows, or one window partition if that is larger, and cannot spill."""
+"""The window operator. It holds one batch of rows, or one window partition if that is larger and there is room."""
 
 from __future__ import annotations
 
@@ -12,12 +12,14 @@ from sparksql.catalyst import types as t
 from sparksql.catalyst.windows import Framed, Window, WindowCall
 from sparksql.columnar.arrays import BATCH_ROWS, concat_batches, make_batch
 from sparksql.columnar.runs import Runs, SortedRows
+from sparksql.columnar.values import Numbers
 from sparksql.core.task import TaskContext
-from sparksql.execution import exchange, sorting
-from sparksql.execution.batches import by_id, slice_rows
-from sparksql.execution.physical import Batches, ExecutionContext, PhysicalPlan
+from sparksql.execution import adaptive, sorting
+from sparksql.execution.batches import by_id, drain, most_batch_bytes, slice_rows
+from sparksql.execution.physical import WORKING_BYTES, Batches, ExecutionContext, PhysicalPlan
 from sparksql.execution.pipeline import OpenPipeline
 from sparksql.execution.steps import Define, Keep, as_column, hashable
+from sparksql.execution.windows.large import LargePartition
 from sparksql.execution.windows.values import WindowBatch, WindowFunction
 
 _WORKING_BYTES_PER_ROW = 32  # for the places of partitions and ties, and again for each function's frames and states
@@ -68,7 +70,7 @@ def plan_window(node: Window, pipeline: OpenPipeline, context: ExecutionContext,
     if child.partitions == 1:
         hashed_by = frozenset()
     elif hashed_by is None or not hashed_by <= set(keys):
-        child = exchange.hash_exchange(child, keys, context.shuffle_partitions(rows) if keys else 1)
+        child = adaptive.grouped_exchange(child, keys, rows, pipeline.rows, context)
         hashed_by, sorted_by = frozenset(keys), ()
     leading, following = sorted_by[: len(keys)], sorted_by[len(keys) : len(keys) + len(orders)]
     if {order.child for order in leading} != set(keys) or tuple(following) != orders:
@@ -95,38 +97,62 @@ class _Run:
     ) -> None:
         self._columns, self._kept, self._orders, self._functions = columns, kept, orders, functions
         self._data_types = [column.data_type for column in columns]
+        self._most_bytes = most_batch_bytes(self._data_types)
         self._key_places = [columns.index(key) for key in keys]
         self._order_places = [columns.index(order.child) for order in orders]
 
     def __call__(self, batches: Batches, partition: int, task: TaskContext) -> Batches:
         held: list[pa.RecordBatch] = []
-        per_row, size = _WORKING_BYTES_PER_ROW * (1 + len(self._functions)), 0
+        per_row, size, rest = _WORKING_BYTES_PER_ROW * (1 + len(self._functions)), 0, list[pa.RecordBatch]()
+        batches = filter(len, batches)
         with task.memory.reservation() as memory:
-            for batch in batches:
+            while (batch := rest.pop() if rest else next(batches, None)) is not None:
                 task.check_killed()
-                if not batch.num_rows:
-                    continue
                 # Looking one batch ahead spares a lone batch from being cut.
-                if held and (cut := self._last_start(held[-1], batch)) is not None:
-                    whole, held = [*held, slice_rows(batch, 0, cut)], []
-                    batch, size = slice_rows(batch, cut, batch.num_rows), 0
+                if held and len(starts := self._starts(held[-1], batch)):
+                    whole, held = [*held, slice_rows(batch, 0, starts[-1])], []
+                    batch, size = slice_rows(batch, starts[-1], batch.num_rows), 0
                     yield from self._compute(whole, task)
                 held.append(batch)
                 size += 2 * batch.nbytes + per_row * batch.num_rows
-                memory.resize(size, force=True)
+                must_hold = len(held) == 1 or size <= WORKING_BYTES
+                if not ((must_hold or size <= self._most_bytes) and memory.resize(size, force=must_hold)):
+                    memory.release()
+                    if len(starts := self._starts(held[0].slice(0, 1), held[0])):
+                        yield from self._compute([slice_rows(held[0], 0, starts[-1])], task)
+                        held[0] = slice_rows(held[0], starts[-1], held[0].num_rows)
+                    yield from self._compute_large(self._rest_of_partition(held, batches, rest), task)
+                    size = 0
             if held:
                 yield from self._compute(held, task)
 
     def _typed(self, batch: pa.RecordBatch, places: Sequence[int]) -> list[tuple[pa.Array, t.DataType]]:
         return [(batch.column(place), self._data_types[place]) for place in places]
 
-    def _last_start(self, before: pa.RecordBatch, batch: pa.RecordBatch) -> int | None:
-        """The row of the batch at which its last partition starts, unless that began in the batch before."""
+    def _starts(self, before: pa.RecordBatch, batch: pa.RecordBatch) -> Numbers:
+        """The rows of the batch at which a partition starts."""
         key_types = [self._data_types[place] for place in self._key_places]
         rows = [slice_rows(before, before.num_rows - 1, 1), batch]
         keys = concat_batches([each.select(self._key_places) for each in rows], key_types)
-        starts = np.flatnonzero(Runs.whole(batch.num_rows + 1).split(zip(keys.columns, key_types)).opens[1:])
-        return int(starts[-1]) if len(starts) else None
+        return np.flatnonzero(Runs.whole(batch.num_rows + 1).split(zip(keys.columns, key_types)).opens[1:])
+
+    def _rest_of_partition(self, held: list[pa.RecordBatch], batches: Batches, rest: list[pa.RecordBatch]) -> Batches:
+        """Empties `held`, and puts in `rest` what it has read of the next partition."""
+        last = held[-1]
+        yield from drain(held)
+        for batch in batches:
+            if len(starts := self._starts(last, batch)):
+                rest.append(slice_rows(batch, starts[0], batch.num_rows))
+                yield slice_rows(batch, 0, starts[0])
+                return
+            yield (last := batch)
+
+    def _compute_large(self, batches: Batches, task: TaskContext) -> Batches:
+        large = LargePartition(batches, self._columns, self._orders, task)
+        for number in range(large.count):
+            batch = large.chunk(number)
+            rows = large.rows(number, batch)
+            yield from self._beside(batch, [large.values(each, number, batch, rows) for each in self._functions])
 
     def _compute(self, pieces: list[pa.RecordBatch], task: TaskContext) -> Batches:
         batch = concat_batches(pieces, self._data_types)
@@ -134,8 +160,11 @@ class _Run:
         partitions = Runs.whole(batch.num_rows).split(self._typed(batch, self._key_places))
         rows = SortedRows(partitions, self._typed(batch, self._order_places))
         window = WindowBatch(by_id(self._columns, batch), rows, self._orders, task.check_killed)
+        yield from self._beside(batch, [window.values(function) for function in self._functions])
+
+    def _beside(self, batch: pa.RecordBatch, streams: Sequence[Iterator[pa.Array]]) -> Batches:
         done = 0
-        for results in _side_by_side([window.values(function) for function in self._functions]):
+        for results in _side_by_side(streams):
             count = len(results[0])
             yield make_batch([*batch.slice(done, count).columns[: self._kept], *results], count)
             done += count

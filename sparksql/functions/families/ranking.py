@@ -65,7 +65,7 @@ def rank(rows: SortedRows) -> Numbers:
 @_ranking("dense_rank", t.INT, 1)
 def dense_rank(rows: SortedRows) -> Numbers:
     """Like `rank`, but with no gap after ties."""
-    return rows.ties.number - rows.ties.number[rows.partitions.start] + 1
+    return rows.ties_before + 1
 
 
 @_ranking("percent_rank", t.DOUBLE, 0.0)

@@ -1,0 +1,105 @@
+"""Chooses which side of a join is built, and whether that side is broadcast or both are shuffled."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sparksql.catalyst import expressions as e
+from sparksql.catalyst.hints import Strategy, strategy_for
+from sparksql.catalyst.plans import Join, JoinType
+from sparksql.codegen.index_builder import BYTES_PER_ROW
+from sparksql.core.codecs import ARROW
+from sparksql.core.shuffle import BroadcastDependency
+from sparksql.execution import adaptive
+from sparksql.execution.exchange import Shuffle, hash_shuffle
+from sparksql.execution.meters import Meter
+from sparksql.execution.physical import ROWS_WORTH_A_TASK, ExecutionContext, PhysicalPlan
+from sparksql.execution.pipeline import OpenPipeline
+from sparksql.settings import execution
+
+_SMALL_ROWS = 1000  # a right side this small is built in any case, which keeps the left side's order
+_WORTH_CHANGING_SIDES = 4  # times the other side's rows, which are still an estimate
+
+
+class Side(NamedTuple):
+    pipeline: OpenPipeline
+    keys: Sequence[e.Expression]
+    rows: float
+    bytes: float
+    held: BroadcastDependency | None = None  # if it has run, so that its size is real
+
+    def closed(self, context: ExecutionContext) -> tuple[PhysicalPlan, list[e.Attribute]]:
+        pipeline, keys = self.pipeline.with_columns(self.keys)
+        return pipeline.close(context), keys
+
+
+class Arrangement(NamedTuple):
+    builds_left: bool
+    probing: OpenPipeline
+    probe_keys: Sequence[e.Expression]
+    built: PhysicalPlan
+    build_keys: Sequence[e.Attribute]
+    broadcast: BroadcastDependency | None  # of `built`; without it both sides are shuffled alike
+
+
+def arrange(plan: Join, left: Side, right: Side, may_split: Sequence[bool], context: ExecutionContext) -> Arrangement:
+    """`may_split` tells whether the probing side's partitions can be cut up, if the right or the left side is built."""
+    hints = [strategy_for(side) for side in plan.children]
+    hint = next((strategy for strategy in Strategy if strategy in hints), None)
+    builds_left = left.rows < right.rows and right.rows > _SMALL_ROWS if hints[0] is hints[1] else hints[0] is hint
+    builds_left &= plan.how is not JoinType.SINGLE
+    building, probing = (left, right) if builds_left else (right, left)
+    is_hinted = hint is not None and hint is hints[not builds_left]
+
+    if not is_hinted and _is_worth_measuring(building, context):
+        building = _measured(building, context)
+        is_larger = building.rows > _WORTH_CHANGING_SIDES * max(probing.rows, ROWS_WORTH_A_TASK)
+        if is_larger and plan.how is not JoinType.SINGLE and _fits(probing.bytes, context):
+            probing = _measured(probing, context)
+            if probing.rows < building.rows:
+                building, probing, builds_left = probing, building, not builds_left
+
+    built, keys = building.closed(context)
+    if not keys or (hint is Strategy.BROADCAST if is_hinted else _fits(building.bytes, context)):
+        broadcast = building.held or BroadcastDependency(built.rdd, ARROW)
+        return Arrangement(builds_left, probing.pipeline, probing.keys, built, keys, broadcast)
+
+    count = context.shuffle_partitions(max(building.rows, probing.rows))
+    build = hash_shuffle(built, keys, count)
+    sizes = adaptive.measure(built, build.dependency, context) if context.adapts else None
+    if sizes is not None and not is_hinted and _fits(_table_bytes(sizes), context):
+        built = build.read(adaptive.by_map_partition(build.dependency))
+        broadcast = BroadcastDependency(built.rdd, ARROW)
+        return Arrangement(builds_left, probing.pipeline, probing.keys, built, keys, broadcast)
+    probed, probe_keys = probing.closed(context)
+    probe = hash_shuffle(probed, probe_keys, count)
+    if sizes is None:
+        built, probed = build.read(), probe.read()
+    else:
+        built, probed = adaptive.joined_parts(build, sizes, probe, may_split[builds_left], context)
+    return Arrangement(builds_left, OpenPipeline.over(probed, probing.pipeline.rows), probe_keys, built, keys, None)
+
+
+def _fits(size: float, context: ExecutionContext) -> bool:
+    if context.settings.is_set(execution.BROADCAST_THRESHOLD):
+        return size <= context.settings[execution.BROADCAST_THRESHOLD]
+    return size <= context.runtime.memory.limit // 4
+
+
+def _is_worth_measuring(side: Side, context: ExecutionContext) -> bool:
+    """Small inputs run beside other stages instead. If a table then does not fit, each task joins it in parts."""
+    is_large = side.pipeline.source.partitions > 1 or side.pipeline.rows > 4 * ROWS_WORTH_A_TASK
+    return context.adapts and is_large and _fits(side.bytes, context)
+
+
+def _table_bytes(sizes: adaptive.Sizes) -> int:
+    return sizes.bytes + BYTES_PER_ROW // 2 * sizes.total_rows
+
+
+def _measured(side: Side, context: ExecutionContext) -> Side:
+    plan, keys = side.closed(context)
+    held = BroadcastDependency(plan.rdd, ARROW)
+    sizes = adaptive.measure(plan, held, context)
+    kept = Shuffle(plan, held, Meter(), "Measured").read(adaptive.by_map_partition(held))
+    return Side(OpenPipeline.over(kept, sizes.total_rows), keys, sizes.total_rows, _table_bytes(sizes), held)
