@@ -20,7 +20,7 @@ class Status(enum.IntEnum):
 
 
 FIRST_FAILURE = -4
-Failure: TypeAlias = tuple[int, str, dict[str, str]]  # an operation or -1, a condition and its values
+Failure: TypeAlias = tuple[int, str, dict[str, Any]]  # an operation or -1, a condition and its values
 
 
 class Unit:

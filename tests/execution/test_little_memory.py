@@ -159,7 +159,7 @@ def test_a_skewed_partition_is_shared_unless_the_join_keeps_build_rows(spark, ho
     chosen["spark.sql.adaptive.coalescePartitions.enabled"] = "false"
     found, plan = run(
         spark,
-        f"SELECT count(nvl(a.id, b.id)) FROM range(400000) a {how} JOIN range(10000) b ON a.id * 0 = b.id",
+        f"SELECT count(a.id) + 0 * max(b.id) FROM range(400000) a {how} JOIN range(10000) b ON a.id * 0 = b.id",
         chosen,
     )
     assert found == [(rows,)]

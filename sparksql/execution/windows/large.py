@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -126,7 +126,7 @@ class LargePartition:
             number += 1
 
     def _by_position(self, call: WindowCall, number: int, batch: pa.RecordBatch, rows: SortedRows) -> pa.Array:
-        offset = dict(call.options).get("offset")
+        offset = _offset(call)
         if not offset:
             return values.by_position(call, self._evaluate(call.args, batch), rows)
         near, reach = list[pa.RecordBatch](), 0
@@ -168,7 +168,7 @@ class LargePartition:
 
     def _rows_that_matter(self, call: WindowCall, inputs: Sequence[pa.Array], whole: Frames) -> Numbers:
         options = dict(call.options)
-        if offset := options.get("offset"):
+        if offset := _offset(call):
             counted = np.flatnonzero(is_valid(inputs[0])) if options["ignore_nulls"] else np.arange(len(inputs[0]))
             return counted[offset:] if offset < 0 else counted[:offset]
         if values.collects(call):
@@ -177,6 +177,11 @@ class LargePartition:
         skips_nulls = options.get("ignore_nulls", False)
         candidates = inputs if skips_nulls else [from_numpy(np.arange(len(inputs[0]))), *inputs[1:]]
         return numbers(values.states(call, candidates, whole, self._task.check_killed)[0].drop_null())
+
+
+def _offset(call: WindowCall) -> int:
+    """Of `lag`, `lead` and `nth_value`."""
+    return cast(int, dict(call.options).get("offset", 0))
 
 
 def _joined(call: WindowCall, parts: Sequence[pa.RecordBatch]) -> pa.RecordBatch:
