@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -19,15 +19,15 @@ from sparksql.columnar.values import Numbers, internal_values, numbers
 from sparksql.core.task import TaskContext
 from sparksql.errors import error
 from sparksql.functions.evaluator import evaluate
+from sparksql.settings import Settings, language
 from sparksql.settings import files as file_settings
-from sparksql.settings import language
 from sparksql.sources.formats import open_output
 from sparksql.sources.listing import freeze_listings
 from sparksql.sources.options import Options
 from sparksql.sources.output import Output, OutputFile
-from sparksql.sources.partitions import folder_name
-from sparksql.storage import files, paths
-from sparksql.storage.commit import Placement, StagedFile, Staging, stage_file
+from sparksql.sources.partitions import folder_name, folder_tests
+from sparksql.storage import configuration, files, paths
+from sparksql.storage.commit import NameTest, Placement, StagedFile, Staging, stage_file
 
 if TYPE_CHECKING:
     from sparksql.execution.query import QueryExecution
@@ -42,33 +42,71 @@ _MOST_OPEN_FILES = 32
 
 
 def write_files(
-    query: QueryExecution, format: str, path: str, mode: str, partition_by: Sequence[str], options: Mapping[str, object]
+    query: QueryExecution,
+    format: str,
+    path: str,
+    mode: str,
+    partition_by: Sequence[str],
+    options: Mapping[str, object],
+    before_commit: Callable[[set[str]], None] = lambda folders: None,  # gets the relative folders of the new files
+    replacing: Mapping[str, str | None] | None = None,
 ) -> None:
-    """All of the result reaches `path`, or none of it. The caller then refreshes the caches that read the path."""
+    """All of the result reaches `path`, or none of it. The caller then refreshes the caches that read the path.
+
+    With `replacing`, an overwrite drops only the partitions that have these values, even if there are no rows.
+    The values are unescaped text, or None for NULL, and the query gives those columns too.
+    """
     given, placement = Options(options, query.context.settings), _PLACEMENTS.get(mode.lower())
     if placement is None:
         raise error("INVALID_SAVE_MODE", mode=mode)
+    if format.lower() == "noop":
+        if placement is Placement.CREATE:
+            raise error("UNSUPPORTED_DATA_SOURCE_SAVE_MODE", format=format, mode=mode)
+        query.run(lambda batches, _: sum(map(len, batches)))
+        return
     is_dynamic = given.or_setting("partitionOverwriteMode", file_settings.PARTITION_OVERWRITE_MODE) == "DYNAMIC"
-    if placement is Placement.REPLACE and is_dynamic and partition_by:
+    levels: list[NameTest] = []
+    if placement is Placement.REPLACE and is_dynamic and len(replacing or ()) < len(partition_by):
         placement = Placement.REPLACE_FOLDERS
-    target, layout = paths.resolve(path), _layout(query.analyzed.output, format, partition_by, given)
-    if os.path.realpath(target) == "/":
-        raise error("INVALID_PATH", path=repr(path), problem="the root folder cannot hold a table")
+    elif placement is Placement.REPLACE and replacing:
+        placement, levels = Placement.REPLACE_FOLDERS, folder_tests(partition_by, replacing, given.folded)
+    target, layout = _target(path, given), _layout(query.analyzed.output, format, partition_by, given)
     try:
-        if placement is Placement.CREATE and files.entry_at(target):
-            raise FileExistsError(target)
         with Staging(target, placement) as staging:
             job = _Job(layout, staging.folder, str(uuid.uuid4()))
             staged = [file for written in query.run(job.write_partition) for file in written]
             if not staged and not partition_by:
                 staged = [job.write_schema()]
+            before_commit({os.path.dirname(file.destination) for file in staged})
             freeze_listings(target)
-            staging.commit(staged)
+            staging.commit(staged, levels)
     except OSError as failure:
         if not (isinstance(failure, FileExistsError) and placement is Placement.CREATE):
             raise error("TASK_WRITE_FAILED", path=target, cause=files.reason(failure)) from None
         if mode.lower() != "ignore":
             raise error("PATH_ALREADY_EXISTS", path=target) from None
+
+
+def clear_files(
+    path: str, settings: Settings, partition_by: Sequence[str] = (), matching: Mapping[str, str | None] | None = None
+) -> None:
+    """Empties a table's folder in one step, or drops the partitions that have the `matching` values."""
+    given = Options({}, settings)
+    target, levels = _target(path, given), folder_tests(partition_by, matching or {}, given.folded)
+    try:
+        with Staging(target, Placement.REPLACE_FOLDERS if levels else Placement.REPLACE) as staging:
+            freeze_listings(target)
+            staging.commit([], levels)
+    except OSError as failure:
+        raise error("TASK_WRITE_FAILED", path=target, cause=files.reason(failure)) from None
+
+
+def _target(path: str, options: Options) -> str:
+    target = paths.resolve(path)
+    if paths.real(target) == "/":
+        raise error("INVALID_PATH", path=repr(path), problem="the root folder cannot hold a table")
+    configuration.use_for(target, options.settings.texts, options.texts)
+    return target
 
 
 class _Key(NamedTuple):

@@ -21,7 +21,8 @@ from sparksql.core.lineage import ancestry
 from sparksql.core.progress import ProgressBar
 from sparksql.core.rdd import BaseRDD
 from sparksql.core.runtime import Runtime
-from sparksql.errors import IllegalArgumentException, error
+from sparksql.errors import IllegalArgumentException, error, unsupported
+from sparksql.errors.jvm import jvm_attribute
 from sparksql.rdd import arguments
 from sparksql.rdd.api import RDD
 from sparksql.rdd.conf import SparkConf
@@ -33,7 +34,8 @@ from sparksql.rdd.status import StatusTracker
 from sparksql.rdd.tasks import SparkFiles
 from sparksql.settings import Settings, core
 from sparksql.storage import files
-from sparksql.storage.paths import resolve
+from sparksql.storage.configuration import JavaContext
+from sparksql.storage.paths import is_remote, resolve
 from sparksql.version import SPARK_VERSION
 
 T = TypeVar("T")
@@ -136,6 +138,10 @@ class SparkContext(SourceMethods):
         """Starts the web UI, unless `spark.ui.enabled` was set to false. The URL holds its token."""
         return None if ui.is_forbidden(self._runtime) else ui.start(self._runtime)
 
+    @property
+    def _jsc(self) -> JavaContext:
+        return JavaContext()
+
     def sparkUser(self) -> str:
         return getpass.getuser()
 
@@ -179,7 +185,7 @@ class SparkContext(SourceMethods):
 
     def _add(self, path: str, name: str | None, place: Callable[[str, str], object]) -> str:
         """Puts a file among the `SparkFiles`, unless it is there already, and gives its path there."""
-        source = resolve(arguments.path_text("path", path))
+        source = _local_path("path", path)
         name = os.path.basename(name or source)
         target = os.path.join(self._runtime.workers.folder, "files", name)
         if not files.entry_at(source):
@@ -195,7 +201,7 @@ class SparkContext(SourceMethods):
 
     def addFile(self, path: str, recursive: bool = False) -> None:
         """Copies a file, or with `recursive` a folder, to where `SparkFiles.get(name)` finds it."""
-        is_folder = os.path.isdir(resolve(arguments.path_text("path", path)))
+        is_folder = os.path.isdir(_local_path("path", path))
         if is_folder and not recursive:
             raise error("INVALID_PATH", path=path, problem="it is a folder; pass recursive=True")
         self._add(path, None, shutil.copytree if is_folder else shutil.copy)
@@ -224,7 +230,7 @@ class SparkContext(SourceMethods):
         return [f"file:{path}" for path in self._archives]
 
     def setCheckpointDir(self, dirName: str) -> None:
-        folder = os.path.join(resolve(arguments.path_text("dirName", dirName)), str(uuid.uuid4()))
+        folder = os.path.join(_local_path("dirName", dirName), str(uuid.uuid4()))
         files.create_folder(folder)
         self._checkpoint_folder = folder
 
@@ -261,6 +267,9 @@ class SparkContext(SourceMethods):
     def setInterruptOnCancel(self, interruptOnCancel: bool) -> None:
         self.setLocalProperty("spark.job.interruptOnCancel", str(interruptOnCancel).lower())
 
+    _jvm = _gateway = jvm_attribute("_jvm", "Use the Python API, and pyarrow.fs in place of Hadoop's FileSystem.")
+    _jsc = jvm_attribute("_jsc", "Give Hadoop's settings to the SparkConf, as spark.hadoop.<key>.")
+
     def getJobTags(self) -> set[str]:
         return _tags(self._runtime.properties)
 
@@ -291,6 +300,12 @@ class SparkContext(SourceMethods):
 def _check_in_driver() -> None:
     if worker.this_worker is not None:
         raise error("CONTEXT_ONLY_VALID_ON_DRIVER")
+
+
+def _local_path(name: str, path: str) -> str:
+    if is_remote(resolved := resolve(arguments.path_text(name, path))):
+        raise unsupported(f"{resolved} for added files or checkpoints; use a local path")
+    return resolved
 
 
 def _tags(properties: Mapping[str, str]) -> set[str]:

@@ -8,16 +8,17 @@ import io
 import pickle
 import re
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from sparksql.errors import error, unsupported
-from sparksql.storage import files, globs
+from sparksql.storage import files, globs, snapshot
 from sparksql.storage.files import Entry
-from sparksql.storage.paths import is_hidden
+from sparksql.storage.paths import is_hidden, with_scheme
 
 PICKLE_FILE_MARK = b"sparksql pickles 1\n"
 ARROW_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
@@ -43,14 +44,26 @@ class Split(NamedTuple):
 
 def list_files(paths: str) -> list[Entry]:
     """Of files, folders and globs, separated by commas."""
+    try:
+        return snapshot.whole(partial(_list_files, paths))
+    except OSError as failure:
+        raise _unreadable(paths, files.reason(failure)) from None
+
+
+def with_store_settings(courier: object, read: Callable[[Any], Any], split: Any) -> Any:
+    """The courier has delivered them by the time that a worker calls this."""
+    return read(split)
+
+
+def _list_files(paths: str, view: snapshot.Snapshot) -> list[Entry]:
     found = []
     is_one_name = "," not in paths or globs.expand(globs.absolute_pattern(paths))
     for path in [paths] if is_one_name else _PATHS.findall(paths):
-        matches = globs.expand(globs.absolute_pattern(path))
+        matches = view.expand(globs.absolute_pattern(path))
         if not matches:
             raise error("PATH_NOT_FOUND", path=path)
         for match in matches:
-            found += [e for e in files.list_folder(match.path) if not is_hidden(e.name)] if match.is_folder else [match]
+            found += [e for e in view.list_folder(match.path) if not is_hidden(e.name)] if match.is_folder else [match]
     for entry in found:
         if entry.is_folder:
             problem = "it is a folder within a folder; use * to read the files at that level"
@@ -108,8 +121,7 @@ def _content(file: files.InputFile) -> Iterator[bytes]:
     if suffix in _HADOOP_FRAMED:
         raise unsupported(f"{suffix} files in an RDD; use gzip, bzip2 or zstd")
     if suffix in ARROW_CODECS:
-        stream = pa.CompressedInputStream(pa.OSFile(file.path), ARROW_CODECS[suffix])
-        with stream:
+        with pa.CompressedInputStream(file.stream(), ARROW_CODECS[suffix]) as stream:
             yield from iter(lambda: stream.read(_CHUNK_BYTES), b"")
     elif suffix == ".deflate":
         inflater = zlib.decompressobj()
@@ -198,14 +210,14 @@ def whole_texts(as_text: bool, paths: Sequence[str]) -> Iterator[tuple[str, Any]
     for path in paths:
         with _opened(path) as file:
             data = b"".join(_content(file))
-        yield f"file:{path}", _decoded(data, path, is_start=True) if as_text else data
+        yield with_scheme(path), _decoded(data, path, is_start=True) if as_text else data
 
 
 def whole_bytes(paths: Sequence[str]) -> Iterator[tuple[str, bytes]]:
     for path in paths:
         with _opened(path) as file:
             data = file.read_at(0, file.version.size)
-        yield f"file:{path}", data
+        yield with_scheme(path), data
 
 
 def fixed_records(length: int, split: Split) -> Iterator[bytes]:

@@ -20,6 +20,8 @@ from sparksql.rdd.closures import Pickled
 from sparksql.rdd.nodes import Node, Stored
 from sparksql.rdd.pairs import concatenate
 from sparksql.settings import core
+from sparksql.storage.configuration import Courier
+from sparksql.storage.paths import refuse_keys
 
 if TYPE_CHECKING:
     from sparksql.rdd.context import SparkContext
@@ -92,6 +94,8 @@ class SourceMethods:
         """The files are listed when the RDD is first used."""
         paths = arguments.path_text("path", paths)
         count = self.defaultMinPartitions if least is None else arguments.count("minPartitions", least, 0)
+        refuse_keys(paths)
+        read = partial(reading.with_store_settings, Courier(), read)
         return self._rdd(lambda: nodes.source(name, cut(reading.list_files(paths), count), read)).setName(paths)
 
     def textFile(self, name: str, minPartitions: int | None = None, use_unicode: bool = True) -> RDD[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -18,7 +19,8 @@ from sparksql.rdd.reading import ARROW_CODECS, PICKLE_FILE_MARK
 from sparksql.rdd.steps import Step
 from sparksql.storage import files
 from sparksql.storage.commit import Placement, StagedFile, Staging, stage_file
-from sparksql.storage.paths import resolve
+from sparksql.storage.configuration import Courier
+from sparksql.storage.paths import is_remote, resolve
 
 Encoder: TypeAlias = Callable[[Iterator[Any]], Iterable[bytes]]
 
@@ -56,11 +58,10 @@ def pickles(records: Iterator[Any]) -> Iterator[bytes]:
 def save(rdd: Lineage[Any], path: str, suffix: str, encode: Encoder) -> None:
     target = resolve(path)
     try:
-        if files.entry_at(target):
-            raise FileExistsError(target)
         staging = Staging(target, Placement.CREATE)
-        with rdd.ctx._runtime.workers.removed_if_killed(staging.folder), staging:
-            step = Step(partial(_write_partition, staging.folder, suffix, encode))
+        workers = rdd.ctx._runtime.workers
+        with nullcontext() if is_remote(target) else workers.removed_if_killed(staging.folder), staging:
+            step = Step(partial(_write_partition, Courier(), staging.folder, suffix, encode))
             staging.commit(rdd._gather(rdd._followed_by("save", step)))
     except FileExistsError:
         raise error("OUTPUT_FOLDER_EXISTS", path=target) from None
@@ -69,7 +70,13 @@ def save(rdd: Lineage[Any], path: str, suffix: str, encode: Encoder) -> None:
 
 
 def _write_partition(
-    folder: str, suffix: str, encode: Encoder, records: Iterator[Any], partition: int, task: TaskContext
+    courier: object,
+    folder: str,
+    suffix: str,
+    encode: Encoder,
+    records: Iterator[Any],
+    partition: int,
+    task: TaskContext,
 ) -> list[StagedFile]:
     staged, chunks = stage_file(folder, f"part-{partition:05}{suffix}"), encode(records)
     file = files.create_file(staged.path)

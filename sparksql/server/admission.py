@@ -14,7 +14,7 @@ from sparksql.errors import PySparkException, error
 from sparksql.server import passwords, peers
 from sparksql.storage import access
 from sparksql.storage.files import reason
-from sparksql.storage.paths import is_within
+from sparksql.storage.paths import is_remote, is_within
 
 _LOG = logging.getLogger("sparksql.server")
 
@@ -41,7 +41,7 @@ class Admission:
         is_restricted = password_file is not None or bool(allowed_paths)
         self.folders = access.real_folders(allowed_paths) if is_restricted else None
         for given, folder in zip(allowed_paths, self.folders or ()):
-            if not given or not os.path.exists(folder):
+            if not given or not (is_remote(folder) or os.path.exists(folder)):
                 raise error("CANNOT_START_SERVER", problem=f"--allow-path names '{given}', which does not exist")
             for secret in filter(None, (password_file, key or certificate)):
                 if is_within(os.path.realpath(secret), folder):

@@ -1,25 +1,31 @@
 """The files under some paths, and the partition folders that they lie in.
 
 A folder is listed when a query first needs it, and the listing is kept: like Spark's, a DataFrame does not see files
-that come later.
+that come later. But what it lists always fits together, so it starts again after a commit by another process.
 """
 
 from __future__ import annotations
 
 import contextlib
+import datetime
+import math
 import os
 import threading
 import weakref
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
+from sparksql.columnar.zones import zone_named
 from sparksql.errors import PySparkException, error
 from sparksql.settings import files as file_settings
-from sparksql.settings.base import BOOLEAN
+from sparksql.settings import language
+from sparksql.settings.base import BOOLEAN, Kind
 from sparksql.sources.options import Options
 from sparksql.sources.partitions import split_folder, unescaped
-from sparksql.storage import files, globs, paths
+from sparksql.storage import configuration, files, globs, paths, snapshot
 from sparksql.storage.files import Entry
+
+T = TypeVar("T")
 
 _OPEN_INDEXES: weakref.WeakSet[FileIndex] = weakref.WeakSet()
 _OPEN_INDEXES_LOCK = threading.Lock()
@@ -56,28 +62,56 @@ def freeze_listings(path: str) -> None:
 
 class FileIndex:
     def __init__(self, texts: Sequence[str], options: Options, extension: str) -> None:
-        options.refuse(("modifiedBefore", "modifiedAfter"))
         self.patterns = tuple(map(globs.absolute_pattern, texts))
         self._options, self._extension = options, extension
         self._recursive = options.parsed("recursiveFileLookup", BOOLEAN, False)
         name_filter, base = options.text("pathGlobFilter"), options.text("basePath")
         self._name_matches = None if name_filter is None else globs.name_matcher(name_filter)
+        self._after_ns = _moment(options, "modifiedAfter", -math.inf)
+        self._before_ns = _moment(options, "modifiedBefore", math.inf)
         self._given_base = None if base is None else paths.resolve(base)
-        self.refresh()
-
-        self.column_names: tuple[str, ...] = ()
-        self._base = ""  # the folder that holds the outermost partition folders
-        self._first_folders: list[str] = []  # the partition folders down to the first file
-        self.first_file = next(filter(None, map(self._discover, self._roots)), None)
+        for pattern in self.patterns:
+            configuration.use_for(globs.fixed_folder(pattern), options.settings.texts, options.texts)
+        self._listing = threading.RLock()
+        self.first_file = self._whole(self._start, is_new=True)
         with _OPEN_INDEXES_LOCK:
             _OPEN_INDEXES.add(self)
 
+    def _start(self) -> Entry | None:
+        self.column_names: tuple[str, ...] = ()
+        self._base = ""  # the folder that holds the outermost partition folders
+        self._first_folders: list[str] = []  # the partition folders down to the first file
+        return next(filter(None, map(self._discover, self._roots)), None)
+
+    def _whole(self, look: Callable[[], T], is_new: bool = False) -> T:
+        """If it has to list a folder after another process has committed, it lists all of them again."""
+
+        def is_current() -> bool:
+            self._has_listed = self._has_listed and not self._snapshot.is_current()
+            return not self._has_listed
+
+        def first_look() -> T:
+            self._list_roots()
+            return look()
+
+        with self._listing:
+            try:
+                if is_new:
+                    return snapshot.until_whole(first_look, is_current, lambda: None)
+                return snapshot.until_whole(look, is_current, self._list_roots)
+            except OSError as failure:
+                raise read_failure(", ".join(self.patterns), failure) from None
+
     def refresh(self) -> None:
         """Forgets what was listed. The partition columns stay."""
+        self._whole(lambda: None, is_new=True)
+
+    def _list_roots(self) -> None:
+        self._snapshot, self._has_listed = snapshot.Snapshot(), True
         roots = []
         for pattern in self.patterns:
             try:
-                found = globs.expand(pattern)
+                found = self._snapshot.expand(pattern)
             except OSError as failure:
                 raise read_failure(pattern, failure) from None
             if not found:
@@ -86,6 +120,7 @@ class FileIndex:
         self._roots = roots
         self._listings: dict[str, list[Entry]] = {}
         self.outdated_by: object = None  # the first write since then
+        self._list_ahead(roots)
         self.top_level = [self._list(root) if root.is_folder else [root] for root in roots]
 
     def known_paths(self) -> Iterator[str]:
@@ -97,18 +132,25 @@ class FileIndex:
         return any(paths.overlap(path, globs.fixed_folder(pattern)) for pattern in self.patterns)
 
     def freeze(self, write: object) -> None:
-        self.outdated_by = write
         with contextlib.suppress(PySparkException):  # a query that needs the folder will report it
             self.select(lambda folders: folders)
+        self.outdated_by = write
 
     def _is_data(self, file: Entry) -> bool:
         wanted = self._name_matches is None or self._name_matches(file.name)
-        return bool(wanted) and file.size > 0 and not paths.is_hidden(file.name)
+        is_in_time = self._after_ns < file.modified_ns < self._before_ns
+        return bool(wanted) and is_in_time and file.size > 0 and not paths.is_hidden(file.name)
+
+    def _list_ahead(self, entries: Iterable[Entry]) -> None:
+        """A remote store answers many requests in the time of one."""
+        remote = {entry.path: entry for entry in entries if entry.is_folder and paths.is_remote(entry.path)}
+        files.for_each(lambda path: self._list(remote[path]), [path for path in remote if path not in self._listings])
 
     def _list(self, folder: Entry) -> list[Entry]:
         if (listing := self._listings.get(folder.path)) is None:
+            self._has_listed = True
             try:
-                entries = files.list_folder(folder.path)
+                entries = self._snapshot.list_folder(folder.path)
             except OSError as failure:
                 raise read_failure(folder.path, failure) from None
             listing = [e for e in entries if (not paths.is_hidden(e.name) if e.is_folder else self._is_data(e))]
@@ -194,6 +236,9 @@ class FileIndex:
 
     def select(self, keep: Callable[[list[Located]], list[Located]]) -> Selection:
         """Goes down level by level. `keep` chooses among entries with equally many values; the rest stay unlisted."""
+        return self._whole(lambda: self._select(keep))
+
+    def _select(self, keep: Callable[[list[Located]], list[Located]]) -> Selection:
         levels: list[list[Located]] = [[] for _ in range(len(self.column_names) + 1)]
         for root in self._located_roots():
             levels[len(root.values)].append(root)
@@ -202,6 +247,7 @@ class FileIndex:
             kept = keep(level) if depth and level else level
             if depth:
                 read, skipped = read + len(kept), skipped + len(level) - len(kept)
+            self._list_ahead(start.entry for start in kept)
             for start in kept:
                 for item in self._contents(start):
                     if item.entry.is_folder:
@@ -242,6 +288,17 @@ class FileIndex:
     def _wrong_columns(self, entry: Entry) -> PySparkException:
         columns = ", ".join(self.column_names) or "none"
         return error("CONFLICTING_PARTITION_COLUMN_NAMES", path=entry.path, columns=columns)
+
+
+def _moment(options: Options, name: str, default: float) -> float:
+    """In nanoseconds since 1970."""
+
+    def parse(text: str) -> float:
+        moment = datetime.datetime.fromisoformat(text.strip())
+        zone = moment.tzinfo or zone_named(options.text("timeZone") or options.settings[language.TIME_ZONE])
+        return round(moment.replace(tzinfo=zone).timestamp() * 10**6) * 1000
+
+    return options.parsed(name, Kind("a time such as 2024-05-01T13:00:00", parse), default)
 
 
 def _pairs(folders: Sequence[str]) -> list[tuple[str, str]]:

@@ -8,7 +8,7 @@ import functools
 import os
 import re
 import urllib.parse
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from sparksql.catalyst import types as t
 from sparksql.catalyst.coercion import as_decimal
@@ -27,6 +27,21 @@ def folder_name(column: str, value: str | None) -> str:
     """An empty string is written as NULL, as Spark writes it."""
     name = f"{_escaped(column)}={_escaped(value) if value else NULL_VALUE}"
     return f"%2E{name[1:]}" if name.startswith(".") else name  # or readers would take it for hidden
+
+
+def folder_tests(
+    columns: Sequence[str], values: Mapping[str, str | None], folded: Callable[[str], str]
+) -> list[Callable[[str], bool]]:
+    """For each level down to the last column with a value, whether a folder's name fits the values."""
+    wanted = {folded(column): value or NULL_VALUE for column, value in values.items()}
+    names = list(map(folded, columns))
+
+    def fits(column: str, folder: str) -> bool:
+        name, _, value = map(unescaped, folder.partition("="))
+        return folded(name) == column and wanted.get(column, value) == value
+
+    depth = max([names.index(column) + 1 for column in wanted], default=0)
+    return [functools.partial(fits, column) for column in names[:depth]]
 
 
 def _escaped(text: str) -> str:

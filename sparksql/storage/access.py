@@ -11,14 +11,14 @@ from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
 
 from sparksql.errors import error
-from sparksql.storage.paths import is_within
+from sparksql.storage.paths import is_remote, is_within, real, resolve
 
 _FOLDERS: ContextVar[tuple[str, ...] | None] = ContextVar("allowed folders", default=None)
 
 
 def real_folders(paths: Iterable[str]) -> tuple[str, ...]:
     """What `confined_to` takes. Links are followed once, here, so that changing one later opens nothing new."""
-    return tuple(map(os.path.realpath, paths))
+    return tuple(real(resolve(path) if "://" in path else path) for path in paths)
 
 
 @contextlib.contextmanager
@@ -29,6 +29,12 @@ def confined_to(folders: tuple[str, ...] | None) -> Iterator[None]:
         yield
     finally:
         _FOLDERS.reset(token)
+
+
+def admit(folder: str) -> None:
+    """Allows the folder of a managed table too, until the enclosing `confined_to` ends."""
+    if (folders := _FOLDERS.get()) is not None:
+        _FOLDERS.set((*folders, *real_folders([folder])))
 
 
 def is_confined() -> bool:
@@ -44,8 +50,8 @@ def allows(path: str, follow: bool = True) -> bool:
     if ".." in path.split("/"):
         return False
     parent, name = os.path.split(path)
-    real = os.path.realpath(path) if follow or name in ("", ".") else os.path.join(os.path.realpath(parent), name)
-    return any(is_within(real, folder) for folder in folders)
+    place = real(path) if follow or name in ("", ".") or is_remote(path) else os.path.join(real(parent), name)
+    return any(is_within(place, folder) for folder in folders)
 
 
 def checked(path: str, follow: bool = True) -> str:

@@ -1,22 +1,28 @@
-"""The commit protocol. Tasks write into a hidden staging folder; only a finished write touches its target."""
+"""The commit protocol. Tasks write into a hidden staging folder; only a finished write touches its target.
+
+It does so under a lock, in one step on a local disk (see `swap`) and otherwise behind a `journal`. The staging folder
+never holds anything that the target needs, so that of a dead writer can simply be removed.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import enum
 import os
-import shutil
 import uuid
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from types import TracebackType
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeAlias
 
-from sparksql.errors import error
-from sparksql.storage import access, files, local
-from sparksql.storage.paths import STAGING_PREFIX
+from sparksql.storage import access, files, journal, local, paths, swap, writers
+from sparksql.storage.files import Entry
+from sparksql.storage.journal import SUCCESS_MARKER
+from sparksql.storage.locks import CLAIM_PREFIX, Claim, folder_lock, future_lock
+from sparksql.storage.paths import RESERVED_PREFIX, STAGING_PREFIX
+from sparksql.storage.snapshot import Snapshot, governing_folders
 
-SUCCESS_MARKER = "_SUCCESS"
+NameTest: TypeAlias = Callable[[str], bool]
 
 
 class Placement(enum.Enum):
@@ -25,7 +31,7 @@ class Placement(enum.Enum):
     CREATE = enum.auto()  # there must be none
     ADD = enum.auto()
     REPLACE = enum.auto()
-    REPLACE_FOLDERS = enum.auto()  # only in the folders that get new files
+    REPLACE_FOLDERS = enum.auto()  # only in the folders that get new files, and those that `commit` is told of
 
 
 class StagedFile(NamedTuple):
@@ -38,139 +44,186 @@ def stage_file(staging_folder: str, destination: str) -> StagedFile:
     return StagedFile(os.path.join(staging_folder, uuid.uuid4().hex), destination)
 
 
+def is_taken(path: str) -> bool:
+    """Whether anything is there, other than what unfinished writes have made."""
+    entry = files.entry_at(path)
+    if entry is None or not entry.is_folder:
+        return entry is not None
+    return not any(each.name.startswith(RESERVED_PREFIX) for each in files.list_folder(path)) or _holds_files(path)
+
+
+def _holds_files(folder: str) -> bool:
+    return any(_files_in(folder, [""]))
+
+
+def _files_in(target: str, folders: Collection[str]) -> Iterator[str]:
+    """Relative to the target. A link counts as a file, and what belongs to unfinished writes does not count."""
+    snapshot = Snapshot()
+    snapshot.watch(target)
+
+    def is_leaf(entry: Entry) -> bool:
+        return not entry.is_folder or os.path.islink(entry.path)
+
+    level = [os.path.join(target, folder).rstrip("/") for folder in folders]
+    yield from (os.path.relpath(path, target) for path in level if os.path.islink(path))
+    level = [path for path in level if not os.path.islink(path)]
+    while level:
+        listings = files.for_each(snapshot.list_folder, level)
+        entries = [entry for listing in listings for entry in listing if not entry.name.startswith(RESERVED_PREFIX)]
+        yield from (entry.path[len(target) + 1 :] for entry in entries if is_leaf(entry))
+        level = [entry.path for entry in entries if not is_leaf(entry)]
+
+
 class Staging:
-    """One write to the folder `target`. Leaving the `with` block without a `commit` leaves no trace."""
+    """One write to the folder `target`. Leaving the `with` block without a `commit` leaves no trace.
+
+    To CREATE where there is data raises `FileExistsError`, at the start or at the commit.
+    """
 
     def __init__(self, target: str, placement: Placement) -> None:
-        self._target, self._placement = os.path.realpath(access.checked(target)), placement
-        self._undo: list[Callable[[], None]] = []
-        home = self._target
-        if placement is Placement.REPLACE and self._can_be_swapped():
-            home = os.path.dirname(home)
+        self._is_remote, self._placement = paths.is_remote(access.checked(target)), placement
+        self._target = target if self._is_remote else paths.real(target)
+        if placement is Placement.CREATE and is_taken(self._target):
+            raise FileExistsError(self._target)
+        existing = files.entry_at(self._target)
+        self._home = self._target if self._is_remote else self._local_home(existing is not None)
+        if existing and not existing.is_folder and (placement is not Placement.REPLACE or self._home == self._target):
+            raise OSError(f"{self._target} is a file, not a folder")
+        self._is_new = existing is None
+        self.folder = os.path.join(self._home, STAGING_PREFIX + writers.new_id())
+
+    def _local_home(self, exists: bool) -> str:
+        """Beside the target if possible, since only then can the whole of it be swapped."""
+        home = os.path.dirname(self._target)
+        if exists:
+            is_usable = access.allows(home) and os.access(home, os.W_OK) and not os.path.ismount(self._target)
+            return home if is_usable else self._target
         while not (entry := files.entry_at(home)):
             home = os.path.dirname(home)
         if not entry.is_folder:
             raise OSError(f"{home} is a file, not a folder")
-        self._is_inside_target = home == self._target
-        self.folder = os.path.join(home, STAGING_PREFIX + uuid.uuid4().hex)
-
-    def _can_be_swapped(self) -> bool:
-        """If not, its contents are swapped instead."""
-        in_use = os.path.ismount(self._target) or (os.path.exists(self._target) and os.path.samefile(self._target, "."))
-        parent = os.path.dirname(self._target)
-        return not in_use and access.allows(parent) and os.access(parent, os.W_OK)
+        return home
 
     def __enter__(self) -> Self:
-        files.create_folder(self.folder)
+        with folder_lock(self._home, exclusive=False):
+            files.create_folder(self.folder)
+        for folder in {self._home, self._target}:
+            with contextlib.suppress(OSError):  # they may be another user's
+                _remove_leftovers(folder)
         return self
 
     def __exit__(self, kind: object, exception: BaseException | None, traceback: TracebackType | None) -> None:
         try:
-            while self._undo:
-                self._undo.pop()()
-        except OSError as failure:
-            # The staging folder may now hold the only copy of the old data, so it stays.
-            raise error(
-                "FAILED_RESTORE_PATH", path=self._target, staging=self.folder, cause=files.reason(failure)
-            ) from exception
-        # Under another name, it gets no more files from tasks that have yet to notice that they were cancelled.
-        leftovers = self.folder + "-done"
-        try:
-            files.move(self.folder, leftovers)
-            files.remove_folder(leftovers)
+            _remove_staging(self.folder)
         except OSError as failure:  # the write's own outcome stands
-            warnings.warn(f"Could not remove {leftovers}: {files.reason(failure)}.", stacklevel=1)
+            warnings.warn(f"Could not remove {self.folder}: {files.reason(failure)}.", stacklevel=1)
+        if exception is not None and self._is_new and self._is_remote:
+            files.remove_if_empty(self._target)
 
-    def commit(self, staged: Sequence[StagedFile]) -> None:
-        new = os.path.join(self.folder, "new")
-        folders = {os.path.dirname(file.destination) for file in staged}
-        for folder in {"", *folders}:
-            files.create_folder(os.path.join(new, folder))
-        existing = files.entry_at(self._target)
-        for file in staged:
-            if existing and self._placement is not Placement.ADD:
-                local.flush(file.path)  # or a power cut could take both the old data and the new
-            files.move(file.path, os.path.join(new, file.destination))
-        files.create_file(os.path.join(new, SUCCESS_MARKER)).close()
-
-        if existing is None:
-            self._create_parents(self._target)
-        if self._placement is Placement.CREATE:
-            if existing or not self._move_unless_taken(new, self._target):
-                raise FileExistsError(self._target)
-        elif self._placement is not Placement.REPLACE:
-            replaced = folders if self._placement is Placement.REPLACE_FOLDERS else set()
-            self._merge(new, self._target, {os.path.join(self._target, folder) for folder in replaced})
-        elif self._is_inside_target:
-            for entry in files.list_folder(self._target):
-                if entry.path != self.folder:
-                    self._set_aside(entry.path)
-            self._merge(new, self._target, set())
-        else:
-            self._replace(new, self._target)
-        self._undo.clear()
-
-    def _create_parents(self, path: str) -> None:
-        parent = os.path.dirname(path)
-        if not files.entry_at(parent):
-            self._create_parents(parent)
-            files.create_folder(parent)
-            self._undo.append(lambda: _remove_if_empty(parent))
-
-    def _merge(self, source: str, target: str, replaced: set[str]) -> None:
-        if target in replaced:
-            self._replace(source, target)
-        elif not self._move_unless_taken(source, target):
-            # The marker comes last, so that whoever waits for it finds all the files.
-            for entry in sorted(files.list_folder(source), key=lambda entry: entry.name == SUCCESS_MARKER):
-                destination = os.path.join(target, entry.name)
-                if entry.is_folder:
-                    self._merge(entry.path, destination, replaced)
-                elif entry.name == SUCCESS_MARKER:
-                    self._move_unless_taken(entry.path, destination)
-                else:
-                    self._move(entry.path, destination)
-
-    def _replace(self, source: str, target: str) -> None:
-        if self._move_unless_taken(source, target):
+    def commit(self, staged: Sequence[StagedFile], levels: Sequence[NameTest] = ()) -> None:
+        """With `levels`, it also replaces each folder whose path passes those tests, one for each name."""
+        if self._is_remote:
+            self._commit_by_journal({file.destination: file.path for file in staged}, levels)
             return
-        if os.path.isdir(target):
-            shutil.copymode(target, source)  # a private folder stays private
-        new_inode = files.version_of(source).inode
+        new = os.path.join(self.folder, "new")
+        for folder in {"", *(os.path.dirname(file.destination) for file in staged)}:
+            files.create_folder(os.path.join(new, folder))
+        added = {file.destination: os.path.join(new, file.destination) for file in staged}
+        for file in staged:
+            if not self._is_new and self._placement is not Placement.ADD:
+                local.flush(file.path)  # or a power cut could take both the old data and the new
+            files.move(file.path, added[file.destination])
+        while True:
+            with folder_lock(self._target) as exists:
+                if exists:
+                    self._change(new, added, levels)
+                if exists or self._create(new):
+                    return
 
-        def swap_back() -> None:
-            if files.entry_at(target) and files.version_of(target).inode == new_inode:
-                local.exchange(source, target)
-
-        self._undo.append(swap_back)
-        if not local.exchange(source, target):
-            self._set_aside(target)
-            self._move(source, target)
-
-    def _set_aside(self, path: str) -> None:
-        self._move(path, os.path.join(self.folder, f"old-{len(self._undo)}-{os.path.basename(path)[:100]}"))
-
-    def _move_unless_taken(self, source: str, target: str) -> bool:
-        if files.entry_at(target):
-            return False
+    def _create(self, new: str) -> bool:
+        """False if another writer came first."""
+        marker = os.path.join(new, SUCCESS_MARKER)
+        files.write_whole(marker, b"")
+        files.create_folder(os.path.dirname(self._target))
         try:
-            self._move(source, target)
+            files.move(new, self._target)
         except OSError:
-            if not files.entry_at(target):  # otherwise another writer has just made it
+            if not files.entry_at(self._target):
                 raise
-            self._undo.pop()
+            files.remove_file(marker)
             return False
         return True
 
-    def _move(self, source: str, target: str) -> None:
-        def move_back() -> None:
-            if not os.path.lexists(source):
-                files.move(target, source)
+    def _change(self, new: str, added: dict[str, str], levels: Sequence[NameTest]) -> None:
+        if self._placement is Placement.CREATE and is_taken(self._target):
+            raise FileExistsError(self._target)
+        self._repair(governing_folders(self._target))
+        replaced = self._replaced_folders(added, levels)
+        if "" in replaced:
+            files.write_whole(os.path.join(new, SUCCESS_MARKER), b"")
+        takes_a_name = not replaced and any(os.path.lexists(os.path.join(self._target, name)) for name in added)
+        with future_lock(new):
+            is_published = not takes_a_name and swap.publish(new, self._target, added, replaced)
+            if is_published and "" not in replaced:
+                with contextlib.suppress(OSError):  # the write stands without it
+                    journal.mark_success(self._target, self.folder)
+        if not is_published:
+            self._commit_by_journal(added, levels)
 
-        self._undo.append(move_back)  # first, since Ctrl-C may come between the two
-        files.move(source, target)
+    def _repair(self, folders: Sequence[str]) -> None:
+        for folder in folders:
+            if journal.read(folder):
+                with Claim(folder):
+                    journal.repair(folder, self.folder)
+
+    def _replaced_folders(self, added: Collection[str], levels: Sequence[NameTest]) -> set[str]:
+        """Those that exist, relative to the target."""
+        if self._placement is not Placement.REPLACE_FOLDERS:
+            return {""} if self._placement is Placement.REPLACE else set()
+        matching = [self._target] if levels else []
+        for fits in levels:
+            listings = files.for_each(files.list_folder, matching)
+            matching = [entry.path for listing in listings for entry in listing if entry.is_folder and fits(entry.name)]
+        written = sorted({os.path.join(self._target, os.path.dirname(name)).rstrip("/") for name in added})
+        existing = [entry.path for entry in files.for_each(files.entry_at, written) if entry]
+        return {path[len(self._target) + 1 :] for path in (*matching, *existing)}
+
+    def _commit_by_journal(self, added: dict[str, str], levels: Sequence[NameTest]) -> None:
+        if os.path.isfile(self._target):
+            raise OSError(f"{self._target} is a file, not a folder")
+        self._repair(governing_folders(self._target)[1:])
+        with Claim(self._target) as claim:
+            journal.repair(self._target, self.folder)
+            if self._placement is Placement.CREATE and _holds_files(self._target):
+                raise FileExistsError(self._target)
+            removed = set(_files_in(self._target, self._replaced_folders(added, levels))) - {SUCCESS_MARKER}
+            journal.commit(self._target, self._beside_old_files(added), sorted(removed), claim, self.folder)
+
+    def _beside_old_files(self, added: dict[str, str]) -> dict[str, str]:
+        """Old and new files lie side by side for a while, so no new one may take an old one's place."""
+        mark = uuid.uuid4().hex[:8]
+        destinations = [os.path.join(self._target, name) for name in added]
+        named = {}
+        for (name, staged), other in zip(added.items(), files.for_each(files.entry_at, destinations)):
+            folder, base = os.path.split(name)
+            named[os.path.join(folder, f"{mark}-{base}") if other else name] = staged
+        return named
 
 
-def _remove_if_empty(folder: str) -> None:
-    with contextlib.suppress(OSError):
-        os.rmdir(folder)
+def _remove_staging(folder: str) -> None:
+    if files.has_folders(folder):
+        # Under another name, it gets no more files from tasks that have yet to notice that they were cancelled.
+        renamed = os.path.join(paths.parent(folder), STAGING_PREFIX + writers.new_id())
+        files.move(folder, renamed)
+        folder = renamed
+    files.remove_folder(folder)
+
+
+def _remove_leftovers(folder: str) -> None:
+    """Of dead writers. A journal waits for the commit, which has the lock."""
+    names = [entry.name for entry in files.list_folder(folder)] if paths.is_remote(folder) else os.listdir(folder)
+    for name in names:
+        if name.startswith(STAGING_PREFIX) and writers.is_dead(name.removeprefix(STAGING_PREFIX)):
+            _remove_staging(os.path.join(folder, name))
+        elif name.startswith(CLAIM_PREFIX) and writers.is_dead(name.removeprefix(CLAIM_PREFIX)):
+            files.remove_file(os.path.join(folder, name))

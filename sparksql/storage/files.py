@@ -1,47 +1,61 @@
 """The gate: every path of a user's is listed, opened and changed here.
 
-Paths are absolute, and are checked against the caller's confinement. Other failures are `OSError`.
+Paths are absolute or remote (see `paths`), and are checked against the caller's confinement. Other failures are
+`OSError`.
 """
 
 from __future__ import annotations
 
 import contextlib
+import contextvars
+import functools
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from types import TracebackType
-from typing import NamedTuple, Self
+from typing import Self, TypeVar
 
 import pyarrow as pa
-from pyarrow import fs
 
-from sparksql.storage import access, local
+from sparksql.storage import access, configuration, local, paths
 from sparksql.storage.access import checked
+from sparksql.storage.ranges import RangeReader
+from sparksql.storage.store import Entry as Entry
+from sparksql.storage.store import LocalStore, Opened, Store
+from sparksql.storage.store import Version as Version
 
-_FILE_SYSTEM = fs.LocalFileSystem()
+T = TypeVar("T")
+
+_LOCAL = LocalStore()
 _LEAST_MAPPED_BYTES = 1 << 20
+_MOST_REQUESTS_AT_ONCE = 16
 
 
-class Entry(NamedTuple):
-    path: str
-    name: str
-    is_folder: bool
-    size: int
-    modified_ns: int
+def _store(path: str, follow: bool = True) -> Store:
+    if not paths.is_remote(checked(path, follow)):
+        return _LOCAL
+    return _remote_store(paths.split_root(path)[0], frozenset(configuration.settings_for(path).items()))
 
 
-class Version(NamedTuple):
-    """Differs once a file has changed, unless both changes fall within one tick of the file system's clock."""
+@functools.lru_cache(64)
+def _remote_store(root: str, settings: frozenset[tuple[str, str]]) -> Store:
+    from sparksql.storage import clouds, hdfs
 
-    size: int
-    modified_ns: int
-    changed_ns: int
-    inode: int
+    kind = paths.STORE_KINDS[root.partition(":")[0]]
+    return hdfs.HdfsStore(root, dict(settings)) if kind == "hdfs" else clouds.open_store(kind, root, dict(settings))
 
 
-def _entry(info: fs.FileInfo) -> Entry:
-    if info.type == fs.FileType.Directory:
-        return Entry(info.path, info.base_name, True, 0, 0)
-    return Entry(info.path, info.base_name, False, info.size or 0, info.mtime_ns or 0)
+def for_each(action: Callable[[str], T], places: Sequence[str]) -> list[T]:
+    """Many at once where they are remote. If one fails, none is still running when the failure is raised."""
+    if len(places) < 2 or not paths.is_remote(places[0]):
+        return list(map(action, places))
+    from concurrent.futures import ThreadPoolExecutor
+
+    pool = ThreadPoolExecutor(_MOST_REQUESTS_AT_ONCE, "sparksql-store")
+    try:
+        futures = [pool.submit(contextvars.copy_context().run, action, place) for place in places]
+        return [future.result() for future in futures]
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _version(status: os.stat_result) -> Version:
@@ -49,17 +63,21 @@ def _version(status: os.stat_result) -> Version:
 
 
 def entry_at(path: str) -> Entry | None:
-    info = _FILE_SYSTEM.get_file_info(checked(path))
-    return None if info.type == fs.FileType.NotFound else _entry(info)
+    return _store(path).entry_at(path)
 
 
-def list_folder(path: str) -> list[Entry]:
-    """Sorted by name."""
-    return sorted(map(_entry, _FILE_SYSTEM.get_file_info(fs.FileSelector(checked(path)))))
+def list_folder(path: str, recursive: bool = False) -> list[Entry]:
+    """Sorted by path."""
+    return sorted(_store(path).list_folder(path, recursive))
 
 
 def version_of(path: str) -> Version:
-    return _version(os.stat(checked(path)))
+    return _store(path).open(path).version if paths.is_remote(path) else _version(os.stat(checked(path)))
+
+
+def has_folders(path: str) -> bool:
+    """If not, it is in an object store, where a file appears whole when it is closed."""
+    return _store(path).has_folders
 
 
 class InputFile:
@@ -69,15 +87,25 @@ class InputFile:
     """
 
     def __init__(self, path: str, mapped: bool = False) -> None:
-        self.path = path
+        self.path, self.is_remote, self._is_mapped = path, paths.is_remote(path), False
+        self.data: pa.NativeFile
+        if self.is_remote:
+            opened = _store(path).open(path)
+            self.version, self._ranges = opened.version, RangeReader(opened)
+            self.data = self._file = pa.PythonFile(self._ranges, "r")
+            return
         self._file = pa.OSFile(checked(path))
         access.check_opened(self._file.fileno(), path)
         self.version = _version(os.fstat(self._file.fileno()))
         self._is_mapped = mapped and self.version.size >= _LEAST_MAPPED_BYTES and local.can_lease(self._file.fileno())
-        self.data: pa.NativeFile = local.memory_map(self._file.fileno()) if self._is_mapped else self._file
+        self.data = local.memory_map(self._file.fileno()) if self._is_mapped else self._file
 
     def read_at(self, offset: int, size: int) -> bytes:
-        return self._file.read_at(size, offset)
+        return self._ranges.read_at(offset, size) if self.is_remote else self._file.read_at(size, offset)
+
+    def stream(self) -> pa.NativeFile:
+        """From the start. Closing it leaves this file open."""
+        return pa.PythonFile(RangeReader(Opened(self.version, self.read_at)), "r")
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[None]:
@@ -88,6 +116,8 @@ class InputFile:
             self._check_unchanged()
 
     def _check_unchanged(self) -> None:
+        if self.is_remote:  # asking takes a request, so it waits until the end
+            return
         status = os.fstat(self._file.fileno())
         if (status.st_size, status.st_mtime_ns) != (self.version.size, self.version.modified_ns):
             raise OSError("it changed while it was being read")
@@ -97,23 +127,51 @@ class InputFile:
 
     def __exit__(self, kind: object, exception: BaseException | None, traceback: TracebackType | None) -> None:
         self._file.close()
+        if self.is_remote and not exception and self._ranges.requests > 1 and version_of(self.path) != self.version:
+            raise OSError("it changed while it was being read")
+
+
+def read_whole(path: str) -> bytes | None:
+    """None if there is no such file."""
+    with contextlib.suppress(FileNotFoundError, NotADirectoryError), InputFile(path) as file:
+        return file.read_at(0, file.version.size)
+    return None
 
 
 def create_file(path: str) -> pa.NativeFile:
-    return _FILE_SYSTEM.open_output_stream(checked(path), compression=None)
+    return _store(path).create_file(path)
+
+
+def write_whole(path: str, data: bytes) -> None:
+    with create_file(path) as file:
+        file.write(data)
 
 
 def create_folder(path: str) -> None:
-    _FILE_SYSTEM.create_dir(checked(path))
+    _store(path).create_folder(path)
 
 
 def move(source: str, target: str) -> None:
-    _FILE_SYSTEM.move(checked(source, follow=False), checked(target, follow=False))
+    """Within one store. An object store moves only files."""
+    if paths.split_root(source)[0] != paths.split_root(target)[0]:
+        raise OSError(f"{source} and {target} are in different stores")
+    _store(source, follow=False).move(source, checked(target, follow=False))
+
+
+def remove_file(path: str) -> None:
+    """If it is there. A link is not followed."""
+    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+        _store(path, follow=False).remove_file(path)
 
 
 def remove_folder(path: str) -> None:
     """Removes it with all it holds. Links are not followed."""
-    _FILE_SYSTEM.delete_dir(checked(path))
+    _store(path).remove_folder(path)
+
+
+def remove_if_empty(folder: str) -> None:
+    with contextlib.suppress(OSError):
+        _store(folder, follow=False).remove_if_empty(folder)
 
 
 def reason(failure: Exception) -> str:

@@ -6,11 +6,14 @@ import fnmatch
 import os
 import re
 from collections.abc import Callable
+from typing import TypeAlias
 
 from sparksql.errors import error
 from sparksql.storage import files
 from sparksql.storage.files import Entry
-from sparksql.storage.paths import STAGING_PREFIX, is_hidden, resolve, without_scheme
+from sparksql.storage.paths import STAGING_PREFIX, is_hidden, is_remote, parent, resolve, split_root, without_scheme
+
+Lister: TypeAlias = Callable[[str], list[Entry]]
 
 _MOST_ALTERNATIVES = 100_000
 _SPECIAL = re.compile(r"[*?\[\]{}\\]")
@@ -20,21 +23,21 @@ _TOKEN = re.compile(r"\\.|\[[^\]/]+\]|.", re.DOTALL)
 def absolute_pattern(text: str) -> str:
     """The pattern from the root, in which the current folder's own name stands for itself."""
     path = without_scheme(text)
-    if not os.path.isabs(path):
+    if not os.path.isabs(path) and not is_remote(path):
         path = os.path.join(_SPECIAL.sub(r"\\\g<0>", os.getcwd()), path)
     return resolve(path)
 
 
 def fixed_folder(pattern: str) -> str:
     """The path within which all matches of an absolute pattern lie."""
-    special = _SPECIAL.search(pattern)
-    return os.path.dirname(pattern[: special.start()]) if special else pattern
+    special = _SPECIAL.search(pattern, len(split_root(pattern)[0]))
+    return parent(pattern[: special.start()]) if special else pattern
 
 
-def expand(pattern: str) -> list[Entry]:
+def expand(pattern: str, list_folder: Lister = files.list_folder) -> list[Entry]:
     """What an absolute pattern matches. If nothing does, it may be the plain name of a file such as `data[1]`."""
     if _SPECIAL.search(pattern):
-        matches = {entry for alternative in _alternatives(pattern) for entry in _matches(alternative)}
+        matches = {entry for alternative in _alternatives(pattern) for entry in _matches(alternative, list_folder)}
         if matches:
             return sorted(matches)
     entry = files.entry_at(pattern) or files.entry_at(_unescaped(pattern))
@@ -81,17 +84,20 @@ def _regex(name_pattern: str) -> str:
     return fnmatch.translate("".join(map(respell, _TOKEN.findall(name_pattern))))
 
 
-def _matches(pattern: str) -> list[Entry]:
-    paths = ["/"]
+def _matches(pattern: str, list_folder: Lister) -> list[Entry]:
+    root, pattern = split_root(pattern)
+    paths, are_folders = [root or "/"], False
     names = [name for name in pattern.split("/") if name]
     for depth, name in enumerate(names, 1):
         if not any(token in "*?" or (token[0] == "[" and len(token) > 1) for token in _TOKEN.findall(name)):
-            paths = [os.path.join(path, _unescaped(name)) for path in paths]
+            paths, are_folders = [os.path.join(path, _unescaped(name)) for path in paths], False
             continue
         matches = re.compile(_regex(name)).match
-        folders = [path for path in paths if (entry := files.entry_at(path)) and entry.is_folder]
-        found = [entry for folder in folders for entry in files.list_folder(folder) if matches(entry.name)]
+        if not are_folders:
+            paths = [entry.path for entry in files.for_each(files.entry_at, paths) if entry and entry.is_folder]
+        found = [entry for listing in files.for_each(list_folder, paths) for entry in listing if matches(entry.name)]
+        are_folders = True
         if depth == len(names):
             return [entry for entry in found if not is_hidden(entry.name)]
         paths = [entry.path for entry in found if entry.is_folder and not entry.name.startswith(STAGING_PREFIX)]
-    return [entry for path in paths if (entry := files.entry_at(path))]
+    return [entry for entry in files.for_each(files.entry_at, paths) if entry]

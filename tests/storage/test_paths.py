@@ -56,11 +56,40 @@ def test_file_uris(text):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("s3a://bucket/key", "'s3a'"), ("hdfs:/a", "'hdfs'"), ("file://a/b", "file:///"), ("", "empty"), ("a\0", "NUL")],
+    [
+        ("ftp://host/a", "'ftp'"),
+        ("hdfs:/a", "host:port"),
+        ("s3a:///a", "bucket"),
+        ("abfss://host/a", "container@"),
+        ("file://a/b", "file:///"),
+        ("", "empty"),
+        ("a\0", "NUL"),
+    ],
 )
 def test_refused_paths(text, message):
     with pytest.raises(PySparkException, match=message):
         paths.resolve(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "path"),
+    [
+        ("S3A://b//x/./y/../z/", "s3a://b/x/z"),
+        ("gs://b/../..", "gs://b"),
+        ("hdfs://n:8020/a:b@c", "hdfs://n:8020/a:b@c"),
+    ],
+)
+def test_remote_paths(text, path):
+    assert paths.resolve(text) == path
+
+
+@pytest.mark.parametrize(
+    "text", ["s3a://id:hun/ter2@b/x", "ftp://id:hunter2@h/x", "abfss://c@a.dfs.x/t?sv=1&sig=hunter2"]
+)
+def test_a_key_in_a_path_is_refused_and_not_repeated(text):
+    with pytest.raises(PySparkException, match="holds a key") as raised:
+        paths.resolve(text)
+    assert "ter2" not in str(raised.value)
 
 
 def test_overlap_follows_links_and_whole_names(tmp_path):

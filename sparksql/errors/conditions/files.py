@@ -73,7 +73,4 @@ CONDITIONS = {
         e.AnalysisException, "0A000", "The column `{column}` is of type {type}, which cannot name a partition folder."
     ),
     "TASK_WRITE_FAILED": Condition(e.SparkException, "58030", "Cannot write to {path}, which is unchanged: {cause}."),
-    "FAILED_RESTORE_PATH": Condition(
-        e.SparkException, "58030", "A write to {path} failed and could not be undone: {cause}. See {staging}."
-    ),
 }
