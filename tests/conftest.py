@@ -1,4 +1,5 @@
 import os
+import uuid
 
 import pytest
 
@@ -10,13 +11,17 @@ def pytest_configure(config):
 
 
 @pytest.fixture
-def spark():
-    """A session with its own settings and temporary views, on a runtime that the tests share."""
+def spark(tmp_path_factory):
+    """A session with its own settings, temporary views and warehouse, on a runtime that the tests share."""
+    from sparksql.catalog.warehouse import Warehouse
+    from sparksql.settings import Settings
     from sparksql.sql import SparkSession
 
     settings = {"spark.sql.planChangeValidation": "true", "spark.sql.session.timeZone": "UTC"}
     session = SparkSession.builder.master("local[2]").config(map=settings).getOrCreate().newSession()
     for key, value in settings.items():
         session.conf.set(key, value)
+    warehouse = tmp_path_factory.getbasetemp() / f"warehouse-{uuid.uuid4().hex}"
+    session._application.catalog.warehouse = Warehouse(Settings({"spark.sql.warehouse.dir": str(warehouse)}))
     yield session
     session.catalog.clearCache()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from sparksql.catalog.views import ViewName, folded
+from sparksql.catalog.names import Name, folded
 from sparksql.catalyst.expressions import Expression, Literal
 from sparksql.catalyst.routines import RoutineDefinition
 from sparksql.errors import error
@@ -19,13 +19,14 @@ class Variable(NamedTuple):
     default: Expression  # unresolved, since `SET VAR name = DEFAULT` computes it anew
 
 
-class StoredFunction(NamedTuple):
+class SqlFunction(NamedTuple):
     """Like a view, it keeps the settings and the meaning of each table's name that it was made with."""
 
     definition: RoutineDefinition
     settings: Settings
     parameters: Mapping[str | int, Literal]
-    reads: Mapping[tuple[str, ...], ViewName]
+    reads: Mapping[tuple[str, ...], Name] | None  # a lasting one needs none, as it sees nothing temporary
+    database: str
 
 
 def variable_key(parts: tuple[str, ...], settings: Settings) -> str | None:

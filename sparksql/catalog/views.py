@@ -1,35 +1,24 @@
-"""The two kinds of view: one holds a DataFrame's plan, the other a SQL query that follows what it reads."""
+"""Temporary views, which hold a DataFrame's plan or a SQL query, and how any SQL view follows what it reads."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
+from sparksql.catalog.names import GLOBAL_TEMP, SESSION, Name, folded  # noqa: F401
 from sparksql.catalyst import types as t
 from sparksql.catalyst.coercion import cast_to, wider_type
-from sparksql.catalyst.expressions import Attribute, Literal, NamedExpression, alias
+from sparksql.catalyst.expressions import Attribute, Expression, Literal, alias
 from sparksql.catalyst.function import CallSite
 from sparksql.catalyst.plans import LogicalPlan, Project
 from sparksql.errors import error
-from sparksql.settings import Settings, language
+from sparksql.functions.registry import BUILT_IN
+from sparksql.settings import DECLARED, Settings, language
+from sparksql.settings.ui import shown_value
 
-SESSION = ""  # the database of a session's temporary views
-GLOBAL_TEMP = "global_temp"
-DEFAULT = "default"
-
-
-class ViewName(NamedTuple):
-    database: str
-    name: str
-
-    @property
-    def is_temporary(self) -> bool:
-        return self.database != DEFAULT
-
-    def __str__(self) -> str:
-        return f"{self.database}.{self.name}" if self.database else self.name
+_NOT_OF_MEANING = ("optimizer", "shuffle", "warehouse", "catalog", "thriftServer", "ui", "autoBroadcastJoinThreshold")
 
 
 class Analysis(NamedTuple):
@@ -41,51 +30,62 @@ class Analysis(NamedTuple):
 
 @dataclass(eq=False)
 class QueryView:
-    """A view made in SQL. It keeps the settings, the columns and the meaning of each name that it was made with."""
+    """A temporary view made in SQL. It keeps the settings, the columns and the meaning of each name that it had."""
 
     query: LogicalPlan  # unresolved
     settings: Settings
     parameters: Mapping[str | int, Literal]
-    reads: Mapping[tuple[str, ...], ViewName]
-    columns: tuple[Attribute, ...]  # as the query first gave them
-    column_names: tuple[str, ...]
+    reads: Mapping[tuple[str, ...], Name]
+    database: str
+    query_columns: tuple[str, ...]
+    schema: t.StructType
     latest: Analysis | None = None
 
-    def in_first_shape(self, plan: LogicalPlan, name: ViewName) -> LogicalPlan:
-        """The view's own columns, out of what its query gives now."""
-        is_renamed = self.column_names != tuple(column.name for column in self.columns)
-        if not is_renamed and _shape(plan.output) == _shape(self.columns):
-            return plan
-        by_name: defaultdict[str, list[Attribute]] = defaultdict(list)
-        for column in reversed(plan.output):
-            by_name[folded(column.name, self.settings)].append(column)
-        columns: list[NamedExpression] = []
-        for first, title in zip(self.columns, self.column_names):
-            if not (candidates := by_name[folded(first.name, self.settings)]):
-                raise error("INCOMPATIBLE_VIEW_SCHEMA_CHANGE", name=name, column=first.name)
-            now, target = candidates.pop(), first.data_type
-            if not _loses_nothing(now.data_type, target):
-                raise error(
-                    "CANNOT_UP_CAST_DATATYPE", name=name, column=title, source=now.data_type.sql, target=target.sql
-                )
-            same_type = now.data_type.simpleString() == target.simpleString()
-            columns.append(alias(now if same_type else cast_to(now, target, CallSite(self.settings)), title))
-        return Project(tuple(columns), plan)
+
+TemporaryView: TypeAlias = QueryView | LogicalPlan
 
 
-View: TypeAlias = QueryView | LogicalPlan
+def lasting_settings(settings: Settings) -> dict[str, str]:
+    """Those that a lasting view or function keeps. Its text has had its `${key}` references replaced already."""
+    kept = {
+        key: text
+        for key, text in settings.texts.items()
+        if key.startswith("spark.sql.") and key.split(".")[2] not in _NOT_OF_MEANING
+        if key in DECLARED and shown_value(key, text, settings) == text
+    }
+    return kept | {language.ANSI.key: str(settings[language.ANSI]).lower(), language.SUBSTITUTE_VARIABLES.key: "false"}
 
 
-def folded(name: str, settings: Settings) -> str:
-    """The form in which names are compared."""
-    return name if settings[language.CASE_SENSITIVE] else name.lower()
+def in_view_shape(
+    plan: LogicalPlan, name: Name, query_columns: Sequence[str], schema: t.StructType, mode: str, settings: Settings
+) -> LogicalPlan:
+    """The view's own columns, out of what its query gives now."""
+    now = [(column.name, column.name, column.data_type) for column in plan.output]
+    if mode == "EVOLUTION" or now == [(first, f.name, f.dataType) for first, f in zip(query_columns, schema)]:
+        return plan
+    by_name: defaultdict[str, list[Attribute]] = defaultdict(list)
+    for column in reversed(plan.output):
+        by_name[folded(column.name, settings)].append(column)
+    columns = []
+    for first, field in zip(query_columns, schema):
+        if not (candidates := by_name[folded(first, settings)]):
+            raise error("INCOMPATIBLE_VIEW_SCHEMA_CHANGE", name=name, column=first)
+        columns.append(alias(_in_first_type(candidates.pop(), field, name, mode, settings), field.name))
+    return Project(tuple(columns), plan)
 
 
-def _shape(columns: tuple[Attribute, ...]) -> list[tuple[str, t.DataType]]:
-    return [(column.name, column.data_type) for column in columns]
+def _in_first_type(column: Attribute, field: t.StructField, name: Name, mode: str, settings: Settings) -> Expression:
+    source, target = column.data_type, field.dataType.toNullable()
+    if mode == "TYPE EVOLUTION" or source.simpleString() == target.simpleString():
+        return column
+    if mode == "COMPENSATION":
+        return BUILT_IN.cast(column, target, CallSite(settings.updated({language.ANSI.key: "true"})))
+    if not loses_nothing(source, target):
+        raise error("CANNOT_UP_CAST_DATATYPE", name=name, column=field.name, source=source.sql, target=target.sql)
+    return cast_to(column, target, CallSite(settings))
 
 
-def _loses_nothing(source: t.DataType, target: t.DataType) -> bool:
+def loses_nothing(source: t.DataType, target: t.DataType) -> bool:
     wider = wider_type(source, target, ansi=False)
     as_text = target == t.STRING and isinstance(source, t.AtomicType)
     return as_text or (wider is not None and wider.simpleString() == target.simpleString())

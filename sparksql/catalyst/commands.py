@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from sparksql.catalyst.expressions import Expression
 from sparksql.catalyst.plans import LogicalPlan
 from sparksql.catalyst.routines import RoutineDefinition
-from sparksql.catalyst.types import DataType
+from sparksql.catalyst.types import DataType, StructType
 
 
 class Command:
@@ -21,6 +22,17 @@ class Explain(Command):
 
 
 @dataclass(frozen=True)
+class ViewNotes:
+    """What a lasting view keeps besides its columns."""
+
+    text: str = ""  # of its query
+    column_comments: tuple[str | None, ...] = ()
+    comment: str | None = None
+    properties: Mapping[str, str] = field(default_factory=dict)
+    mode: str | None = None  # of WITH SCHEMA
+
+
+@dataclass(frozen=True)
 class CreateView(Command):
     name: tuple[str, ...]
     query: LogicalPlan
@@ -29,6 +41,7 @@ class CreateView(Command):
     is_global: bool = False
     replace: bool = False
     if_not_exists: bool = False
+    notes: ViewNotes = field(default=ViewNotes(), compare=False)
 
 
 @dataclass(frozen=True)
@@ -39,14 +52,17 @@ class CreateViewUsing(Command):
     format: str
     options: tuple[tuple[str, str], ...]
     replace: bool = False
+    schema: StructType | None = None
+    is_global: bool = False
 
 
 @dataclass(frozen=True)
-class DropView(Command):
-    """`DROP VIEW`, or `DROP TABLE`, which drops a temporary view too."""
+class DropTable(Command):
+    """`DROP TABLE`, which drops a view too, or `DROP VIEW`."""
 
     name: tuple[str, ...]
     if_exists: bool = False
+    is_view: bool = False
 
 
 @dataclass(frozen=True)
@@ -86,26 +102,50 @@ class UseDatabase(Command):
 
 
 @dataclass(frozen=True)
-class ShowDatabases(Command):
+class SetCatalog(Command):
+    name: str
+
+
+@dataclass(frozen=True)
+class ListSettings(Command):
+    """`SET -v`."""
+
+
+@dataclass(frozen=True)
+class RefreshPath(Command):
+    path: str
+
+
+@dataclass(frozen=True)
+class RefreshFunction(Command):
+    name: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ShowCatalogs(Command):
     pattern: str | None = None
 
 
 @dataclass(frozen=True)
-class ShowTables(Command):
+class ShowCurrentDatabase(Command):
+    pass
+
+
+@dataclass(frozen=True)
+class ShowDatabases(Command):
     pattern: str | None = None
-    views_only: bool = False
+    inside: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)
 class ShowFunctions(Command):
     pattern: str | None = None
     scope: str = "ALL"  # or USER or SYSTEM
+    database: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)
 class DescribeQuery(Command):
-    """`DESCRIBE name` or `DESCRIBE QUERY ...`."""
-
     query: LogicalPlan
 
 
@@ -141,6 +181,7 @@ class DropVariable(Command):
 class CreateFunction(Command):
     name: tuple[str, ...]
     definition: RoutineDefinition
+    text: str  # the whole statement
     temporary: bool = False
     replace: bool = False
     if_not_exists: bool = False

@@ -24,6 +24,8 @@ class RoutineDefinition:
     returns: DataType | None
     body: Expression | LogicalPlan
     reads_data: bool | None = None
+    comment: str | None = None
+    body_text: str = ""
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from typing import TypeVar
 
 import pyarrow as pa
 
+from sparksql.catalog.table_source import open_tables
 from sparksql.catalyst.display import plan_line, plan_text
 from sparksql.catalyst.optimizer import Estimator, optimize
 from sparksql.catalyst.plans import LogicalPlan
@@ -51,7 +52,8 @@ class QueryExecution:
 
     @cached_property
     def optimized(self) -> LogicalPlan:
-        plan = optimize(fix_query_time(self.analyzed), self.context.settings, BUILT_IN, self._estimator)
+        plan = open_tables(self.analyzed, self.context.settings)
+        plan = optimize(fix_query_time(plan), self.context.settings, BUILT_IN, self._estimator)
         return sliced_if_visible(plan, self.context.settings, self.context.runtime.parallelism)
 
     @cached_property

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import fnmatch
 import functools
-import inspect
 import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from sparksql.catalog.views import DEFAULT, GLOBAL_TEMP, ViewName
+from sparksql.catalog.names import GLOBAL_TEMP, SESSION, Name
+from sparksql.catalog.records import COMMENT, StoredView, Table
 from sparksql.catalyst import types as t
 from sparksql.catalyst.parser import parse_data_type
 from sparksql.errors import PySparkException
@@ -17,10 +17,10 @@ from sparksql.functions.entries import ENTRIES
 from sparksql.server import messages as m
 from sparksql.server.results import Result, result_of_rows
 from sparksql.sql import SparkSession
+from sparksql.sql.commands.functions import usage
 
 Rows = Sequence[Sequence[Any]]
 
-_DATABASES = (DEFAULT, GLOBAL_TEMP)
 _PATTERN_TOKEN = re.compile(r"\\[%_\\]|.", re.DOTALL)
 _WILDCARDS = {"%": "*", "_": "?", "?": "[?]", "[": "[[]"}
 
@@ -39,6 +39,8 @@ _JDBC_TYPES: dict[type[t.DataType], _JdbcType] = {
     t.NullType: _JdbcType("VOID", 0, None, 1),
     t.BooleanType: _JdbcType("BOOLEAN", 16, None, 1, 0),
     t.StringType: _JdbcType("STRING", 12),
+    t.CharType: _CHAR,
+    t.VarcharType: _VARCHAR,
     t.BinaryType: _JdbcType("BINARY", -2),
     t.ByteType: _JdbcType("TINYINT", -6, 3, 1),
     t.ShortType: _JdbcType("SMALLINT", 5, 5, 2),
@@ -62,6 +64,8 @@ def _jdbc_type(data_type: t.DataType) -> _JdbcType:
     known = _JDBC_TYPES.get(type(data_type), _JdbcType("OTHER", 1111))
     if isinstance(data_type, t.DecimalType):
         return known._replace(size=8 if data_type.precision <= 18 else 16, digits=data_type.scale)
+    if isinstance(data_type, t.SizedTextType):
+        return known._replace(size=data_type.length)
     if isinstance(data_type, t.StructType):
         sizes = [_jdbc_type(field.dataType).size for field in data_type]
         return known._replace(size=None if None in sizes else sum(filter(None, sizes)))
@@ -74,63 +78,70 @@ def _matcher(pattern: str | None, flags: int = re.IGNORECASE) -> Callable[[str],
     return re.compile(fnmatch.translate("".join(_WILDCARDS.get(token, token[-1]) for token in tokens)), flags).match
 
 
-def _databases(pattern: str | None) -> list[str]:
-    return list(filter(_matcher(pattern or None), _DATABASES))
+def _databases(session: SparkSession, pattern: str | None) -> list[str]:
+    return list(filter(_matcher(pattern or None), [*session._views.warehouse.store.databases(), GLOBAL_TEMP]))
 
 
-def _views(session: SparkSession, request: m.GetNamed) -> list[ViewName]:
+def _names(session: SparkSession, request: m.GetNamed) -> list[Name]:
     """The session's own views belong to no database, and come whatever database is asked for."""
-    shared = [view for database in _databases(request.schema) for view in session._views.views_in(database)]
-    own = [view for view in session._views.views_in(DEFAULT) if not view.database]
-    matches = _matcher(request.name)
-    return [view for view in (*[view for view in shared if view.database], *own) if matches(view.name)]
+    catalog, matches = session._views, _matcher(request.name)
+    shared = [name for base in _databases(session, request.schema) for name in catalog.names_in(base) if name.database]
+    return [name for name in (*shared, *catalog.names_in(SESSION)) if matches(name.name)]
 
 
 def _schemas(session: SparkSession, request: m.GetSchemas) -> Rows:
-    return [(database, "") for database in _databases(request.schema)]
+    return [(database, "") for database in _databases(session, request.schema)]
 
 
 def _tables(session: SparkSession, request: m.GetTables) -> Rows:
-    views = _views(session, request) if not request.table_types or "VIEW" in request.table_types else []
-    return [("", view.database or None, view.name, "VIEW", "", *[None] * 5) for view in views]
+    rows = []
+    for name in _names(session, request):
+        found = session._views.get(name)
+        kind = "TABLE" if isinstance(found, Table) else "VIEW"
+        comment = found.comment if isinstance(found, Table | StoredView) else None
+        if not request.table_types or kind in request.table_types:
+            rows.append(("", name.database or None, name.name, kind, comment or "", *[None] * 5))
+    return rows
+
+
+def _fields(session: SparkSession, name: Name) -> list[t.StructField]:
+    found = session._views.get(name)
+    if isinstance(found, Table) or (isinstance(found, StoredView) and "EVOLUTION" not in found.mode):
+        return found.schema.fields
+    try:
+        plan = session._views.plan_of(name)
+    except PySparkException:  # one view that cannot be read must not hide the others
+        return []
+    return plan.schema.fields if plan else []
 
 
 def _columns(session: SparkSession, request: m.GetColumns) -> Rows:
     rows, matches = [], _matcher(request.column, 0)
-    for view in _views(session, request):
-        try:
-            plan = session._views.plan_of(view)
-        except PySparkException:  # one view that cannot be read must not hide the others
-            continue
-        for position, column in enumerate(plan.output if plan else (), 1):
-            if matches(column.name):
-                jdbc = _jdbc_type(column.data_type)
-                spelled = t.StructType([t.StructField("c", column.data_type)]).toDDL().removeprefix("c ")
-                named = (None, view.database or None, view.name, column.name, jdbc.code, spelled)
-                measured = (jdbc.size, None, jdbc.digits, jdbc.precision and 10, int(column.nullable), "")
-                placed = (position, "YES" if column.nullable else "NO")
+    for name in _names(session, request):
+        for position, field in enumerate(_fields(session, name), 1):
+            if matches(field.name):
+                jdbc, comment = _jdbc_type(field.dataType), field.metadata.get(COMMENT, "")
+                spelled = t.StructType([t.StructField("c", field.dataType)]).toDDL().removeprefix("c ")
+                named = (None, name.database or None, name.name, field.name, jdbc.code, spelled)
+                measured = (jdbc.size, None, jdbc.digits, jdbc.precision and 10, int(field.nullable), comment)
+                placed = (position, "YES" if field.nullable else "NO")
                 rows.append((*named, *measured, *[None] * 4, *placed, *[None] * 4, "NO"))
     return rows
 
 
 def _functions(session: SparkSession, request: m.GetNamed) -> Rows:
-    names = sorted(filter(_matcher(request.name), ENTRIES))
-    return [
-        ("", base, name, _usage(name), 0, name)
-        for base in _databases(request.schema)
-        for name in names
-        if base == DEFAULT
-    ]
-
-
-def _usage(name: str) -> str:
-    entry = ENTRIES[name]
-    return f"Usage: {name}({', '.join(entry.signature.names)}) - {inspect.cleandoc(entry.doc or '')}"
+    rows, matches = [], _matcher(request.name)
+    built_in = {name: f"Usage: {usage(name)}" for name in filter(matches, ENTRIES)}
+    for database in _databases(session, request.schema):
+        if database != GLOBAL_TEMP:
+            usages = {name.name: "" for name in session._views.functions_in(database) if matches(name.name)} | built_in
+            rows += [("", database, name, usages[name], 0, name) for name in sorted(usages)]
+    return rows
 
 
 def _type_info(session: SparkSession, request: m.OnSession) -> Rows:
     rows = []
-    *others, months, micros = dict.fromkeys(_JDBC_TYPES.values())
+    *others, months, micros = [each for each in dict.fromkeys(_JDBC_TYPES.values()) if each not in (_CHAR, _VARCHAR)]
     for name, code, precision, _, _ in (*others, _CHAR, _VARCHAR, months, micros):
         traits = (1, name == "STRING", 0 if code >= 2000 else 3, precision is None, False, False)
         rows.append((name, code, precision, None, None, None, *traits, None, 0, 0, None, None, precision and 10))

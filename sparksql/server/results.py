@@ -10,7 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from sparksql.catalog.views import DEFAULT, GLOBAL_TEMP, SESSION
+from sparksql.catalog.names import GLOBAL_TEMP, SESSION
 from sparksql.catalyst.ids import canonical
 from sparksql.catalyst.plans import Limit
 from sparksql.catalyst.types import StructType
@@ -135,9 +135,10 @@ def run_statement(
 def end_session(session: SparkSession) -> None:
     """Frees the cached data of its temporary views, unless a shared view stands for the same rows."""
     catalog, cache = session.catalog, session._application.cache
-    own = [catalog._plan_if_valid(name) for name in session._views.views_in(SESSION)]
+    own = [catalog._plan_if_valid(name) for name in session._views.names_in(SESSION)]
     if cached := [plan for plan in own if plan is not None and cache.is_cached(plan)]:
-        names = [name for base in (DEFAULT, GLOBAL_TEMP) for name in session._views.views_in(base) if name.database]
+        databases = [*session._views.warehouse.store.databases(), GLOBAL_TEMP]
+        names = [name for base in databases for name in session._views.names_in(base) if name.database]
         shared = [canonical(plan) for plan in map(catalog._plan_if_valid, names) if plan is not None]
         for plan in cached:
             if canonical(plan) not in shared:

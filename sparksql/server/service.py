@@ -133,8 +133,8 @@ class Service:
         settings = self._shared.spark._settings
         spark.conf = RuntimeConfig(settings if self._shared.folders is None else _without_secrets(settings))
         as_arrow = configuration.pop(m.RESULT_FORMAT, None) == m.ARROW_FORMAT
-        if not spark.catalog.databaseExists(database := configuration.pop("use:database", "") or "default"):
-            raise error("SCHEMA_NOT_FOUND", name=database)
+        if database := configuration.pop("use:database", ""):
+            spark.catalog.setCurrentDatabase(database)
         for key, text in configuration.items():
             prefix = next(filter(key.startswith, _VARIABLE_PREFIXES), "")
             spark.conf.set(_VARIABLE_PREFIXES.get(prefix, "") + key.removeprefix(prefix), text)

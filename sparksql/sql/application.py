@@ -6,8 +6,8 @@ import threading
 from typing import TYPE_CHECKING
 
 from sparksql import ui
-from sparksql.catalog.definitions import StoredFunction
-from sparksql.catalog.views import View, ViewName
+from sparksql.catalog.session_catalog import SharedCatalog
+from sparksql.catalog.warehouse import Warehouse
 from sparksql.core.runtime import Runtime
 from sparksql.execution.cache import CacheManager
 from sparksql.settings import Settings
@@ -22,14 +22,13 @@ class Application:
     def __init__(self, runtime: Runtime, settings: Settings) -> None:
         self.runtime, self.settings = runtime, settings  # each new session starts with these settings
         self.cache = CacheManager(self.runtime)
-        self.views: dict[ViewName, View] = {}
-        self.functions: dict[ViewName, StoredFunction] = {}
+        self.catalog = SharedCatalog(Warehouse(settings))
         ui.start_if_enabled(self.runtime)
 
     def stop(self) -> None:
         self.runtime.stop()
         self.cache.clear()
-        self.views.clear()
+        self.catalog.global_views.clear()
 
 
 class _Sessions:

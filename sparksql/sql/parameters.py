@@ -7,34 +7,19 @@ import uuid
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from sparksql.catalyst.expressions import Expression, Literal, unalias
-from sparksql.catalyst.plans import ONE_ROW, LogicalPlan, Project
-from sparksql.catalyst.unresolved import FrameColumn, Select, UnresolvedAttribute
-from sparksql.errors import AnalysisException, error
-from sparksql.functions.registry import BUILT_IN
+from sparksql.catalyst.expressions import Expression, Literal
+from sparksql.catalyst.plans import LogicalPlan
+from sparksql.catalyst.unresolved import FrameColumn, UnresolvedAttribute
+from sparksql.errors import error
 from sparksql.sql.column import Column, value_of
 from sparksql.sql.dataframe import DataFrame
 
 
-def constant(name: str | int, value: Any, analyze: Callable[[LogicalPlan], LogicalPlan]) -> Literal:
+def constant(name: str | int, value: Any, fold: Callable[[Expression], Literal | None]) -> Literal:
     expression = value_of(value)
-    if not expression.contains(UnresolvedAttribute, FrameColumn) and (known := folded(expression, analyze)):
+    if not expression.contains(UnresolvedAttribute, FrameColumn) and (known := fold(expression)):
         return known
     raise error("INVALID_SQL_ARG", name=name)
-
-
-def folded(expression: Expression, analyze: Callable[[LogicalPlan], LogicalPlan]) -> Literal | None:
-    """The value of an unresolved expression, if it is a constant."""
-    if isinstance(expression, Literal):
-        return expression
-    try:
-        plan = analyze(Select((expression,), ONE_ROW))
-    except AnalysisException as problem:
-        if str(problem.getCondition()).startswith("UNRESOLVED_COLUMN"):
-            return None
-        raise
-    is_constant = isinstance(plan, Project) and unalias(plan.columns[0]).foldable
-    return BUILT_IN.evaluate(unalias(plan.expressions[0])) if is_constant else None
 
 
 class Placeholders(string.Formatter):

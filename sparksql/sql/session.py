@@ -7,11 +7,11 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
+from sparksql.catalog.names import SESSION, Name
 from sparksql.catalog.session_catalog import SessionCatalog
-from sparksql.catalog.views import SESSION, ViewName
 from sparksql.catalyst.commands import Command
 from sparksql.catalyst.expressions import Attribute, Literal, new_id
-from sparksql.catalyst.parser import parse_name, parse_statement
+from sparksql.catalyst.parser import parse_name
 from sparksql.catalyst.plans import LogicalPlan, Range, Scan
 from sparksql.catalyst.types import LONG, StructType
 from sparksql.catalyst.unresolved import UnresolvedRelation
@@ -21,18 +21,21 @@ from sparksql.settings import Settings, core, language
 from sparksql.sql.application import SESSIONS, Application
 from sparksql.sql.arguments import expect, illegal, option_text, partition_count
 from sparksql.sql.catalog import Catalog
-from sparksql.sql.commands import CommandRunner
+from sparksql.sql.commands import run_command
 from sparksql.sql.conf import READ_AT_START, RuntimeConfig, check_setting, machine_time_zone
 from sparksql.sql.conversion.from_python import to_literal
 from sparksql.sql.conversion.sources import SchemaLike, local_source
 from sparksql.sql.dataframe import DataFrame
-from sparksql.sql.parameters import Placeholders, constant, folded
+from sparksql.sql.operations import Operations
+from sparksql.sql.parameters import Placeholders, constant
 from sparksql.sql.readwriter import DataFrameReader
 from sparksql.sql.tvf import TableValuedFunction
 from sparksql.version import SPARK_VERSION
 
 if TYPE_CHECKING:
     from sparksql.rdd.context import SparkContext
+    from sparksql.sql.udf import UDFRegistration
+    from sparksql.sql.udtf import UDTFRegistration
 
 
 class Builder:
@@ -59,6 +62,19 @@ class Builder:
 
     def enableHiveSupport(self) -> Self:
         raise unsupported("a Hive metastore")
+
+    def remote(self, url: str) -> Self:
+        """Takes only a local master, since there is no Spark Connect server to reach."""
+        return self.master(url)
+
+    def create(self) -> SparkSession:
+        """A new session with these settings, even if one is running."""
+        with SESSIONS.lock:
+            if SESSIONS.default is None:
+                return self.getOrCreate()
+            session = SESSIONS.default.newSession()
+        self._apply_to(session)
+        return session
 
     def getOrCreate(self) -> SparkSession:
         """The running session with these settings applied, or a new session if none is running."""
@@ -102,7 +118,7 @@ class _NewBuilder:
         return Builder()
 
 
-class SparkSession:
+class SparkSession(Operations):
     """Runs SQL and makes DataFrames. It has its own settings and temporary views."""
 
     Builder = Builder
@@ -121,7 +137,7 @@ class SparkSession:
 
     def _start(self, application: Application) -> None:
         self._application = application
-        self._views = SessionCatalog(application.views, application.functions)
+        self._views = SessionCatalog(application.catalog, application.settings)
         self.conf = RuntimeConfig(application.settings)
         self.catalog = Catalog(self)
 
@@ -183,19 +199,21 @@ class SparkSession:
         text = placeholders.vformat(sqlQuery, (), kwargs)
         try:
             for name, plan in placeholders.views.items():
-                self._views.put(ViewName(SESSION, name), plan)
+                self._views.put(Name(SESSION, name), plan)
             return self._run(text, values | placeholders.values)
         finally:
             for name in placeholders.views:
-                self._views.drop(ViewName(SESSION, name))
+                self._views.drop(Name(SESSION, name))
 
     def _run(self, text: str, values: Mapping[str | int, Any]) -> DataFrame:
-        parameters = {key: constant(key, value, self._analyze) for key, value in values.items()}
-        statement = parse_statement(
-            text, self._settings, lambda written: folded(written, lambda plan: self._analyze(plan, parameters))
-        )
+        resolver, settings = self._views.resolver(), self._settings
+        parameters = {
+            key: constant(key, value, lambda written: resolver.constant(written, settings, {}))
+            for key, value in values.items()
+        }
+        statement = resolver.parse(text, settings, parameters)
         if isinstance(statement, Command):
-            return DataFrame(self, CommandRunner(self, parameters).run(statement))
+            return DataFrame(self, run_command(self, statement, parameters))
         frame = DataFrame(self, self._analyze(statement, parameters), statement)
         frame._text = text
         return frame
@@ -230,6 +248,18 @@ class SparkSession:
 
     def emptyDataFrame(self, schema: StructType | str) -> DataFrame:
         return self.createDataFrame([], schema)
+
+    @property
+    def udf(self) -> UDFRegistration:
+        from sparksql.sql.udf import UDFRegistration
+
+        return UDFRegistration(self)
+
+    @property
+    def udtf(self) -> UDTFRegistration:
+        from sparksql.sql.udtf import UDTFRegistration
+
+        return UDTFRegistration(self)
 
     @property
     def tvf(self) -> TableValuedFunction:

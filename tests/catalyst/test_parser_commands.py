@@ -3,6 +3,7 @@
 import pytest
 
 from sparksql.catalyst import commands as c
+from sparksql.catalyst import table_commands as tc
 from sparksql.catalyst import types as t
 from sparksql.catalyst.parser import parse_data_type, parse_name, parse_schema, parse_statement, split_statements
 from sparksql.catalyst.unresolved import UnresolvedRelation
@@ -34,7 +35,7 @@ def condition_of(parse, *args):
             "CREATE TEMPORARY VIEW v USING parquet OPTIONS (path '/x', a.b = 1, 'c' TRUE)",
             c.CreateViewUsing(("v",), "parquet", (("path", "/x"), ("a.b", "1"), ("c", "true"))),
         ),
-        ("DROP TABLE IF EXISTS `a b`", c.DropView(("a b",), if_exists=True)),
+        ("DROP TABLE IF EXISTS `a b`", c.DropTable(("a b",), if_exists=True)),
         ("CACHE LAZY TABLE t", c.CacheTable(("t",), lazy=True)),
         ("CACHE TABLE v OPTIONS ('storageLevel' 'MEMORY_ONLY') AS TABLE t", c.CacheTable(("v",), T)),
         ("UNCACHE TABLE IF EXISTS t", c.UncacheTable(("t",), if_exists=True)),
@@ -48,11 +49,11 @@ def condition_of(parse, *args):
         ("SET TIME ZONE INTERVAL -90 MINUTES", c.SetSetting(ZONE, "-01:30")),
         ("RESET", c.ResetSetting()),
         ("RESET a.b", c.ResetSetting("a.b")),
-        ("SHOW VIEWS IN default LIKE 'a*'", c.ShowTables("a*", views_only=True)),
+        ("SHOW VIEWS IN default LIKE 'a*'", tc.ShowTables("a*", True, ("default",))),
         ("SHOW SYSTEM FUNCTIONS abs", c.ShowFunctions("abs", "SYSTEM")),
-        ("DESC TABLE EXTENDED t", c.DescribeQuery(T)),
+        ("DESC TABLE EXTENDED t", tc.DescribeTable(("t",), extended=True)),
         ("DESCRIBE QUERY TABLE t", c.DescribeQuery(T)),
-        ("DESCRIBE query", c.DescribeQuery(UnresolvedRelation(("query",)))),
+        ("DESCRIBE query", tc.DescribeTable(("query",))),
         ("DESCRIBE FUNCTION EXTENDED <=>", c.DescribeFunction("<=>", extended=True)),
     ],
 )
@@ -72,7 +73,7 @@ def test_commands(text, expected):
         ("CREATE TEMP VIEW v USING csv OPTIONS (a 1, a 2)", "DUPLICATE_KEY"),
         ("DROP VIEW v w", "PARSE_SYNTAX_ERROR"),
         ("SHOW nonsense", "PARSE_SYNTAX_ERROR"),
-        ("SHOW CATALOGS", "NOT_SUPPORTED_BY_SPARKSQL"),
+        ("SHOW PROCEDURES", "NOT_SUPPORTED_BY_SPARKSQL"),
         ("COMMIT", "INVALID_STATEMENT_OR_CLAUSE"),
     ],
 )

@@ -27,6 +27,12 @@ def remember_scope(result: Resolved) -> None:
     vars(result.plan).setdefault(_SCOPE, result.scope)
 
 
+def inherit_scope(plan: LogicalPlan, analyzed: LogicalPlan) -> LogicalPlan:
+    """For a plan that differs from an analyzed one only inside its expressions."""
+    vars(plan).setdefault(_SCOPE, vars(analyzed).get(_SCOPE))
+    return plan
+
+
 def resolve_frame(analysis: Analysis, node: u.Analyzed) -> Resolved:
     assert isinstance(node.plan, LogicalPlan)
     known: Scope = vars(node.plan).get(_SCOPE) or Scope(node.plan.output)
@@ -56,6 +62,8 @@ def resolve_relation(analysis: Analysis, node: u.UnresolvedRelation) -> Resolved
             suggestion = near and f" The nearest names: {near}."
             raise error("TABLE_OR_VIEW_NOT_FOUND", at=node.origin, name=quoted(node.parts), suggestion=suggestion)
         plan = analysis.copy(stored)[0]
+        if isinstance(plan, SubqueryAlias) and plan.qualifier[2:] == (node.parts[-1].lower(),):
+            return sealed(plan)  # a lasting table, whose columns its catalog and database may qualify too
     return sealed(SubqueryAlias(node.parts, plan))
 
 

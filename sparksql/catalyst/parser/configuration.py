@@ -38,10 +38,12 @@ def read_set(cursor: Cursor) -> c.Command:
     if sets_variables(cursor):
         cursor.expect_any(*VARIABLE_WORDS)
         return read_set_variables(cursor)
-    if cursor.key in ("CATALOG", "ROLE", "PATH") and (cursor.at_name(1) or cursor.peek() == "("):
+    if (cursor.at_name(1) or cursor.peek() == STRING) and cursor.accept("CATALOG"):
+        return c.SetCatalog(cursor.string() if cursor.key == STRING else cursor.name())
+    if cursor.key in ("ROLE", "PATH") and (cursor.at_name(1) or cursor.peek() == "("):
         raise unsupported(f"SET {cursor.key}", cursor.here())
-    if cursor.at("-", "V"):
-        raise unsupported("SET -v", cursor.here())
+    if cursor.accept("-", "V"):
+        return c.ListSettings()
     rest = _rest(cursor)
     if not rest.fragment:
         return c.SetSetting()

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import itertools
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import TypeVar
 
@@ -47,6 +48,15 @@ class Cursor:
         vars(self).pop("closers", None)
         self.tokens, self.keys = tokens, [token.key for token in tokens]
         self._computed_names, self.index = names, index
+
+    def spliced(self, pieces: Sequence[int | Token]) -> Cursor:
+        """A new cursor over some of the tokens, which are given by index, and over added ones."""
+        tokens = [self.tokens[piece] if isinstance(piece, int) else piece for piece in pieces]
+        known = self._computed_names
+        names = {place: known[piece] for place, piece in enumerate(pieces) if isinstance(piece, int) and piece in known}
+        other = copy.copy(self)
+        other.restart(tokens + [Token(END, END, tokens[-1].stop, tokens[-1].stop)] * _LOOKAHEAD, names, 0)
+        return other
 
     @cached_property
     def markers(self) -> dict[int, int]:

@@ -58,7 +58,7 @@ def read_set_variables(cursor: Cursor) -> c.Command:
     return c.SetVariables(names, values)
 
 
-def read_create_function(cursor: Cursor, replace: bool, temporary: bool) -> c.Command:
+def read_create_function(cursor: Cursor, first: int, replace: bool, temporary: bool) -> c.Command:
     if_not_exists = cursor.accept("IF", "NOT", "EXISTS")
     if if_not_exists and (replace or temporary):
         detail = "ROUTINE_WITH_IF_NOT_EXISTS_AND_REPLACE" if replace else "TEMP_FUNC_WITH_IF_NOT_EXISTS"
@@ -74,9 +74,10 @@ def read_create_function(cursor: Cursor, replace: bool, temporary: bool) -> c.Co
         returns = t.StructType([t.StructField(column.name, column.data_type) for column in columns])
     elif not is_table and cursor.accept("RETURNS"):
         returns = _type(cursor)
-    reads_data = _characteristics(cursor)
-    definition = RoutineDefinition(parameters, returns, _body(cursor, is_table), reads_data)
-    return c.CreateFunction(name, definition, temporary, replace, if_not_exists)
+    reads_data, comment = _characteristics(cursor)
+    start, body = cursor.index, _body(cursor, is_table)
+    definition = RoutineDefinition(parameters, returns, body, reads_data, comment, cursor.origin(start).fragment)
+    return c.CreateFunction(name, definition, cursor.origin(first).fragment, temporary, replace, if_not_exists)
 
 
 def _type(cursor: Cursor) -> t.DataType:
@@ -102,8 +103,9 @@ def _parameter(cursor: Cursor, has_default: bool) -> RoutineParameter:
             return parameter
 
 
-def _characteristics(cursor: Cursor) -> bool | None:
-    """Reads up to the body. Only what they say of reading data matters."""
+def _characteristics(cursor: Cursor) -> tuple[bool | None, str | None]:
+    """Reads up to the body. Gives what they say of reading data, and the comment."""
+    comment = None
     given: dict[str, tuple[str, ...]] = {}
     while not cursor.accept("RETURN"):
         start = cursor.index
@@ -116,8 +118,8 @@ def _characteristics(cursor: Cursor) -> bool | None:
             raise error("DUPLICATE_CLAUSES", at=cursor.origin(start), clause=_CHARACTERISTICS[words])
         given[_CHARACTERISTICS[words]] = words
         if words == ("COMMENT",):
-            cursor.string()
-    return "READS" in given["SQL DATA ACCESS"] if "SQL DATA ACCESS" in given else None
+            comment = cursor.string()
+    return "READS" in given["SQL DATA ACCESS"] if "SQL DATA ACCESS" in given else None, comment
 
 
 def _body(cursor: Cursor, is_table: bool) -> Expression | LogicalPlan:

@@ -23,6 +23,8 @@ from sparksql.functions.arguments import constant
 from sparksql.functions.entries import Primitive, primitive, rewrite
 from sparksql.functions.partition import current_partition
 from sparksql.functions.signature import INTEGRAL, optional
+from sparksql.functions.xorshift import xorshift_of
+from sparksql.settings import catalog
 from sparksql.version import SPARK_VERSION, __version__
 
 _ROW_NUMBER_BITS = 33
@@ -87,7 +89,7 @@ def current_timezone(site: CallSite) -> Expression:
 )
 def current_database(site: CallSite) -> Expression:
     """The database in which names without a qualifier are looked up."""
-    return Literal("default", t.STRING)
+    return Literal(site.settings[catalog.DEFAULT_DATABASE], t.STRING)
 
 
 @rewrite("current_catalog", args={}, examples={"current_catalog()": "spark_catalog"})
@@ -148,12 +150,12 @@ def generator_of(seed: int, stream: int) -> Any:
 
 @primitive("uniform_draws", deterministic=False)
 def _uniform_draws(*, rows: int, seed: int, stream: int) -> pa.Array:
-    return from_numpy(generator_of(seed, stream).random(rows))
+    return from_numpy(xorshift_of(seed, stream).uniform(rows))
 
 
 @primitive("normal_draws", deterministic=False)
 def _normal_draws(*, rows: int, seed: int, stream: int) -> pa.Array:
-    return from_numpy(generator_of(seed, stream).standard_normal(rows))
+    return from_numpy(xorshift_of(seed, stream).normal(rows))
 
 
 @primitive("poisson_draws", deterministic=False)
@@ -174,7 +176,7 @@ def _draws(kind: Primitive, name: str, site: CallSite, seed: Expression | None) 
 
 @rewrite("rand random", args={"seed": optional(INTEGRAL)}, examples={"rand(7) = rand(7)": True})
 def rand(site: CallSite, seed: Expression | None = None) -> Expression:
-    """A random number from 0 up to 1. A seed repeats the numbers, though they are not the ones that Spark draws."""
+    """A random number from 0 up to 1. With a seed, each partition draws the numbers that it does in Spark."""
     return _draws(_uniform_draws, "rand", site, seed)
 
 

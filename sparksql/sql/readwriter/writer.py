@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn, Self
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Self
 
-from sparksql.errors import error, unsupported
+from sparksql.catalyst import table_commands as tc
+from sparksql.errors import error
 from sparksql.sql.arguments import expect, illegal, names_in, unpacked
+from sparksql.sql.commands import run_command
 from sparksql.sql.readwriter.options import FormatOptions, OptionValue, PathLike, given_options
+from sparksql.sql.readwriter.table_writer import save_as_table, table_parts
 
 if TYPE_CHECKING:
     from sparksql.sql.dataframe.base import Frame
@@ -17,22 +20,23 @@ _SAVE_MODES = {"errorifexists": "error", "default": "error"} | {
 }
 
 
-def _refused(feature: str) -> Callable[..., NoReturn]:
-    def method(*args: Any, **kwargs: Any) -> NoReturn:
-        raise unsupported(feature)
-
-    return method
-
-
 class DataFrameWriter(FormatOptions):
     def __init__(self, df: Frame) -> None:
         super().__init__()
         self._frame = df
         self._mode = "error"
         self._partition_by: tuple[str, ...] = ()
+        self._has_format = False
+        self._buckets: tc.Buckets | None = None
+        self._sort_by: tuple[str, ...] = ()
+        self._cluster_by: tuple[str, ...] = ()
+
+    def format(self, source: str) -> Self:
+        self._has_format = True
+        return super().format(source)
 
     def mode(self, saveMode: str | None) -> Self:
-        """What to do if the path exists: `error`, `append`, `overwrite` or `ignore`."""
+        """What to do if the path or the table exists: `error`, `append`, `overwrite` or `ignore`."""
         if saveMode is not None:
             expect("saveMode", saveMode, str)
             if saveMode.lower() not in _SAVE_MODES:
@@ -45,6 +49,56 @@ class DataFrameWriter(FormatOptions):
         self._partition_by = names_in("cols", unpacked(cols))
         return self
 
+    def bucketBy(self, numBuckets: int, col: str | Sequence[str], *cols: str) -> Self:
+        """The table's description keeps the buckets. Its files are not split by them."""
+        expect("numBuckets", numBuckets, int)
+        if not 0 < numBuckets <= tc.MOST_BUCKETS:
+            raise error("INVALID_BUCKET_COUNT", number=numBuckets, most=tc.MOST_BUCKETS)
+        self._buckets = tc.Buckets(numBuckets, names_in("cols", unpacked((col, *cols))))
+        return self
+
+    def sortBy(self, col: str | Sequence[str], *cols: str) -> Self:
+        """Goes with `bucketBy`, and like it is kept only in the table's description."""
+        self._sort_by = names_in("cols", unpacked((col, *cols)))
+        return self
+
+    def clusterBy(self, *cols: str | Sequence[str]) -> Self:
+        """The table's description keeps the columns. As in Spark, they do not change its files."""
+        self._cluster_by = names_in("cols", unpacked(cols))
+        return self
+
+    def _choose(self, format: str | None, mode: str | None, partitionBy: str | Sequence[str] | None) -> None:
+        self.mode(mode)
+        if format is not None:
+            self.format(format)
+        if partitionBy is not None:
+            self.partitionBy(partitionBy)
+
+    def saveAsTable(
+        self,
+        name: str,
+        format: str | None = None,
+        mode: str | None = None,
+        partitionBy: str | Sequence[str] | None = None,
+        **options: Any,
+    ) -> None:
+        """`append` matches columns by name, and `overwrite` replaces the table. A `path` makes it external."""
+        self._choose(format, mode, partitionBy)
+        if self._sort_by and self._buckets is None:
+            raise error("SORT_BY_WITHOUT_BUCKETING")
+        paths, others = self._with_paths([], options)
+        layout = self._partition_by, self._buckets and self._buckets._replace(sort_by=self._sort_by), self._cluster_by
+        clauses = tc.TableClauses(self._format if self._has_format else None, others, next(iter(paths), None), *layout)
+        save_as_table(self._frame, table_parts(name), clauses, self._mode)
+
+    def insertInto(self, tableName: str, overwrite: bool | None = None) -> None:
+        """Adds rows to a table that exists, and matches columns by position."""
+        if self._partition_by or self._buckets or self._sort_by:
+            raise error("INVALID_TABLE_LAYOUT", problem="insertInto takes the partitions and buckets from the table")
+        replaces = self._mode == "overwrite" if overwrite is None else overwrite
+        command = tc.Insert(table_parts(tableName), self._frame._leaf, replaces, options=self._options)
+        run_command(self._frame._session, command)
+
     def save(
         self,
         path: PathLike | None = None,
@@ -55,11 +109,9 @@ class DataFrameWriter(FormatOptions):
     ) -> None:
         from sparksql.execution.write import write_files
 
-        self.mode(mode)
-        if format is not None:
-            self.format(format)
-        if partitionBy is not None:
-            self.partitionBy(partitionBy)
+        self._choose(format, mode, partitionBy)
+        if self._buckets or self._sort_by:
+            raise error("INVALID_TABLE_LAYOUT", problem="Only saveAsTable takes bucketBy and sortBy")
         paths, others = self._with_paths([] if path is None else [path], options)
         if not paths or not paths[0]:
             raise illegal("path", path, "the folder to write to")
@@ -152,6 +204,3 @@ class DataFrameWriter(FormatOptions):
     ) -> None:
         """Writes ORC files."""
         self.save(path, "orc", **given_options(locals()))
-
-    saveAsTable = insertInto = _refused("lasting tables; write to a path instead")
-    bucketBy = sortBy = clusterBy = _refused("bucketed or clustered tables")

@@ -1,0 +1,203 @@
+"""INSERT: matches a query's columns with a table's, and writes its rows."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+from sparksql.catalog.assignment import assigned, matched_by_name
+from sparksql.catalog.names import check_distinct
+from sparksql.catalog.partitions import Values, folder_of, has_values
+from sparksql.catalog.records import Partition, Table
+from sparksql.catalog.table_source import file_format
+from sparksql.catalog.warehouse import changing_files
+from sparksql.catalyst import table_commands as tc
+from sparksql.catalyst import types as t
+from sparksql.catalyst import unresolved as u
+from sparksql.catalyst.analysis.scope import unknown_column
+from sparksql.catalyst.expressions import Attribute, Expression, alias, unalias
+from sparksql.catalyst.plans import LogicalPlan, Project, Sort, SubqueryAlias
+from sparksql.errors import AnalysisException, error, unsupported
+from sparksql.settings import files as file_settings
+from sparksql.sources.options import Options
+from sparksql.sql.commands.base import Context, runs
+from sparksql.sql.commands.columns import default_of
+from sparksql.sql.commands.partitions import partition_values
+from sparksql.storage import files
+
+_OVERWRITE_MODE = "partitionoverwritemode"
+
+
+@runs
+def insert(context: Context, command: tc.Insert) -> None:
+    _prepared(context, command)()
+
+
+@runs
+def multi_insert(context: Context, command: tc.MultiInsert) -> None:
+    """All are analyzed before any is written."""
+    for write in [_prepared(context, each) for each in command.inserts]:
+        write()
+
+
+@runs
+def insert_directory(context: Context, command: tc.InsertDirectory) -> None:
+    _prepared(context, command)()
+
+
+def _prepared(context: Context, command: tc.Insert | tc.InsertDirectory) -> Callable[[], None]:
+    if isinstance(command, tc.InsertDirectory):
+        clauses = command.clauses
+        assert clauses.format is not None and clauses.location is not None
+        format, options = file_format(clauses.format, clauses.hive, clauses.options)
+        writer = context.frame(context.analyze(command.query)).write.options(**options)
+        return lambda: writer.save(clauses.location, format, "overwrite")
+    table = context.table(command.name)
+    static = _static_values(context, table, command.partition)
+    rows = aligned(context, table, command, [field for field in table.schema if field.name not in static])
+    return lambda: _write(context, table, command, rows, static)
+
+
+def _static_values(context: Context, table: Table, spec: tc.PartitionSpec) -> Values:
+    given = partition_values(context, table, spec)
+    if spec and len(spec) != len(table.partition_by):
+        raise error("INVALID_PARTITION_SPEC", problem="It must name each partition column", name=table.name)
+    if tuple(given) != table.partition_by[: len(given)]:
+        raise error("INVALID_PARTITION_SPEC", problem="The columns with values must be the first ones", name=table.name)
+    return given
+
+
+def aligned(context: Context, table: Table, command: tc.Insert, fields: list[t.StructField]) -> LogicalPlan:
+    """The query's rows, with exactly these fields."""
+    targets = fields if command.columns is None else _listed(context, table, fields, command.columns)
+    query = _analyzed(context, command.query, () if command.by_name else targets)
+    if command.by_name:
+        check_distinct([column.name for column in query.output], context.settings)
+        for column in query.output:
+            if context.field(fields, column.name) is None:
+                raise error("INCOMPATIBLE_DATA_FOR_TABLE.EXTRA_COLUMNS", name=table.name, column=column.name)
+        targets = _listed(context, table, fields, [column.name for column in query.output])
+    counts = {"name": table.name, "expected": len(targets), "actual": len(query.output)}
+    if len(query.output) != len(targets):
+        if len(fields) < len(table.schema) and command.columns is None:
+            raise error("INSERT_PARTITION_COLUMN_ARITY_MISMATCH", **counts)
+        problem = "TOO_MANY_DATA_COLUMNS" if len(query.output) > len(targets) else "NOT_ENOUGH_DATA_COLUMNS"
+        raise error(f"INSERT_COLUMN_ARITY_MISMATCH.{problem}", **counts)
+    frame, given = context.frame(query), {field.name: column for field, column in zip(targets, query.output)}
+
+    def source(field: t.StructField) -> Expression:
+        if (column := given.get(field.name)) is None:
+            return default_of(context, field)
+        value = frame._reference(column)
+        return matched_by_name(value, column.data_type, field, context.settings) if command.by_name else value
+
+    plan = context.analyze(u.Select(tuple(alias(source(field), field.name) for field in fields), frame._leaf))
+    values = [
+        alias(assigned(column, field, context.settings), field.name) for column, field in zip(plan.output, fields)
+    ]
+    return Project(tuple(values), plan)
+
+
+def _listed(context: Context, table: Table, fields: list[t.StructField], names: Sequence[str]) -> list[t.StructField]:
+    check_distinct(names, context.settings)
+    listed = []
+    for name in names:
+        if (field := context.field(table.schema, name)) is None:
+            raise unknown_column([name], [Attribute(f.name, f.dataType, True, 0) for f in fields], None)
+        if field not in fields:
+            raise error("INCOMPATIBLE_DATA_FOR_TABLE.EXTRA_COLUMNS", name=table.name, column=name)
+        listed.append(field)
+    return listed
+
+
+def _is_default(value: Expression) -> bool:
+    return isinstance(value, u.UnresolvedAttribute) and ".".join(value.parts).upper() == "DEFAULT"
+
+
+def _analyzed(context: Context, query: LogicalPlan, targets: Sequence[t.StructField]) -> LogicalPlan:
+    """The word DEFAULT stands for a column's default, unless the query has a column of that name."""
+    try:
+        return context.analyze(query)
+    except AnalysisException as problem:
+        if (problem.getMessageParameters() or {}).get("objectName", "").upper() != "`DEFAULT`":
+            raise
+
+    def filled(values: tuple[Expression, ...]) -> tuple[Expression, ...]:
+        row = list(values)
+        for place, value in enumerate(map(unalias, values)):
+            if _is_default(value) and place < len(targets):
+                row[place] = default_of(context, targets[place])
+            elif any(map(_is_default, value.walk())):
+                raise error("DEFAULT_PLACEMENT_INVALID", at=value.origin)
+        return tuple(row)
+
+    def with_defaults(plan: LogicalPlan) -> LogicalPlan:
+        if isinstance(plan, u.InlineTable):
+            return plan.replace(rows=tuple(map(filled, plan.rows)))
+        if isinstance(plan, u.Select) and not any(isinstance(item, u.Star) for item in plan.items):
+            return plan.replace(items=filled(plan.items))
+        passes_on = isinstance(plan, u.With | u.RenameColumns | u.UnresolvedLimit | SubqueryAlias | Sort)
+        return plan.with_children([*plan.children[:-1], with_defaults(plan.children[-1])]) if passes_on else plan
+
+    return context.analyze(with_defaults(query))
+
+
+def _write(context: Context, table: Table, command: tc.Insert, rows: LogicalPlan, static: Values) -> None:
+    """Partitions are registered just before their files arrive, and forgotten just after those have gone."""
+    warehouse, store, dynamic = context.warehouse, context.warehouse.store, table.partition_by[len(static) :]
+    known = {each.folder: each for each in store.partitions(table.name) if has_values(table, each.folder, static)}
+    if command.if_not_exists and known:
+        return
+    location, prefix = warehouse.folder_of(table), folder_of(static)
+    if known and not dynamic:
+        prefix = next(iter(known))
+    target = (prefix in known and known[prefix].location) or os.path.join(location, prefix).rstrip("/")
+    options = Options({**table.options, **command.options}, context.settings)
+    overwrite_mode = options.or_setting(_OVERWRITE_MODE, file_settings.PARTITION_OVERWRITE_MODE)
+    replaces_all = command.overwrite and overwrite_mode == "STATIC"
+    written: set[str] = set()
+
+    def register(folders: set[str]) -> None:
+        written.update(os.path.join(prefix, folder).rstrip("/") for folder in folders if table.partition_by)
+        if dynamic and any(known[folder].location for folder in written & known.keys()):
+            raise unsupported("dynamic writes to a partition with a LOCATION of its own; name its values in PARTITION")
+        with store.locked():
+            if (present := warehouse.current(table)).statistics:
+                store.put_table(replace(present, statistics={}))
+            if (present.created, present.location) != (table.created, table.location):
+                raise error("TABLE_WAS_REPLACED", name=table.name)
+            if new := written - known.keys():
+                store.change_partitions(table.name, map(Partition, new))
+
+    if table.is_managed:
+        with changing_files(location):
+            files.create_folder(location)
+    mode = "overwrite" if command.overwrite else "append"
+    write_rows(context, table, rows, target, mode, dynamic, command.options, register, overwrite_mode)
+    if replaces_all and (gone := known.keys() - written):
+        store.change_partitions(table.name, dropped=gone)
+    for changed in {location, target}:
+        context.cache.refresh_path(changed)
+
+
+def write_rows(
+    context: Context,
+    table: Table,
+    rows: LogicalPlan,
+    folder: str,
+    mode: str,
+    partition_by: Sequence[str],
+    options: Mapping[str, str],
+    before_commit: Callable[[set[str]], None],
+    overwrite_mode: str,
+) -> None:
+    """The files are not split into the table's buckets, and their names do not claim to be."""
+    from sparksql.execution.write import write_files
+
+    format, own = file_format(table.format, table.hive, table.options)
+    if mode == "overwrite":
+        context.warehouse.check_replaceable(folder)
+    chosen = {**Options({**own, **options}, context.settings).texts, _OVERWRITE_MODE: overwrite_mode}
+    with context.frame(rows)._execution() as query:
+        write_files(query, format, folder, mode, partition_by, chosen, before_commit)
