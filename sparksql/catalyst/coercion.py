@@ -12,6 +12,7 @@ from sparksql.catalyst.types import MAX_PRECISION, DataType, DecimalType
 
 _NUMERIC_ORDER = (t.BYTE, t.SHORT, t.INT, t.LONG, t.FLOAT, t.DOUBLE)
 _DATETIME_ORDER = (t.DATE, t.TIMESTAMP_NTZ, t.TIMESTAMP)
+_READ_FROM_STRINGS = (t.NumericType, t.DatetimeType, t.TimeType, t.BinaryType)
 
 
 def as_decimal(data_type: DataType) -> DecimalType:
@@ -71,6 +72,8 @@ def wider_type(left: DataType, right: DataType, ansi: bool, promote_strings: boo
         return max(left, right, key=_DATETIME_ORDER.index)
     if t.STRING in (left, right):
         return _meet_string(right if left == t.STRING else left, ansi) if promote_strings else None
+    if isinstance(left, t.TimeType) and isinstance(right, t.TimeType):
+        return left if left.precision >= right.precision else right
     if isinstance(left, t.AnsiIntervalType) and isinstance(right, type(left)):
         return type(left)(min(left.startField, right.startField), max(left.endField, right.endField))
     return _wider_nested(left, right, ansi, promote_strings)
@@ -172,19 +175,23 @@ def can_cast_implicitly(source: DataType, target: DataType, ansi: bool) -> bool:
     if source in (target, t.NULL):
         return True
     if source == t.STRING:
-        return isinstance(target, t.AtomicType if ansi else (t.NumericType, t.DatetimeType, t.BinaryType))
+        return isinstance(target, t.AtomicType if ansi else _READ_FROM_STRINGS)
     if target == t.STRING:
-        return isinstance(source, t.AtomicType)
+        return isinstance(source, t.AtomicType | t.CalendarIntervalType)
     if (parts := paired_parts(source, target)) is not None:
         return all(can_cast_implicitly(*pair, ansi) for pair in parts)
-    kinds = (t.NumericType, t.DatetimeType, t.YearMonthIntervalType, t.DayTimeIntervalType)
+    kinds = (t.NumericType, t.DatetimeType, t.TimeType, t.YearMonthIntervalType, t.DayTimeIntervalType)
     return any(isinstance(source, kind) and isinstance(target, kind) for kind in kinds)
 
 
 def cast_always_succeeds(source: DataType, target: DataType) -> bool:
     """Whether every value converts, with no error and no NULL. Dates beyond the year 294,000 are disregarded."""
-    if source in (target, t.NULL) or target == t.STRING:
+    if source == t.VARIANT != target:
+        return False  # it may hold JSON's null
+    if source in (target, t.NULL) or target in (t.STRING, t.VARIANT):
         return True
+    if isinstance(target, t.TimeType):
+        return isinstance(source, t.TimeType | t.DatetimeType)
     if isinstance(target, t.FLOATING_TYPES) or target == t.BOOLEAN:
         return isinstance(source, t.NumericType | t.BooleanType | t.TimestampType)
     if isinstance(target, t.IntegralType):
@@ -202,11 +209,11 @@ def cast_always_succeeds(source: DataType, target: DataType) -> bool:
 
 
 def cast_can_fail(source: DataType, target: DataType, mode: Mode) -> bool:
-    """With ANSI mode off, only casts of intervals raise."""
+    """With ANSI mode off, only casts of intervals and variants raise."""
     if mode is Mode.TRY or cast_always_succeeds(source, target):
         return False
     return mode is Mode.ANSI or any(
-        isinstance(part, t.AnsiIntervalType) for part in (*t.parts_of(source), *t.parts_of(target))
+        isinstance(part, t.AnsiIntervalType | t.VariantType) for part in (*t.parts_of(source), *t.parts_of(target))
     )
 
 
@@ -215,11 +222,14 @@ def cast_can_give_null(source: DataType, target: DataType, mode: Mode) -> bool:
         return False
     if isinstance(source, t.FLOATING_TYPES) and isinstance(target, DecimalType):
         return True  # for NaN and the infinities
+    if source != target and (source == t.VARIANT or target == t.CALENDAR_INTERVAL):
+        return True
     return mode is not Mode.ANSI and not cast_always_succeeds(source, target)
 
 
 def new_cast(expression: Expression, target: DataType, site: CallSite, mode: Mode | None = None) -> Cast:
-    zoned = t.TIMESTAMP in (*t.parts_of(expression.data_type), *t.parts_of(target))
+    parts = (*t.parts_of(expression.data_type), *t.parts_of(target))
+    zoned = t.TIMESTAMP in parts or t.VARIANT in parts
     zoned |= isinstance(target, t.DatetimeType) and expression.data_type == t.STRING  # for 'today'
     return Cast(expression, target, mode or site.mode, site.zone if zoned else None, origin=site.origin)
 

@@ -525,6 +525,11 @@ def storage_type(data_type: DataType) -> Any:
     return with_leaves(data_type, lambda leaf: storage_type(leaf.sqlType()) if isinstance(leaf, OpaqueType) else leaf)
 
 
+def holds(data_type: DataType, kind: type[DataType]) -> bool:
+    """Whether the type, or any type inside it, is of this class."""
+    return any(isinstance(part, kind) for part in parts_of(data_type))
+
+
 def is_orderable(data_type: DataType) -> bool:
     return all(
         is_orderable(part.sqlType())

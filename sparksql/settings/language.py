@@ -64,3 +64,10 @@ TIME_PARSER_POLICY = Setting(
     "CORRECTED",
     "Patterns are always read strictly. With LEGACY, text that does not fit one is an error and never NULL.",
 )
+TIME_TYPE = Setting("spark.sql.timeType.enabled", BOOLEAN, "false", "Allows casts to TIME, and its functions.")
+LEGACY_INTERVALS = Setting(
+    "spark.sql.legacy.interval.enabled",
+    BOOLEAN,
+    "false",
+    "Interval literals, and differences of dates and timestamps, have the type INTERVAL without units.",
+)

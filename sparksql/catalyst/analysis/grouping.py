@@ -67,6 +67,8 @@ class Grouping:
             self._grouping_id = Attribute("spark_grouping_id", t.LONG, False, new_id())
 
     def _add_key(self, key: Expression) -> int:
+        if t.holds(key.data_type, t.VariantType):
+            raise error("GROUP_EXPRESSION_TYPE_IS_NOT_ORDERABLE", at=key.origin, type=key.data_type.sql)
         place = self._places.setdefault(self._identity(key), len(self._keys))
         if place == len(self._keys):
             self._keys.append(key if isinstance(key, Attribute) else alias(key, f"key_{place + 1}"))

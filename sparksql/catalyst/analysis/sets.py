@@ -71,6 +71,8 @@ def _never_null(value: Expression) -> Expression:
 
 
 def _some_value(data_type: t.DataType) -> object:
+    if isinstance(data_type, t.OpaqueType):
+        return _some_value(data_type.sqlType())
     if isinstance(data_type, t.StructType):
         return tuple(_some_value(field.dataType) for field in data_type.fields)
     if isinstance(data_type, t.DecimalType):
@@ -90,9 +92,10 @@ def _distinct(plan: LogicalPlan, at: Origin | None) -> LogicalPlan:
 
 def _check_comparable(columns: Iterable[Attribute], at: Origin | None) -> None:
     for column in columns:
-        if not t.is_orderable(column.data_type):
-            name, found = quoted([column.name]), column.data_type.sql
-            raise error("UNSUPPORTED_FEATURE.SET_OPERATION_ON_MAP_TYPE", at=at, name=name, type=found)
+        for kind in (t.MapType, t.VariantType):
+            if t.holds(column.data_type, kind):
+                condition = f"UNSUPPORTED_FEATURE.SET_OPERATION_ON_{kind.typeName().upper()}_TYPE"
+                raise error(condition, at=at, name=quoted([column.name]), type=column.data_type.sql)
 
 
 def resolve_set_operation(analysis: Analysis, node: u.SetOperation, *sources: Resolved) -> Resolved:

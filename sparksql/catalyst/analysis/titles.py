@@ -10,7 +10,7 @@ from sparksql.catalyst import unresolved as u
 from sparksql.catalyst.analysis.context import Analysis
 from sparksql.catalyst.expressions import Expression, Literal
 
-_SHOWN_AS_TEXT = (t.DatetimeType, t.AnsiIntervalType, *t.FLOATING_TYPES)
+_SHOWN_AS_TEXT = (t.DatetimeType, t.TimeType, t.AnsiIntervalType, t.CalendarIntervalType, *t.FLOATING_TYPES)
 
 
 class Term(NamedTuple):
@@ -44,7 +44,8 @@ def literal_title(analysis: Analysis, literal: Literal) -> str:
         return f"ARRAY({', '.join(elements)})"
     if isinstance(data_type, _SHOWN_AS_TEXT):
         value = analysis.functions.evaluate(analysis.functions.cast(literal, t.STRING, analysis.site, False)).value
-    return f"{data_type.sql} '{value}'" if isinstance(data_type, t.DatetimeType) else str(value)
+    is_typed = isinstance(data_type, t.DatetimeType | t.TimeType | t.CalendarIntervalType)
+    return f"{data_type.typeName().upper()} '{value}'" if is_typed else str(value)
 
 
 def call_title(
@@ -75,9 +76,9 @@ def _with_order(function: str, title: str, keys: Sequence[Term]) -> str:
 
 
 def cast_title(node: u.UnresolvedCast, child: Term) -> str:
-    if isinstance(node.target, t.NESTED_TYPES):
+    if isinstance(node.target, t.CONTAINER_TYPES):
         return child.title
-    return f"{'TRY_CAST' if node.is_try else 'CAST'}({child.title} AS {node.target.sql})"
+    return f"{'TRY_CAST' if node.is_try else 'CAST'}({child.title} AS {t.without_lengths(node.target).sql})"
 
 
 def extract_title(child: Term, key: Term) -> str:

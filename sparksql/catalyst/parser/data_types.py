@@ -71,6 +71,8 @@ def read_type(cursor: Cursor, depth: int = 0) -> t.DataType:
         elif key == "TIMESTAMP" and cursor.accept("WITH", "LOCAL", "TIME", "ZONE"):
             key = "TIMESTAMP_LTZ"
         return timestamp_type(cursor, key)
+    if key in TIMESTAMP_NAMES and len(sizes) == 1 and not _MICROSECOND_DIGITS < sizes[0] <= t.MAX_TIME_PRECISION:
+        raise error("INVALID_TIMESTAMP_PRECISION", at=origin, precision=sizes[0])
     if key in _MISSING_TYPES or key in TIMESTAMP_NAMES:
         raise unsupported(f"the type {origin.fragment.upper()}", origin)
     raise error("UNSUPPORTED_DATATYPE", at=origin, type=origin.fragment)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, TypeAlias
 
 from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Literal
@@ -13,6 +13,9 @@ from sparksql.catalyst.interval_units import SIZES, fits, match_fields, microsec
 from sparksql.catalyst.parser.cursor import Cursor
 from sparksql.catalyst.parser.lexer import NUMBER, STRING
 from sparksql.errors import IllegalArgumentException, Origin, ParseException, error
+from sparksql.settings.language import LEGACY_INTERVALS
+
+_Amounts: TypeAlias = Sequence[tuple[str, str]]  # each with its unit
 
 
 class _Unit(NamedTuple):
@@ -51,8 +54,9 @@ def _at_amount(cursor: Cursor, ahead: int = 0) -> bool:
 def read_interval(cursor: Cursor) -> Literal:
     start = cursor.index
     cursor.expect("INTERVAL")
+    add_up = _calendar_sum if cursor.settings[LEGACY_INTERVALS] else _sum_of_units
     if not _at_amount(cursor):
-        return _spelled_out(cursor.single_string(), cursor.origin(start))
+        return _spelled_out(cursor.single_string(), add_up, cursor.origin(start))
     amounts: list[tuple[str, str]] = []
     while _at_amount(cursor):
         negated = cursor.accept_any("+", "-") == "-"
@@ -68,16 +72,25 @@ def read_interval(cursor: Cursor) -> Literal:
             last = cursor.take().upper()
             if amounts or _at_amount(cursor) or not is_string:
                 raise error("INVALID_INTERVAL_FORMAT.RANGE_OF_UNITS", at=cursor.origin(start))
-            return _range_of_units(amount, unit, last, cursor.origin(start))
+            ranged = _range_of_units(amount, unit, last, cursor.origin(start))
+            return _without_units(ranged) if add_up is _calendar_sum else ranged
         if any(character.isalpha() for character in amount):
             raise error(
                 "INVALID_INTERVAL_FORMAT.INVALID_VALUE", at=cursor.origin(start), raises=ParseException, amount=amount
             )
         amounts.append((amount, unit))
-    return _sum_of_units(amounts, cursor.origin(start))
+    return add_up(amounts, cursor.origin(start))
 
 
-def _spelled_out(text: str, origin: Origin) -> Literal:
+def read_calendar_interval(text: str) -> tuple[int, int, int] | None:
+    """The months, days and microseconds of text such as `1 year 2 days`."""
+    try:
+        return _spelled_out(text, _calendar_sum, Origin(text, 0, len(text))).value
+    except ParseException:
+        return None
+
+
+def _spelled_out(text: str, add_up: Callable[[_Amounts, Origin], Literal], origin: Origin) -> Literal:
     rest = text.strip().upper().removeprefix("INTERVAL ")
     amounts, position = [], 0
     while match := _AMOUNT_AND_UNIT.match(rest, position):
@@ -85,12 +98,11 @@ def _spelled_out(text: str, origin: Origin) -> Literal:
         position = match.end()
     if amounts and position == len(rest):
         with contextlib.suppress(IllegalArgumentException):
-            return _sum_of_units(amounts, origin)
+            return add_up(amounts, origin)
     raise error("INVALID_TYPED_LITERAL", at=origin, type="INTERVAL", value=text)
 
 
-def _sum_of_units(amounts: Sequence[tuple[str, str]], origin: Origin) -> Literal:
-    total, units = 0, []
+def _sizes(amounts: _Amounts, origin: Origin) -> Iterator[tuple[int, _Unit]]:
     for amount, word in amounts:
         if (unit := _UNITS.get(word.removesuffix("S"))) is None:
             raise error("INVALID_INTERVAL_FORMAT.INVALID_UNIT", at=origin, unit=word)
@@ -102,8 +114,34 @@ def _sum_of_units(amounts: Sequence[tuple[str, str]], origin: Origin) -> Literal
         if fraction and len(fraction) > 9:
             raise error("INVALID_INTERVAL_FORMAT.INVALID_PRECISION", at=origin)
         size = int(whole or 0) * unit.size + microseconds(fraction)
-        total += -size if sign == "-" else size
-        units.append(unit)
+        yield -size if sign == "-" else size, unit
+
+
+def _calendar_sum(amounts: _Amounts, origin: Origin) -> Literal:
+    months = days = micros = 0
+    for size, unit in _sizes(amounts, origin):
+        if unit.kind is _MONTHS:
+            months += size
+        elif unit.field == _MICROS.DAY:
+            days += size // SIZES["day"]
+        else:
+            micros += size
+    if not (fits(months, _MONTHS) and fits(days, _MONTHS) and fits(micros, _MICROS)):
+        raise error("INVALID_INTERVAL_FORMAT.ARITHMETIC_EXCEPTION", at=origin)
+    return Literal((months, days, micros), t.CALENDAR_INTERVAL, origin=origin)
+
+
+def _without_units(ranged: Literal) -> Literal:
+    found, total = ranged.data_type, ranged.value
+    assert isinstance(found, t.AnsiIntervalType)
+    days = 0 if found.startField else abs(total) // SIZES["day"] * (-1 if total < 0 else 1)
+    parts = (total, 0, 0) if isinstance(found, _MONTHS) else (0, days, total - days * SIZES["day"])
+    return Literal(parts, t.CALENDAR_INTERVAL, origin=ranged.origin)
+
+
+def _sum_of_units(amounts: _Amounts, origin: Origin) -> Literal:
+    sizes, units = zip(*_sizes(amounts, origin))
+    total = sum(sizes)
     kind, fields = units[0].kind, [unit.field for unit in units]
     if any(unit.kind is not kind for unit in units):
         raise error("INVALID_INTERVAL_FORMAT.MIXED_UNITS", at=origin)

@@ -13,8 +13,9 @@ from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Expression, Literal
 from sparksql.catalyst.parser.cursor import Cursor
 from sparksql.catalyst.parser.data_types import TIMESTAMP_NAMES, timestamp_type
+from sparksql.catalyst.time_of_day import read_time
 from sparksql.catalyst.unresolved import TypedLiteral
-from sparksql.errors import Origin, error, unsupported
+from sparksql.errors import Origin, error
 
 _INTEGER_SUFFIXES = {"": (t.INT, t.LONG), "Y": (t.BYTE,), "S": (t.SHORT,), "L": (t.LONG,)}
 _LONGEST_INTEGER = 19  # digits
@@ -90,5 +91,14 @@ def read_typed_literal(cursor: Cursor) -> Expression:
         data_type = t.DATE if name == "DATE" else timestamp_type(cursor, name)
         return TypedLiteral(text, data_type, origin=origin)
     if name == "TIME":
-        raise unsupported("the type TIME", origin)
+        return _time(text, origin)
     raise error("UNSUPPORTED_TYPED_LITERAL", at=origin, type=name)
+
+
+def _time(text: str, origin: Origin) -> Literal:
+    if (nanos := read_time(text)) is None:
+        raise error("INVALID_TYPED_LITERAL", at=origin, type="TIME", value=text)
+    digits = sum(map(str.isdigit, text.partition(".")[2]))
+    if digits > t.MAX_TIME_PRECISION:
+        raise error("INVALID_TIME_LITERAL_PRECISION", at=origin, value=text)
+    return Literal(nanos, t.TimeType(max(digits, t.TIME.precision)), origin=origin)

@@ -24,6 +24,8 @@ from sparksql.catalyst.parser.fragments import read_values
 from sparksql.catalyst.parser.intervals import at_interval, read_interval
 from sparksql.catalyst.parser.lexer import END, NUMBER, QUOTED, STRING, SYMBOL, WORD
 from sparksql.catalyst.parser.literals import read_number, read_typed_literal
+from sparksql.catalyst.parser.table_arguments import read_table_argument
+from sparksql.catalyst.parser.variant_paths import read_variant_path
 from sparksql.catalyst.parser.windows import at_over, read_over, read_window_clause
 from sparksql.catalyst.unresolved import Parameter, Star, UnresolvedAttribute
 from sparksql.errors import error, unsupported
@@ -239,12 +241,20 @@ class _Outliner:
             return Parameter(cursor.name(), origin=cursor.origin(start))
         if cursor.accept("*"):
             return self._star((), start)
+        if key == "TABLE" and self._at_table_argument():
+            return read_table_argument(cursor)
         if cursor.peek() == STRING and key != QUOTED and cursor.at_name():
             return read_typed_literal(cursor)
         parts = cursor.dotted_name()
         if cursor.accept(".", "*"):
             return self._star(parts, start)
         return UnresolvedAttribute(parts, origin=cursor.origin(start))
+
+    def _at_table_argument(self) -> bool:
+        in_from = bool(self.scope.function) and self.outer_scopes[-1].clause in ("FROM", "JOIN")
+        return (
+            in_from and self.last in ("(", ",", "=>") and self._starts_rows() and self.cursor.peek() not in ("+", "-")
+        )
 
     def _star(self, target: tuple[str, ...], start: int) -> Star:
         cursor = self.cursor
@@ -338,12 +348,14 @@ class _Outliner:
         elif key == "[":
             self._deepen()
             self._open(TokenType.L_BRACKET)
-        elif key in (".", "::"):
-            # Both bind as a subscript does.
+        elif key in (".", "::", ":"):
+            # All bind as a subscript does.
             self._deepen()
             cursor.expect(key)
             if key == ".":
                 cursor.name()
+            elif key == ":":
+                read_variant_path(cursor)
             else:
                 self._type()
             self._blank(start, *_SUBSCRIPT)

@@ -13,6 +13,7 @@ from sparksql.catalyst.expressions import Alias, Expression, Literal, new_id
 from sparksql.catalyst.parser import calls, keywords
 from sparksql.catalyst.parser.cursor import Cursor
 from sparksql.catalyst.parser.outline import Outline
+from sparksql.catalyst.parser.variant_paths import read_variant_path
 from sparksql.catalyst.plans import LogicalPlan
 from sparksql.catalyst.subqueries import Exists, ScalarSubquery
 from sparksql.catalyst.unresolved import (
@@ -151,7 +152,11 @@ class ValueConverter(abc.ABC):
     def _postfix(self, node: exp.Expr) -> Expression:
         cursor, start = self.cursor, self.cursor.index
         child = self.value(node.this)
-        operator = cursor.expect_any("[", ".", "::")
+        operator = cursor.expect_any("[", ".", "::", ":")
+        if operator == ":":
+            path, name = read_variant_path(cursor)
+            found = self.call(":", (child, Literal(path, t.STRING)), start)
+            return found if name is None else Alias(found, name, new_id(), origin=found.origin)
         if operator == "::":
             return UnresolvedCast(child, self._type(), origin=cursor.origin(start))
         key: Expression

@@ -32,9 +32,6 @@ CONDITIONS = {
     "DEVIATION_NOT_A_LITERAL": Condition(
         e.AnalysisException, "42K08", "`rsd` of `approx_count_distinct` must be a literal fraction, such as 0.05."
     ),
-    "UNSUPPORTED_TIME_TYPE": Condition(
-        e.AnalysisException, "0A000", "`{function}` does not take a {type}, but `percentile_approx` does."
-    ),
     "INVALID_BITMAP_POSITION": Condition(
         e.ArrayIndexOutOfBoundsException, "22003", "A bitmap of {bits} bits has no position {position}."
     ),

@@ -17,7 +17,7 @@ CONDITIONS = {
         e.AnalysisException, "42604", "The escape of a LIKE pattern must be a literal of one character."
     ),
     "INVALID_PARAMETER_VALUE.PATTERN": Condition(
-        e.SparkRuntimeException, "22023", "The regular expression '{pattern}' is not valid: {problem}."
+        e.SparkRuntimeException, "22023", "The pattern '{pattern}' is not valid: {problem}."
     ),
     "INVALID_PARAMETER_VALUE.REGEX_GROUP_INDEX": Condition(
         e.SparkRuntimeException, "22023", "The regular expression has the groups 0 to {groups}, but no group {index}."
@@ -69,7 +69,9 @@ CONDITIONS = {
         "22023",
         "`{function}` has no unit '{unit}'. Its units run from YEAR to MICROSECOND.",
     ),
-    "DATETIME_OVERFLOW": Condition(e.ArithmeticException, "22008", "The result does not fit a timestamp."),
+    "DATETIME_OVERFLOW": Condition(
+        e.ArithmeticException, "22008", "The result lies outside the range of its date or time type."
+    ),
     "DATETIME_FIELD_OUT_OF_BOUNDS.WITHOUT_SUGGESTION": Condition(
         e.DateTimeException, "22023", "The calendar has no date or time with the fields {fields}."
     ),

@@ -6,6 +6,10 @@ from sparksql.errors.catalog import Condition
 _PATHS = "A path is `$` and then steps such as `.name`, `['name']` or `[0]`."
 
 CONDITIONS = {
+    "UNSUPPORTED_TIME_TYPE": Condition(e.AnalysisException, "0A000", "{problem}"),
+    "GROUP_EXPRESSION_TYPE_IS_NOT_ORDERABLE": Condition(
+        e.AnalysisException, "42822", "Rows cannot be grouped by a value of type {type}. Cast it first."
+    ),
     "UNSUPPORTED_TIME_PRECISION": Condition(
         e.SparkException, "0A001", "A TIME has 0 to 9 digits after the second, not {precision}."
     ),
@@ -45,6 +49,9 @@ CONDITIONS = {
         e.SparkRuntimeException, "22023", "`{function}` cannot change the place '{path}'. " + _PATHS
     ),
     "MALFORMED_VARIANT": Condition(e.SparkRuntimeException, "22023", "The bytes of a variant are damaged."),
+    "UNKNOWN_PRIMITIVE_TYPE_IN_VARIANT": Condition(
+        e.SparkRuntimeException, "22023", "A variant holds a value of the unknown type number {kind}."
+    ),
     "VARIANT_DUPLICATE_KEY": Condition(
         e.SparkRuntimeException, "22023", "An object in a variant would have the key '{key}' twice."
     ),

@@ -276,7 +276,7 @@ def collect_list(site: CallSite, value: Expression) -> Expression:
 
 
 def _require_no_map(function: str, value: Expression, site: CallSite) -> None:
-    if not t.is_orderable(value.data_type):
+    if t.holds(value.data_type, t.MapType):
         raise error(
             "DATATYPE_MISMATCH.UNSUPPORTED_INPUT_TYPE", at=site.origin, function=function, type=value.data_type.sql
         )

@@ -54,13 +54,16 @@ def given_schema(given: SchemaLike) -> tuple[t.StructType | None, tuple[str, ...
         data_type = engine_type(given)
         is_one_column = not isinstance(data_type, t.StructType)
         schema = t.StructType([t.StructField("value", data_type)]) if is_one_column else data_type
+        if isinstance(given, t.StructType):
+            for field, written in zip(data_type, given):
+                field.metadata = dict(written.metadata)
     elif given is not None:
         names = names_in("schema", given)
     return schema, names, is_one_column
 
 
 def renamed(schema: t.StructType, names: Sequence[str]) -> t.StructType:
-    fields = [t.StructField(name, field.dataType, field.nullable) for name, field in zip(names, schema)]
+    fields = [t.StructField(name, field.dataType, field.nullable, field.metadata) for name, field in zip(names, schema)]
     return t.StructType(fields + schema.fields[len(names) :])
 
 
@@ -76,4 +79,4 @@ def local_source(data: Any, given: SchemaLike, settings: Settings) -> ArrowSourc
         table = rows_to_table(rows, schema)
     else:
         raise wrong_type("data", "a list of rows, a pandas DataFrame or an Arrow table", data)
-    return ArrowSource(table, renamed(schema, names))
+    return ArrowSource(table, renamed(schema, names), from_list=not is_columnar(data))

@@ -9,8 +9,8 @@ from sparksql.catalyst import types as t
 from sparksql.catalyst.coercion import are_decimal_operands, cast_to, decimal_operand_type, new_cast, wider_type
 from sparksql.catalyst.expressions import And, Call, CaseWhen, Comparison, Expression, Literal, Mode, int_literal
 from sparksql.catalyst.function import CallSite
-from sparksql.functions.entries import ENTRIES, Primitive, rewrite
-from sparksql.functions.families.arithmetic import numeric, temporal
+from sparksql.functions.entries import ENTRIES, Primitive, TypedTitle, rewrite
+from sparksql.functions.families.arithmetic import calendar_intervals, numeric, temporal, times_of_day
 from sparksql.functions.signature import ANY, TypeClass, mismatched_operands, optional
 from sparksql.settings import language
 
@@ -18,6 +18,7 @@ OPERANDS = {"left": ANY, "right": ANY}
 _SIGNED = TypeClass(
     "a number or an interval", lambda found: isinstance(found, t.NumericType | t.AnsiIntervalType), (t.DOUBLE,)
 )
+_NEGATABLE = _SIGNED._replace(accepts=lambda found: _SIGNED.accepts(found) or found == t.CALENDAR_INTERVAL)
 _PRIMITIVES = {
     "+": (numeric.ADD, numeric.DECIMAL_ADD),
     "-": (numeric.SUBTRACT, numeric.DECIMAL_SUBTRACT),
@@ -53,9 +54,9 @@ def arithmetic(symbol: str, left: Expression, right: Expression, site: CallSite,
     """`left symbol right`, for one of `+ - * / % div`."""
     one, other = left.data_type, right.data_type
     if not (isinstance(one, t.NumericType) and isinstance(other, t.NumericType)):
-        found = temporal.resolve(symbol, left, right, site, mode)
-        if found is not None:
-            return found
+        for resolve in (times_of_day.resolve, calendar_intervals.resolve, temporal.resolve):
+            if (found := resolve(symbol, left, right, site, mode)) is not None:
+                return found
     if symbol == "div":
         common = operand_type(symbol, one, other, t.IntegralType | t.DecimalType, t.LONG, site)
     else:
@@ -111,7 +112,11 @@ def times(site: CallSite, left: Expression, right: Expression) -> Expression:
     return arithmetic("*", left, right, site, site.mode)
 
 
-@rewrite("/", args=OPERANDS, display=infix("/"), examples={"7 / 2": 3.5})
+def _quotient_title(args: Sequence[str], types: Sequence[t.DataType]) -> str:
+    return f"divide_interval({', '.join(args)})" if t.CALENDAR_INTERVAL in types else infix("/")(args)
+
+
+@rewrite("/", args=OPERANDS, display=TypedTitle(_quotient_title), examples={"7 / 2": 3.5})
 def over(site: CallSite, left: Expression, right: Expression) -> Expression:
     """Divides a number or an interval. The quotient of two integers is a double."""
     return arithmetic("/", left, right, site, site.mode)
@@ -177,14 +182,16 @@ def try_mod(site: CallSite, left: Expression, right: Expression) -> Expression:
     return arithmetic("%", left, right, site, Mode.TRY)
 
 
-@rewrite("negative", args={"col": _SIGNED}, examples={"negative(3)": -3})
+@rewrite("negative", args={"col": _NEGATABLE}, examples={"negative(3)": -3})
 def negative(site: CallSite, col: Expression) -> Expression:
     """A number or an interval with the other sign."""
+    if col.data_type == t.CALENDAR_INTERVAL:
+        return calendar_intervals.NEGATE.call(site, [col], col.data_type)
     operation = temporal.NEGATE_INTERVAL if isinstance(col.data_type, t.AnsiIntervalType) else numeric.NEGATIVE
     return operation.call(site, [col], col.data_type)
 
 
-@rewrite("positive", args={"col": _SIGNED}, display=lambda args: f"(+ {args[0]})", examples={"positive(-3)": -3})
+@rewrite("positive", args={"col": _NEGATABLE}, display=lambda args: f"(+ {args[0]})", examples={"positive(-3)": -3})
 def positive(site: CallSite, col: Expression) -> Expression:
     """The number or interval itself."""
     # The result is no literal, which would count fewer digits beside a decimal.

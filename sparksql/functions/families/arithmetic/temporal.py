@@ -50,7 +50,7 @@ def MOVE_BY_DAYS(dates: pa.Array, steps: pa.Array, *, sign: int) -> pa.Array:
     return from_numbers(numbers(dates) + sign * days, dates.type)
 
 
-def _add_months(days: Numbers, months: Numbers) -> Numbers:
+def add_months(days: Numbers, months: Numbers) -> Numbers:
     """A day that the new month lacks becomes its last."""
     start = days.astype("M8[D]").astype("M8[M]")
     day_of_month = days - start.astype("M8[D]").view(np.int64)
@@ -65,14 +65,14 @@ def MOVE_BY_INTERVAL(
     """Months and whole days move the wall clock, and the rest of a day-time interval moves the instant."""
     start, amounts = numbers(moments).astype(np.int64) * is_valid(moments), sign * numbers(steps).astype(np.int64)
     if data_type == t.DATE:
-        moved = _add_months(start, amounts)
+        moved = add_months(start, amounts)
         return _checked(moved, moved != moved.astype(np.int32), moments.type, mode, data_type)
     wall_clocks = wall_clock_micros(start, zone) if data_type == t.TIMESTAMP else start
     if pa.types.is_duration(steps.type):
         rest = np.fmod(amounts, DAY_MICROS)
         days = (amounts - rest) // DAY_MICROS
     else:
-        rest, days = np.zeros_like(start), _add_months(wall_clocks // DAY_MICROS, amounts) - wall_clocks // DAY_MICROS
+        rest, days = np.zeros_like(start), add_months(wall_clocks // DAY_MICROS, amounts) - wall_clocks // DAY_MICROS
     moved = wall_clocks + days * DAY_MICROS
     if data_type == t.TIMESTAMP:
         moved = instant_micros(moved, zone, preferred_offsets=wall_clocks - start)
@@ -148,8 +148,10 @@ def _is_interval(data_type: t.DataType) -> bool:
     return isinstance(data_type, t.AnsiIntervalType)
 
 
-def _swaps_operands(symbol: str, left: t.DataType, right: t.DataType) -> bool:
+def swaps_operands(symbol: str, left: t.DataType, right: t.DataType) -> bool:
     """A sum is read with its date or timestamp first, and a product with its interval first."""
+    if t.CALENDAR_INTERVAL in (left, right):
+        return left != right and symbol in "+*" and (right if symbol == "*" else left) == t.CALENDAR_INTERVAL
     if symbol == "*":
         return _is_interval(right) and not _is_interval(left)
     if symbol != "+" or isinstance(left, t.DatetimeType):
@@ -160,7 +162,7 @@ def _swaps_operands(symbol: str, left: t.DataType, right: t.DataType) -> bool:
 
 def resolve(symbol: str, left: Expression, right: Expression, site: CallSite, mode: Mode) -> Expression | None:
     """The operation, or None if it is not one on dates, timestamps or intervals."""
-    if _swaps_operands(symbol, left.data_type, right.data_type):
+    if swaps_operands(symbol, left.data_type, right.data_type):
         left, right = right, left
     one, other = left.data_type, right.data_type
     common = wider_type(one, other, site.ansi, promote_strings=False)
@@ -237,10 +239,12 @@ def _difference(left: Expression, right: Expression, site: CallSite, mode: Mode)
 
 def temporal_title(symbol: str, titles: Sequence[str], types: Sequence[t.DataType]) -> str | None:
     """The column name of an operation whose name is not the usual `(left symbol right)`."""
-    swapped = _swaps_operands(symbol, *types)
+    swapped = swaps_operands(symbol, *types)
     (left, right), (one, other) = (titles[::-1], types[::-1]) if swapped else (titles, types)
     if symbol == "*":
-        return f"({left} * {right})"
+        return f"multiply_interval({left}, {right})" if one == t.CALENDAR_INTERVAL else f"({left} * {right})"
+    if t.TimeType in map(type, types) or other == t.CALENDAR_INTERVAL != one:
+        return f"{left} {symbol} {right}"
     if one == t.DATE and other == _DAYS:
         days = f"extractansiintervaldays({right})"
         return f"date_add({left}, {days if symbol == '+' else f'(- {days})'})"

@@ -12,9 +12,12 @@ import pyarrow.compute as pc
 
 from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Mode
+from sparksql.catalyst.parser.intervals import read_calendar_interval
+from sparksql.catalyst.time_of_day import read_time, step_of
 from sparksql.columnar.arrays import arrow_type
 from sparksql.columnar.values import (
     from_internal_values,
+    from_numbers,
     internal_values,
     is_true,
     is_valid,
@@ -26,13 +29,15 @@ from sparksql.columnar.zones import to_instant
 from sparksql.functions.families.casts import spellings
 from sparksql.functions.families.casts.intervals import read_interval
 from sparksql.functions.families.casts.per_value import convert_each, patched
+from sparksql.functions.families.casts.to_text import concatenated
 
 _Forms: TypeAlias = dict[str, Callable[[pa.Array], pa.Array]]  # how Arrow reads the texts that match each pattern
 
 _FEW_ROWS = 4  # fewer than it takes to repay compiling a pattern
 # Only days that every year has, since Arrow would fail the whole batch for one that does not exist.
 _DATE = r"\d{4}-((0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"
-_TIME = r"[ T]([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d{1,6})?"
+_CLOCK = r"([01]\d|2[0-3]):[0-5]\d:[0-5]\d"
+_TIME = "[ T]" + _CLOCK + r"(\.\d{1,6})?"
 _OFFSET = r"(Z|[+-](0\d|1[0-7]):[0-5]\d)"
 _WIDE = t.DecimalType(38, 19)
 
@@ -61,6 +66,10 @@ def _reader(target: t.DataType, mode: Mode, zone: str | None) -> Callable[[str],
         return functools.partial(spellings.read_floating, data_type=target)
     if isinstance(target, t.AnsiIntervalType):
         return functools.partial(read_interval, data_type=target)
+    if target == t.CALENDAR_INTERVAL:
+        return read_calendar_interval
+    if isinstance(target, t.TimeType):
+        return lambda text: (nanos := read_time(text)) and nanos - nanos % step_of(target)
     if target in (t.TIMESTAMP, t.TIMESTAMP_NTZ):
         return functools.partial(spellings.read_timestamp, zone=(zone or "UTC") if target == t.TIMESTAMP else None)
     return spellings.read_date if target == t.DATE else spellings.read_boolean
@@ -77,6 +86,8 @@ def _usual_forms(target: t.DataType, mode: Mode, zone: str | None) -> _Forms:
         return {r"-?(\d{1,18}(\.\d{1,19})?|\d(\.\d{1,17})?[eE]\+?(1[0-7]|\d))": lambda texts: _decimals(texts, target)}
     if isinstance(target, t.FLOATING_TYPES):
         return {r"-?\d+(\.\d+)?([eE][+-]?\d\d?\d?)?": lambda texts: texts.cast(form)}
+    if isinstance(target, t.TimeType):
+        return {_CLOCK + r"(\.\d{1,9})?": lambda texts: _times(texts, target)}
     if target == t.DATE:
         return {_DATE: lambda texts: texts.cast(form), f"{_DATE}[ T].*": lambda texts: _first_ten(texts).cast(form)}
     if target == t.TIMESTAMP_NTZ:
@@ -87,6 +98,11 @@ def _usual_forms(target: t.DataType, mode: Mode, zone: str | None) -> _Forms:
             _DATE + _TIME + _OFFSET: lambda texts: texts.cast(form),
         }
     return {}
+
+
+def _times(texts: pa.Array, target: t.TimeType) -> pa.Array:
+    nanos = numbers(concatenated("1970-01-01 ", texts).cast(pa.timestamp("ns")))
+    return from_numbers(nanos - nanos % step_of(target), arrow_type(target))
 
 
 def _first_ten(texts: pa.Array) -> pa.Array:

@@ -33,6 +33,18 @@ def interval_text(value: int, data_type: t.AnsiIntervalType) -> str:
     return f"INTERVAL '{text}' {data_type.sql.removeprefix('INTERVAL ')}"
 
 
+def calendar_interval_text(months: int, days: int, micros: int) -> str:
+    words = []
+    for total, units in ((months, ("year", "month")), (days * SIZES["day"], ("day",)), (micros, ("hour", "minute"))):
+        sign, rest = "-" * (total < 0), abs(total)
+        for unit in units:
+            count, rest = divmod(rest, SIZES[unit])
+            words += [f"{sign}{count} {unit}s"] * (count > 0)
+        if rest:
+            words.append(f"{sign}{EXACT.normalize(EXACT.scaleb(rest, -6)):f} seconds")
+    return " ".join(words) or "0 seconds"
+
+
 def read_interval(text: str, data_type: t.AnsiIntervalType) -> int | None:
     """Reads what `interval_text` writes, or the part of it in quotes."""
     text, negated = text.strip(SPACES_AND_CONTROLS).lower(), False

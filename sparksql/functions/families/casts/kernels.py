@@ -12,6 +12,7 @@ from sparksql import errors
 from sparksql.catalyst import types as t
 from sparksql.catalyst.coercion import cast_can_fail, paired_parts
 from sparksql.catalyst.expressions import Mode
+from sparksql.catalyst.time_of_day import SECOND_NANOS, step_of
 from sparksql.columnar.arrays import arrow_type, plain
 from sparksql.columnar.values import (
     from_fields,
@@ -40,12 +41,21 @@ def cast_array(array: pa.Array, source: t.DataType, target: t.DataType, mode: Mo
         return array
     if array.null_count == len(array):
         return pa.nulls(len(array), arrow_type(target))
+    if t.VARIANT in (source, target):
+        from sparksql.functions.families.variant.casts import from_variant, to_variant  # these call back for each part
+
+        if target == t.VARIANT:
+            return to_variant(array, source)
+        return from_variant(array, target, mode is not Mode.TRY, zone or "UTC")
+    if isinstance(source, t.UserDefinedType):
+        return cast_array(array, source.sqlType(), target, mode, zone)
     if (parts := paired_parts(source, target)) is not None:
         return _cast_parts(array, parts, arrow_type(target), mode, zone)
     with np.errstate(all="ignore"):
         result = _convert(array, source, target, mode, zone)
     overflows_anyway = source == t.DATE and isinstance(target, t.DatetimeType) and mode is not Mode.TRY
-    if result.null_count > array.null_count and (overflows_anyway or cast_can_fail(source, target, mode)):
+    raises = target != t.CALENDAR_INTERVAL and (overflows_anyway or cast_can_fail(source, target, mode))
+    if result.null_count > array.null_count and raises:
         lost = is_valid(array) & ~is_valid(result)
         if isinstance(source, t.FLOATING_TYPES) and isinstance(target, t.DecimalType):
             lost &= np.isfinite(numbers(array))
@@ -73,6 +83,10 @@ def _convert(array: pa.Array, source: t.DataType, target: t.DataType, mode: Mode
         return to_text(array, source, mode, zone)
     if source == t.STRING:
         return from_text(array, target, mode, zone)
+    if isinstance(target, t.TimeType):
+        return _to_time(array, source, target, zone or "UTC")
+    if isinstance(source, t.TimeType):
+        return _from_time(array, target)
     if isinstance(source, t.AnsiIntervalType):
         return _from_interval(array, source, target, mode)
     if isinstance(target, t.AnsiIntervalType):
@@ -89,6 +103,22 @@ def _convert(array: pa.Array, source: t.DataType, target: t.DataType, mode: Mode
         seconds = from_numbers(numbers(array) // MICROS, pa.int64(), is_valid(array))
         return from_number(seconds, t.LONG, target, Mode.TRY)
     return from_number(from_numbers(numbers(array) / MICROS, pa.float64(), is_valid(array)), t.DOUBLE, target, mode)
+
+
+def _to_time(array: pa.Array, source: t.DataType, target: t.TimeType, zone: str) -> pa.Array:
+    nanos, valid = numbers(array), is_valid(array)
+    if not isinstance(source, t.TimeType):
+        nanos = days_and_times(nanos * valid, zone if source == t.TIMESTAMP else "UTC")[1] * 1000
+    return from_numbers(nanos - nanos % step_of(target), arrow_type(target), valid)
+
+
+def _from_time(array: pa.Array, target: t.DataType) -> pa.Array:
+    """As a number, a time counts the seconds since midnight."""
+    if isinstance(target, t.IntegralType):
+        seconds = from_numbers(numbers(array) // SECOND_NANOS, pa.int64(), is_valid(array))
+        return from_number(seconds, t.LONG, target, Mode.TRY)
+    exact = t.DecimalType(14, t.MAX_TIME_PRECISION)
+    return from_number(plain(array.view(pa.int64()), exact), exact, target, Mode.TRY)
 
 
 def _between_moments(array: pa.Array, source: t.DataType, target: t.DataType, zone: str) -> pa.Array:
@@ -129,7 +159,8 @@ def _failure(value: Any, source: t.DataType, target: t.DataType) -> PySparkExcep
             f"INVALID_INTERVAL_FORMAT.UNMATCHED_FORMAT_STRING{notice}", text=value[:_LONGEST_SHOWN], type=target.sql
         )
     if source == t.STRING or (target == t.TIMESTAMP and not math.isfinite(value)):
-        raises = errors.DateTimeException if isinstance(target, t.DatetimeType) else errors.NumberFormatException
+        is_temporal = isinstance(target, t.DatetimeType | t.TimeType)
+        raises = errors.DateTimeException if is_temporal else errors.NumberFormatException
         kind = errors.SparkRuntimeException if target == t.BOOLEAN else raises
         return error("CAST_INVALID_INPUT", raises=kind, value=shown, source=source.sql, target=target.sql)
     return error("CAST_OVERFLOW", source=source.sql, target=target.sql)

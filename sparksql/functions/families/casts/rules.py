@@ -5,15 +5,17 @@ from __future__ import annotations
 from typing import Any
 
 from sparksql.catalyst import types as t
-from sparksql.catalyst.coercion import cast_always_succeeds, new_cast, paired_parts
+from sparksql.catalyst.coercion import cast_always_succeeds, cast_to, new_cast, paired_parts
 from sparksql.catalyst.expressions import Expression, Literal, Mode
 from sparksql.catalyst.function import CallSite
 from sparksql.errors import error
-from sparksql.functions.entries import rewrite
+from sparksql.functions.entries import ENTRIES, rewrite
 from sparksql.functions.signature import ANY
+from sparksql.settings.language import TIME_TYPE
 
 _EXACT = (t.IntegralType, t.DecimalType)
 _NUMBER_OR_BOOLEAN = (t.NumericType, t.BooleanType)
+_HELD_IN_VARIANTS = (*_NUMBER_OR_BOOLEAN, *t.BYTES_TYPES, t.DatetimeType, t.VariantType, t.ArrayType, t.StructType)
 _ALLOWED = (
     (t.NullType, t.DataType),
     (t.DataType, t.StringType),
@@ -24,6 +26,9 @@ _ALLOWED = (
     (t.TimestampType, t.NumericType),
     (_EXACT, t.AnsiIntervalType),
     (t.AnsiIntervalType, _EXACT),
+    (t.StringType, t.CalendarIntervalType),
+    ((t.TimeType, t.TimestampType, t.TimestampNTZType), t.TimeType),
+    (t.TimeType, _EXACT),
     (t.YearMonthIntervalType, t.YearMonthIntervalType),
     (t.DayTimeIntervalType, t.DayTimeIntervalType),
 )
@@ -44,14 +49,37 @@ def _nullable_parts(data_type: t.DataType) -> list[bool]:
     return [field.nullable for field in data_type.fields]
 
 
+def can_hold_in_variant(data_type: t.DataType) -> bool:
+    return all(
+        part.keyType == t.STRING if isinstance(part, t.MapType) else isinstance(part, _HELD_IN_VARIANTS)
+        for part in t.parts_of(data_type)
+    )
+
+
+def _can_cast_to_variant(source: t.DataType) -> bool:
+    """An object has no order, so maps and structs need `to_variant_object`."""
+    if isinstance(source, t.ArrayType):
+        return _can_cast_to_variant(source.elementType)
+    return source == t.NULL or (not isinstance(source, t.CONTAINER_TYPES) and can_hold_in_variant(source))
+
+
+def require_time_type(site: CallSite) -> None:
+    if not site.settings[TIME_TYPE]:
+        raise error("UNSUPPORTED_TIME_TYPE", at=site.origin, problem=f"To use TIME, set {TIME_TYPE.key} to true.")
+
+
 def can_cast(source: t.DataType, target: t.DataType, mode: Mode) -> bool:
+    if t.VARIANT in (source, target):
+        return can_hold_in_variant(target) if source == t.VARIANT else _can_cast_to_variant(source)
+    if isinstance(source, t.UserDefinedType) and source.sqlType() == target:
+        return True
     parts = paired_parts(source, target)
     if parts is None:
         allowed = _ALLOWED_WITH_ANSI_OFF if mode is Mode.LEGACY else _ALLOWED
         return source == target or any(isinstance(source, one) and isinstance(target, other) for one, other in allowed)
     for (part, new_part), has_nulls, takes_nulls in zip(parts, _nullable_parts(source), _nullable_parts(target)):
         wraps = mode is Mode.LEGACY and isinstance(part, t.IntegralType) and isinstance(new_part, t.IntegralType)
-        keeps = wraps or isinstance(part, t.NESTED_TYPES) or cast_always_succeeds(part, new_part)
+        keeps = wraps or isinstance(part, t.CONTAINER_TYPES) or cast_always_succeeds(part, new_part)
         gives_nulls = has_nulls or (mode is not Mode.ANSI and not keeps)
         if not can_cast(part, new_part, mode) or (gives_nulls and not takes_nulls):
             return False
@@ -60,6 +88,13 @@ def can_cast(source: t.DataType, target: t.DataType, mode: Mode) -> bool:
 
 def resolve_cast(child: Expression, target: t.DataType, site: CallSite, is_try: bool = False) -> Expression:
     source, target, mode = child.data_type, t.without_lengths(target), Mode.TRY if is_try else site.mode
+    if t.holds(target, t.TimeType):
+        require_time_type(site)
+    if isinstance(source, t.TimeType) and target in (t.TIMESTAMP, t.TIMESTAMP_NTZ):
+        today = ENTRIES["current_date"].build(site)
+        return cast_to(ENTRIES["make_timestamp_ntz"].build(site, today, child), target, site)
+    if source == t.VARIANT:
+        target = target.toNullable()
     if can_cast(source, target, mode):
         if isinstance(child, Literal) and child.value is None:
             return Literal(None, target, origin=site.origin)
@@ -93,3 +128,4 @@ _declare_shorthand("string", t.STRING, {"string(1E7)": "1.0E7"})
 _declare_shorthand("binary", t.BINARY, {"binary('ab')": b"ab"})
 _declare_shorthand("date", t.DATE, {"string(date('2024-3-9'))": "2024-03-09"})
 _declare_shorthand("timestamp", t.TIMESTAMP, {"string(timestamp('2024-03-09'))": "2024-03-09 00:00:00"})
+_declare_shorthand("time", t.TIME, {"string(time('7:05 PM'))": "19:05:00"})

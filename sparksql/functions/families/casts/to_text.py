@@ -15,8 +15,10 @@ from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Mode
 from sparksql.columnar.arrays import from_numpy
 from sparksql.columnar.values import (
+    from_internal_values,
     from_list_parts,
     from_numbers,
+    internal_values,
     is_true,
     is_valid,
     list_parts,
@@ -25,7 +27,7 @@ from sparksql.columnar.values import (
     scalar_of,
 )
 from sparksql.columnar.zones import days_and_times
-from sparksql.functions.families.casts.intervals import interval_text
+from sparksql.functions.families.casts.intervals import calendar_interval_text, interval_text
 from sparksql.functions.families.casts.per_value import convert_each, patched
 from sparksql.functions.families.casts.spellings import DAYS_IN_400_YEARS, EPOCH_ORDINAL
 
@@ -48,7 +50,18 @@ def to_text(array: pa.Array, source: t.DataType, mode: Mode, zone: str | None) -
         return _timestamp_text(array, zone if zone and source == t.TIMESTAMP else "UTC")
     if isinstance(source, t.AnsiIntervalType):
         return convert_each(array, source, t.STRING, functools.partial(interval_text, data_type=source))
-    if isinstance(source, t.NESTED_TYPES):
+    if isinstance(source, t.TimeType):
+        return without_last_zeros(array.cast(pa.string()))
+    if source == t.CALENDAR_INTERVAL:
+        spans = internal_values(array, source)
+        return from_internal_values([span and calendar_interval_text(*span) for span in spans], t.STRING)
+    if source == t.VARIANT:  # inside a container
+        from sparksql.functions.families.variant.casts import variant_json
+
+        return variant_json(array, zone or "UTC")
+    if isinstance(source, t.UserDefinedType):
+        return to_text(array, source.sqlType(), mode, zone)
+    if isinstance(source, t.CONTAINER_TYPES):
         return _nested_text(array, source, mode, zone)
     return array.cast(pa.string())
 
@@ -68,7 +81,7 @@ def _floating_text(array: pa.Array, source: t.DataType) -> pa.Array:
         shortest, valid & ordinary & (values == np.trunc(values)), shortest, lambda s: concatenated(s, ".0")
     )
     texts = patched(texts, valid & ~ordinary & normal, shortest, _scientific)
-    extreme = functools.partial(_extreme_text, dtype=values.dtype)
+    extreme = functools.partial(java_float_text, dtype=values.dtype)
     return patched(
         texts, valid & ~ordinary & ~normal, array, lambda rare: convert_each(rare, source, t.STRING, extreme)
     )
@@ -83,11 +96,14 @@ def _scientific(shortest: pa.Array) -> pa.Array:
     return concatenated(sign, pc.binary_replace_slice(digits, 1, 1, "."), "E", from_numpy(power).cast(pa.string()))
 
 
-def _extreme_text(value: float, dtype: np.dtype[Any]) -> str:
+def java_float_text(value: float, dtype: np.dtype[Any]) -> str:
+    """Of one value."""
     if not math.isfinite(value):
         return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
+    if not value or 1e-3 <= abs(value) < 1e7:
+        return np.format_float_positional(dtype.type(value), trim="0")
     # Java writes at least two digits, and for the tiniest values the second is not a zero.
-    return np.format_float_scientific(dtype.type(value), min_digits=1).upper()
+    return np.format_float_scientific(dtype.type(value), min_digits=1, exp_digits=1).upper().replace("+", "")
 
 
 def date_text(days: int) -> str:
@@ -109,7 +125,12 @@ def _timestamp_text(moments: pa.Array, zone: str) -> pa.Array:
     days, times = days_and_times(numbers(moments) * valid, zone)
     clocks = from_numbers(times, pa.time64("us")).cast(pa.string())
     dates = _date_text(from_numbers(days, pa.date32(), valid))
-    return concatenated(dates, " ", pc.ascii_rtrim(pc.ascii_rtrim(clocks, "0"), "."))
+    return concatenated(dates, " ", without_last_zeros(clocks))
+
+
+def without_last_zeros(fractions: pa.Array) -> pa.Array:
+    """Of texts that all have a point."""
+    return pc.ascii_rtrim(pc.ascii_rtrim(fractions, "0"), ".")
 
 
 def _nested_text(array: pa.Array, source: t.DataType, mode: Mode, zone: str | None) -> pa.Array:

@@ -19,8 +19,9 @@ from sparksql.functions.families.datetimes.epochs import reinterpreted
 from sparksql.functions.families.datetimes.layout import tokens_of
 from sparksql.functions.families.datetimes.parsing import parse_timestamps
 from sparksql.functions.families.datetimes.printing import print_timestamps
+from sparksql.functions.families.datetimes.times import format_time, or_time
 from sparksql.functions.families.environment import current_timestamp
-from sparksql.functions.signature import TypeClass, optional, uniform
+from sparksql.functions.signature import TypeClass, either, optional, uniform
 from sparksql.functions.vectors import integers, truncated_division
 from sparksql.settings.language import TIME_PARSER_POLICY
 
@@ -44,16 +45,19 @@ def _pattern_may_be_refused(call: Call) -> bool:
         return True
 
 
-@scalar(
-    "date_format",
-    args={"date": t.TIMESTAMP, "format": uniform(t.STRING)},
-    returns=t.STRING,
-    examples={"date_format('2024-08-17 19:05:00', 'EEE d MMM yyyy, h:mm a')": "Sat 17 Aug 2024, 7:05 PM"},
-    fails=_pattern_may_be_refused,
-)
-def date_format(date: pa.Array, pattern: str, *, zone: str) -> pa.Array:
-    """A date or timestamp as text, in a pattern of Java's letters such as `yyyy-MM-dd HH:mm:ss.SSS`."""
+@primitive("date_format", uniform=frozenset({1}), fails=_pattern_may_be_refused)
+def _formatted(date: pa.Array, pattern: str, *, zone: str) -> pa.Array:
     return print_timestamps(integers(date), pattern, zone)
+
+
+@rewrite(
+    "date_format",
+    args={"date": or_time(either(t.TIMESTAMP)), "format": t.STRING},
+    examples={"date_format('2024-08-17 19:05:00', 'EEE d MMM yyyy, h:mm a')": "Sat 17 Aug 2024, 7:05 PM"},
+)
+def date_format(site: CallSite, date: Expression, pattern: Expression) -> Expression:
+    """A date, timestamp or time as text, in a pattern of Java's letters such as `yyyy-MM-dd HH:mm:ss.SSS`."""
+    return (format_time if isinstance(date.data_type, t.TimeType) else _formatted).call(site, [date, pattern], t.STRING)
 
 
 @scalar(

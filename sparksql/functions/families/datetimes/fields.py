@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 import numpy as np
 import pyarrow as pa
 
 from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Expression, Literal
 from sparksql.catalyst.function import CallSite
+from sparksql.catalyst.interval_units import units_of
 from sparksql.columnar.arrays import from_numpy, plain
 from sparksql.columnar.values import from_internal_values, from_numbers
 from sparksql.columnar.zones import wall_clock_micros
@@ -16,6 +19,7 @@ from sparksql.functions.entries import Primitive, primitive, rewrite, scalar
 from sparksql.functions.evaluator import evaluate_constant
 from sparksql.functions.families.datetimes import calendar
 from sparksql.functions.families.datetimes.calendar import DAY, HOUR, MINUTE, SECOND
+from sparksql.functions.families.datetimes.times import or_time, time_field
 from sparksql.functions.signature import ANY, Signature, either
 from sparksql.functions.vectors import Integers, integers, pick, truncated_division
 
@@ -108,22 +112,23 @@ def monthname(col: pa.Array) -> pa.Array:
     return _short_names(calendar.MONTHS, calendar.civil(integers(col)).month - 1)
 
 
-@scalar("hour", args=TIMESTAMP_ARGS, returns=t.INT, examples={"hour('2024-08-17 19:05:42')": 19})
-def hour(col: pa.Array, *, zone: str) -> pa.Array:
-    """The hour, from 0 to 23."""
-    return _ints(wall_clocks(col, zone) // HOUR % 24)
+def _declare_clock_field(name: str, size: int, cycle: int, doc: str, expected: int) -> Primitive:
+    @primitive(name)
+    def of_timestamps(col: pa.Array, *, zone: str) -> pa.Array:
+        return _ints(wall_clocks(col, zone) // size % cycle)
+
+    def build(site: CallSite, col: Expression) -> Expression:
+        is_time = isinstance(col.data_type, t.TimeType)
+        return time_field(site, name, col) if is_time else of_timestamps.call(site, [col], t.INT)
+
+    build.__doc__ = doc
+    rewrite(name, args={"col": or_time(ANY_TIMESTAMP)}, examples={f"{name}('2024-08-17 19:05:42.9')": expected})(build)
+    return of_timestamps
 
 
-@scalar("minute", args=TIMESTAMP_ARGS, returns=t.INT, examples={"minute('2024-08-17 19:05:42')": 5})
-def minute(col: pa.Array, *, zone: str) -> pa.Array:
-    """The minute of the hour."""
-    return _ints(wall_clocks(col, zone) // MINUTE % 60)
-
-
-@scalar("second", args=TIMESTAMP_ARGS, returns=t.INT, examples={"second('2024-08-17 19:05:42.9')": 42})
-def second(col: pa.Array, *, zone: str) -> pa.Array:
-    """The whole seconds of the minute."""
-    return _ints(wall_clocks(col, zone) // SECOND % 60)
+hour = _declare_clock_field("hour", HOUR, 24, "The hour, from 0 to 23.", 19)
+minute = _declare_clock_field("minute", MINUTE, 60, "The minute of the hour.", 5)
+second = _declare_clock_field("second", SECOND, 60, "The whole seconds of the minute.", 42)
 
 
 @primitive("second_with_fraction")
@@ -135,6 +140,15 @@ def second_with_fraction(col: pa.Array, *, zone: str) -> pa.Array:
 def interval_field(col: pa.Array, *, size: int, cycle: int | None, data_type: t.DataType) -> pa.Array:
     units = truncated_division(integers(col), size)
     return plain(from_numpy(units if cycle is None else np.fmod(units, cycle)), data_type)
+
+
+@primitive("calendar_interval_field")
+def calendar_interval_field(col: pa.Array, *, name: str, data_type: t.DataType) -> pa.Array:
+    months, days, micros = col.flatten()
+    size, cycle, _ = _INTERVAL_FIELDS[name]
+    units = truncated_division(integers(months if name in t.YearMonthIntervalType.units else micros), size)
+    units = units + integers(days) if name == "day" else units if cycle is None else np.fmod(units, cycle)
+    return from_numbers(units, pa.int32()) if data_type == t.INT else plain(from_numpy(units), data_type)
 
 
 _FIELDS: dict[str, tuple[Primitive, str]] = {
@@ -161,7 +175,16 @@ _INTERVAL_FIELDS: dict[str, tuple[int, int | None, t.DataType]] = {
     "minute": (MINUTE, 60, t.BYTE),
     "second": (1, MINUTE, SECONDS),
 }
+_CLOCK_FIELDS = ("hour", "minute", "second")
 EXTRACT_ARGS = {"field": ANY, "source": ANY}
+
+
+def _fields_of(data_type: t.DataType) -> Collection[str]:
+    if isinstance(data_type, t.AnsiIntervalType):
+        return units_of(data_type)
+    if isinstance(data_type, t.TimeType):
+        return _CLOCK_FIELDS
+    return _INTERVAL_FIELDS if data_type == t.CALENDAR_INTERVAL else _FIELDS
 
 
 @rewrite("date_part", args=EXTRACT_ARGS, examples={"date_part('hours', INTERVAL '2 07' DAY TO HOUR)": 7})
@@ -178,7 +201,7 @@ EXTRACT_ARGS = {"field": ANY, "source": ANY}
     examples={"extract(YEAR FROM DATE '2024-08-17')": 2024},
 )
 def extract(site: CallSite, field: Expression, source: Expression) -> Expression:
-    """A field of a date, timestamp or interval.
+    """A field of a date, timestamp, time or interval.
 
     The fields are YEAR, YEAROFWEEK, QUARTER, MONTH, WEEK, DAY, DAYOFWEEK, DAYOFWEEK_ISO, DOY, HOUR, MINUTE and SECOND,
     which has a fraction.
@@ -188,12 +211,14 @@ def extract(site: CallSite, field: Expression, source: Expression) -> Expression
     if (written := evaluate_constant(field).value) is None:
         return Literal(None, t.DOUBLE)
     name, found = _FIELD_NAMES.get(written.lower()), source.data_type
-    if name is None or (
-        isinstance(found, t.AnsiIntervalType) and name not in found.units[found.startField : found.endField + 1]
-    ):
+    if name is None or name not in _fields_of(found):
         raise error("INVALID_EXTRACT_FIELD", at=site.origin, field=written, type=found.sql)
+    if isinstance(found, t.TimeType):
+        return time_field(site, name, source, with_fraction=name == "second")
+    if found == t.CALENDAR_INTERVAL:
+        return calendar_interval_field.call(site, [source], _INTERVAL_FIELDS[name][2], name=name)
     if isinstance(found, t.AnsiIntervalType):
         size, cycle, data_type = _INTERVAL_FIELDS[name]
         return interval_field.call(site, [source], data_type, size=size, cycle=cycle)
-    signature = Signature(name, TIMESTAMP_ARGS if name in ("hour", "minute", "second") else DATE_ARGS)
+    signature = Signature(name, TIMESTAMP_ARGS if name in _CLOCK_FIELDS else DATE_ARGS)
     return _FIELDS[name][0].call(site, signature.bind([source], site), SECONDS if name == "second" else t.INT)

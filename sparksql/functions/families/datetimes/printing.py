@@ -59,8 +59,8 @@ def _offset_text(seconds: int, token: Token) -> str:
 
 
 class _Moments:
-    def __init__(self, instants: Integers, zone: str, with_era: bool) -> None:
-        self.instants, self.zone, self.with_era = instants, zone, with_era
+    def __init__(self, instants: Integers, zone: str, nanos: Integers | int, with_era: bool) -> None:
+        self.instants, self.zone, self.nanos, self.with_era = instants, zone, nanos, with_era
         self.local = wall_clock_micros(instants, zone)
         self.days = self.local // DAY
         self.time = self.local - self.days * DAY
@@ -115,7 +115,7 @@ class _Moments:
             offsets, places = np.unique(self.local - self.instants, return_inverse=True)
             return _words([_offset_text(int(offset) // SECOND, token) for offset in offsets], places)
         if letter == "S":
-            return _number(self.time % SECOND * 1000 // 10 ** (9 - width), width)
+            return _number((self.time % SECOND * 1000 + self.nanos) // 10 ** (9 - width), width)
         values = self.field(letter)
         if token.names:
             return _words(token.names, values - (letter in "MLQq"))
@@ -134,9 +134,10 @@ class _Moments:
         raise unsupported(f"the pattern letter {letter} for this time in the zone {self.zone}; use XXX for its offset")
 
 
-def print_timestamps(instants: Integers, pattern: str, zone: str) -> pa.Array:
+def print_timestamps(instants: Integers, pattern: str, zone: str, nanos: Integers | int = 0) -> pa.Array:
+    """`nanos` are those after the last microsecond."""
     tokens = tokens_of(pattern, parsing=False) or (Token(""),)
-    moments = _Moments(instants, zone, with_era=any(token.letter == "G" for token in tokens))
+    moments = _Moments(instants, zone, nanos, with_era=any(token.letter == "G" for token in tokens))
     matrix = np.hstack([moments.written(token) for token in tokens])
     used = matrix != _NOTHING
     if used.all():

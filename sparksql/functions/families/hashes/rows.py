@@ -43,6 +43,10 @@ def _words(array: pa.Array, data_type: t.DataType) -> Numbers:
 def _hashed(algorithm: Algorithm, array: pa.Array, data_type: t.DataType, seeds: Numbers) -> Numbers:
     if array.null_count == len(array):
         return seeds
+    if data_type == t.CALENDAR_INTERVAL:  # Spark leaves the days out
+        return _hashed_in_turn(algorithm, array.flatten()[::-2], [t.LONG, t.INT], seeds)
+    if isinstance(data_type, t.OpaqueType):
+        return _hashed(algorithm, array, data_type.sqlType(), seeds)
     if isinstance(data_type, t.StructType):
         return _hashed_in_turn(algorithm, array.flatten(), [field.dataType for field in data_type.fields], seeds)
     if isinstance(data_type, t.ArrayType):
@@ -78,8 +82,9 @@ def row_hash(*cols: pa.Array, data_types: tuple[t.DataType, ...], data_type: t.D
 
 def _hash(site: CallSite, function: str, cols: Sequence[Expression], data_type: t.DataType) -> Expression:
     data_types = tuple(col.data_type for col in cols)
-    if not all(map(t.is_orderable, data_types)):
-        raise error("DATATYPE_MISMATCH.HASH_MAP_TYPE", at=site.origin, function=function)
+    for kind in (t.MapType, t.VariantType):
+        if any(t.holds(found, kind) for found in data_types):
+            raise error(f"DATATYPE_MISMATCH.HASH_{kind.typeName().upper()}_TYPE", at=site.origin, function=function)
     return row_hash.call(site, cols, data_type, data_types=data_types)
 
 

@@ -42,7 +42,9 @@ def _title(args: Sequence[str], data_types: Sequence[t.DataType]) -> str:
     if data_types[0] == t.BINARY:
         name = args[1].strip().lower()
         return f"decode({args[0]}, utf-8)" if name == "utf-8" else f"{name}({args[0]})"
-    return f"{'date_format' if isinstance(data_types[0], t.DatetimeType) else 'to_char'}({', '.join(args)})"
+    return (
+        f"{'date_format' if isinstance(data_types[0], t.DatetimeType | t.TimeType) else 'to_char'}({', '.join(args)})"
+    )
 
 
 @rewrite(
@@ -53,7 +55,7 @@ def _title(args: Sequence[str], data_types: Sequence[t.DataType]) -> str:
 )
 def to_char(site: CallSite, col: Expression, given: Expression) -> Expression:
     """A number in a format of `to_number`, a date in one of `date_format`, or bytes as `hex`, `base64` or `utf-8`."""
-    if isinstance(col.data_type, t.DatetimeType):
+    if isinstance(col.data_type, t.DatetimeType | t.TimeType):
         return call_entry("date_format", site, col, given)
     if col.data_type == t.BINARY:
         return _bytes_as_text(site, col, given)

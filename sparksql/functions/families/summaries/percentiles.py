@@ -142,7 +142,8 @@ def _exact(
     descending: bool = False,
 ) -> Expression:
     if isinstance(value.data_type, t.DatetimeType):  # Spark would take it for a time of day
-        raise error("UNSUPPORTED_TIME_TYPE", at=site.origin, function=function, type=value.data_type.sql)
+        problem = f"`{function}` does not take a {value.data_type.sql}, but `percentile_approx` does."
+        raise error("UNSUPPORTED_TIME_TYPE", at=site.origin, problem=problem)
     fractions = _fractions(function, percentage, site)
     if isinstance(value.data_type, t.AnsiIntervalType):
         result: t.DataType = type(value.data_type)()

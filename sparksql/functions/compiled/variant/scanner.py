@@ -1,0 +1,186 @@
+"""Reads JSON's strings, numbers and words, and writes them as the primitives of a variant."""
+
+from __future__ import annotations
+
+from sparksql.codegen.ir import F64, I32, I64, I128, Code, Label, Operand, Pointer, Value, Variable
+from sparksql.functions.compiled.variant.lookup import byte_at
+from sparksql.functions.families.variant.encoding import (
+    DECIMAL_DIGITS,
+    INTEGER_WIDTHS,
+    LONGEST_SHORT_TEXT,
+    SHORT_TEXT,
+    WIDTHS,
+    Kind,
+)
+
+_ESCAPED = dict(zip(b'"\\/bfnrt', b'"\\/\b\f\n\r\t'))
+_WORDS = {b"null": Kind.NULL, b"true": Kind.TRUE, b"false": Kind.FALSE}
+# Within these, both the digits and the power of ten are exact doubles, so one operation rounds rightly.
+_EXACT_DIGITS, _EXACT_POWER = 1 << 53, 22
+
+
+class Scanner:
+    """A cursor in one document. It jumps to `give_up` at whatever it does not read.
+
+    The output has spare room, so a number is written whole and the cursor moves past its needed bytes only.
+    """
+
+    def __init__(self, code: Code, text: Pointer, start: Value, stop: Value, give_up: Label) -> None:
+        self.code, self.text, self.stop, self.give_up = code, text, stop, give_up
+        self.at = Variable(code, start)
+
+    def peek(self) -> Value:
+        """Zero at the end."""
+        at = self.at.get()
+        return (at < self.stop).choose(byte_at(self.text, at.min(self.stop - 1)), 0)
+
+    def take(self) -> Value:
+        byte = self.peek()
+        self.at.add(1)
+        return byte
+
+    def accept(self, character: str) -> Value:
+        found = self.peek().eq(ord(character))
+        self.at.add(found.to(I64))
+        return found
+
+    def expect(self, character: str) -> None:
+        self.give_up.jump_if(self.take().ne(ord(character)), likely=False)
+
+    def skip_spaces(self) -> None:
+        with self.code.loop() as done:
+            byte = self.peek()
+            done.jump_if(byte > 32, likely=True)
+            done.jump_if(~(byte.eq(32) | byte.eq(9) | byte.eq(10) | byte.eq(13)))
+            self.at.add(1)
+
+    def characters(self, out: Pointer) -> Value:
+        """Copies a string whose opening quote has been passed, and gives its length."""
+        length = Variable(self.code, 0)
+
+        def put(byte: Operand) -> None:
+            out[length.get()] = byte
+            length.add(1)
+
+        with self.code.loop() as done, self.code.block() as copied:
+            byte = self.take()
+            done.jump_if(byte.eq(ord('"')), likely=False)
+            self.give_up.jump_if(byte < 32, likely=False)
+            with self.code.when(byte.ne(ord("\\")), likely=True):
+                put(byte)
+                copied.jump()
+            letter = self.take()
+            for written, meant in _ESCAPED.items():
+                with self.code.when(letter.eq(written)):
+                    put(meant)
+                    copied.jump()
+            self.give_up.jump_if(letter.ne(ord("u")))
+            point = self._code_point()
+            more = (point >= 0x80).to(I64) + (point >= 0x800).to(I64) + (point >= 0x10000).to(I64)
+            put((point >> (more * 6)) | more.eq(0).choose(0, self.code.value(0xFF80) >> more))
+            with self.code.range(more - 1, -1, -1) as place:
+                put(((point >> (place * 6)) & 0x3F) | 0x80)
+        return length.get()
+
+    def _hexadecimal(self) -> Value:
+        number = Variable(self.code, 0)
+        with self.code.range(0, 4):
+            byte = self.take()
+            digit, letter = byte - ord("0"), (byte | 0x20) - ord("a")
+            self.give_up.jump_if(~(digit.below(10) | letter.below(6)))
+            number.set(number.get() * 16 + digit.below(10).choose(digit, letter + 10))
+        return number.get()
+
+    def _code_point(self) -> Value:
+        point = Variable(self.code, first := self._hexadecimal())
+        with self.code.when((first - 0xD800).below(0x800)):
+            self.expect("\\")
+            self.expect("u")
+            second = self._hexadecimal() - 0xDC00
+            self.give_up.jump_if((first >= 0xDC00) | ~second.below(0x400))
+            point.set(((first - 0xD800) << 10) + second + 0x10000)
+        return point.get()
+
+    def primitive(self, out: Pointer) -> Value:
+        """Writes the value that starts here, and gives its size."""
+        size, first = Variable(self.code, 1), self.peek()
+        with self.code.block() as done:
+            with self.code.when(self.accept('"')):
+                size.set(self._string(out))
+                done.jump()
+            for word, kind in _WORDS.items():
+                with self.code.when(first.eq(word[0])):
+                    for character in word.decode():
+                        self.expect(character)
+                    out[0] = kind << 2
+                    done.jump()
+            size.set(self._number(out))
+        return size.get()
+
+    def _string(self, out: Pointer) -> Value:
+        length = self.characters(out + 1)
+        out[0] = (length << 2) | SHORT_TEXT
+        with self.code.when(length > LONGEST_SHORT_TEXT, likely=False):
+            with self.code.range(length - 3, -3, -4) as place:  # makes room for the length
+                (out + place + 4).of(I32)[0] = (out + place).of(I32)[0]
+            out[0] = Kind.TEXT << 2
+            (out + 1).of(I32)[0] = length
+        return length + (length > LONGEST_SHORT_TEXT).choose(5, 1)
+
+    def _digits(self, number: Variable) -> Value:
+        """Appends at least one digit to the number, and gives how many."""
+        start = self.at.get()
+        with self.code.loop() as done:
+            digit = self.peek() - ord("0")
+            done.jump_if(~digit.below(10))
+            self.give_up.jump_if(number.get() >= 10 ** (DECIMAL_DIGITS[Kind.DECIMAL16] - 1), likely=False)
+            number.set(number.get() * 10 + digit.to(I128))
+            self.at.add(1)
+        self.give_up.jump_if(self.at.get().eq(start), likely=False)
+        return self.at.get() - start
+
+    def _number(self, out: Pointer) -> Value:
+        code, negative = self.code, self.accept("-")
+        digits, scale, size = Variable(code, 0, I128), Variable(code, 0), Variable(code, 1 + WIDTHS[Kind.DOUBLE])
+        starts_with_zero = self.peek().eq(ord("0"))
+        self.give_up.jump_if((self._digits(digits) > 1) & starts_with_zero, likely=False)
+        with code.when(self.accept(".")):
+            scale.set(self._digits(digits))
+        with code.block() as done:
+            with code.when((self.peek() | 0x20).eq(ord("e")), likely=False):
+                self.at.add(1)
+                magnitude = self._double(digits.get(), scale.get())
+                out[0] = Kind.DOUBLE << 2
+                (out + 1).of(F64)[0] = negative.choose(-magnitude, magnitude)
+                done.jump()
+            signed = negative.choose(-digits.get(), digits.get())
+            with code.when(scale.get().eq(0)):
+                (out + 1).of(I64)[0] = signed
+                for kind, width in INTEGER_WIDTHS.items():
+                    with code.when((signed + (1 << 8 * width - 1)).below(1 << 8 * width)):
+                        out[0] = kind << 2
+                        size.set(1 + width)
+                        done.jump()
+            out[1] = scale.get()
+            (out + 2).of(I128)[0] = signed
+            for kind, most in DECIMAL_DIGITS.items():
+                with code.when((scale.get() <= most) & (digits.get() < 10**most)):
+                    out[0] = kind << 2
+                    size.set(1 + WIDTHS[kind])
+                    done.jump()
+            self.give_up.jump()
+        return size.get()
+
+    def _double(self, digits: Value, scale: Value) -> Value:
+        code, shrinks = self.code, self.accept("-")
+        with code.when(~shrinks):
+            self.accept("+")
+        written = Variable(code, 0, I128)
+        self.give_up.jump_if(self._digits(written) > 4)
+        exponent = shrinks.choose(-written.get().to(I64), written.get().to(I64)) - scale
+        self.give_up.jump_if((digits > _EXACT_DIGITS) | (exponent.abs() > _EXACT_POWER))
+        power = Variable(code, 1.0, F64)
+        with code.range(0, exponent.abs()):
+            power.set(power.get() * 10.0)
+        exact = digits.to(I64).to(F64)
+        return (exponent < 0).choose(exact / power.get(), exact * power.get())

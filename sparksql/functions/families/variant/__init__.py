@@ -1,0 +1,1 @@
+"""VARIANT: semi-structured values in the binary encoding that Spark and Parquet share."""
