@@ -1,12 +1,15 @@
-"""Cuts ranges and lists of rows into the partitions that Spark gives them, where a result shows the partitions.
+"""Gives ranges, lists of rows and `repartition(n, keys)` Spark's partitions, where a result shows them.
 
-Elsewhere a small input is one partition, which is quicker.
+Elsewhere a small input is one partition and keys have our own hash, which is quicker.
 """
 
 from __future__ import annotations
 
-from sparksql.catalyst.expressions import AggregateCall, Call
-from sparksql.catalyst.plans import LogicalPlan, Range, Scan
+from sparksql.catalyst.expressions import AggregateCall, Call, SortOrder
+from sparksql.catalyst.function import CallSite
+from sparksql.catalyst.plans import LogicalPlan, Range, Repartition, Scan
+from sparksql.catalyst.types import is_orderable
+from sparksql.functions.registry import BUILT_IN
 from sparksql.settings import Settings, execution
 from sparksql.sources.memory import ArrowSource
 
@@ -25,11 +28,13 @@ def sliced(plan: LogicalPlan, settings: Settings, cores: int) -> LogicalPlan:
     def cut(node: LogicalPlan) -> LogicalPlan:
         if not _is_unsliced(node):
             return node
+        if isinstance(node, Repartition):
+            return node.replace(keys=(BUILT_IN.resolve("hash", node.keys, CallSite(settings)),), by_number=True)
         if isinstance(node, Scan) and isinstance(node.relation, ArrowSource):
             return node.replace(relation=node.relation.sliced(cores))
         return node if settings.is_set(execution.LEAF_PARTITIONS) else node.replace(partitions=cores)
 
-    return plan.rewrite(up=cut, needs=Range.kind | Scan.kind) if cores > 1 else plan
+    return plan.rewrite(up=cut, needs=Range.kind | Scan.kind | Repartition.kind)
 
 
 def has_local_leaves(plan: LogicalPlan) -> bool:
@@ -37,6 +42,9 @@ def has_local_leaves(plan: LogicalPlan) -> bool:
 
 
 def _is_unsliced(node: LogicalPlan) -> bool:
+    if isinstance(node, Repartition):
+        is_hashed = all(not isinstance(key, SortOrder) and is_orderable(key.data_type) for key in node.keys)
+        return bool(node.keys and node.count) and is_hashed and not node.by_number
     if isinstance(node, Scan):
         return isinstance(node.relation, ArrowSource) and node.relation.from_list
     return isinstance(node, Range) and node.partitions is None

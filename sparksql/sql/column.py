@@ -96,9 +96,9 @@ class Column:
         self._expression = expression
         self._expansion = expansion  # the columns that `df["*"]` stands for in a list of columns
 
-    __add__, __radd__ = _binary("+"), _binary("+", reflected=True)
+    __add__ = __radd__ = _binary("+")
     __sub__, __rsub__ = _binary("-"), _binary("-", reflected=True)
-    __mul__, __rmul__ = _binary("*"), _binary("*", reflected=True)
+    __mul__ = __rmul__ = _binary("*")
     __truediv__, __rtruediv__ = _binary("/"), _binary("/", reflected=True)
     __mod__, __rmod__ = _binary("%"), _binary("%", reflected=True)
     __pow__, __rpow__ = _binary("power"), _binary("power", reflected=True)
@@ -205,6 +205,8 @@ class Column:
     def alias(self, *alias_: str, metadata: dict[str, Any] | None = None) -> Column:
         expect("metadata", metadata, dict, type(None))
         names, inner = names_in("alias", alias_), self._expression
+        if not names:
+            raise error("ARGUMENT_REQUIRED", name="alias", when="to name a column")
         if len(names) != 1 and metadata is not None:
             raise error("CANNOT_SET_TOGETHER", one="`metadata`", other="several names")
         notes = inner.metadata if isinstance(inner, Alias) else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 from sparksql.catalyst import types as t
@@ -37,8 +38,9 @@ class WindowSpec:
         return self._between(start, end, by_range=True)
 
     def _between(self, start: int, end: int, by_range: bool) -> WindowSpec:
-        expect("start", start, int)
-        expect("end", end, int)
+        for name, offset in (("start", start), ("end", end)):
+            if offset not in (-math.inf, math.inf):
+                expect(name, offset, int)
         lower = FrameBound("PRECEDING") if start <= -_MOST_LONG else _bound("START", start, by_range)
         upper = FrameBound("FOLLOWING") if end >= _MOST_LONG else _bound("END", end, by_range)
         return WindowSpec(self._definition.replace(bounds=(lower, upper), by_range=by_range))

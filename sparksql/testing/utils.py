@@ -50,7 +50,7 @@ def assertSchemaEqual(
     one, other = map(_without_nullability, schemas) if ignoreNullable else schemas
     if one != other:
         lines = [[f"{field!r} {field.metadata or ''}".rstrip() for field in schema] for schema in schemas]
-        raise error("DIFFERENT_SCHEMA", diff="\n".join(line.rstrip() for line in difflib.ndiff(*lines)))
+        raise error("DIFFERENT_SCHEMA", diff="\n".join(line.rstrip() for line in difflib.ndiff(lines[0], lines[1])))
 
 
 class _Tolerance(NamedTuple):

@@ -280,11 +280,13 @@ def resolve_drop(analysis: Analysis, node: u.DropColumns, source: Resolved) -> R
 def _dropped_id(clause: Clause, written: Expression) -> int | None:
     if not isinstance(written, u.UnresolvedAttribute | u.FrameColumn):
         return None
+    if isinstance(written, u.FrameColumn) and any(column.id == written.id for column in clause.scope.columns):
+        return written.id  # where both sides of a self-join have it, Spark drops the left one
     try:
         found = clause.column(written)
     except AnalysisException:
         if isinstance(written, u.FrameColumn):
-            return written.id  # where both sides of a self-join have it, Spark drops the left one
+            return None
         raise
     return found.expression.id if found is not None and isinstance(found.expression, Attribute) else None
 

@@ -47,7 +47,8 @@ def _targeted(clause: Clause, star: u.Star, reaches_outside: bool) -> list[Term]
         columns = hidden + [column for column in visible if is_qualified_by(column, star.target, clause.analysis.key)]
     if columns or not star.target:
         return [Term(column, column.name, column.name) for column in columns]
-    struct = clause.find(scope, u.UnresolvedAttribute(star.target, origin=star.origin))
+    name = u.UnresolvedAttribute(star.target, origin=star.origin)
+    struct = clause.find(scope, name) or clause.metadata(name)
     if struct is None and reaches_outside and clause.analysis.enclosing:
         return clause.analysis.enclosing[-1].star(star.replace(excluded=()))
     if struct is None or not isinstance(struct.expression.data_type, StructType):

@@ -7,6 +7,7 @@ that side's rows.
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeAlias
 
@@ -20,6 +21,7 @@ from sparksql.catalyst.optimizer.inference import Facts, facts_among, implied_ac
 from sparksql.catalyst.optimizer.properties import FILTERS_LEFT_ROWS, KEEPS_LEFT_ROWS
 from sparksql.catalyst.optimizer.rules import Context, Descent, Order, descend, rule
 from sparksql.catalyst.plans import JoinType
+from sparksql.catalyst.python import PythonCall, PythonGenerate
 from sparksql.catalyst.tree import kinds_of
 from sparksql.catalyst.windows import Window
 
@@ -27,6 +29,7 @@ Terms: TypeAlias = list[e.Expression]
 
 _HOLDS_TERMS = kinds_of((p.Filter, p.Join))
 _MOST_INLINED_HEIGHT = 8
+_MOST_TERMS_IN_STEP = 16
 _OUTER_JOINS = {
     (False, False): JoinType.INNER,
     (True, False): JoinType.LEFT,
@@ -66,6 +69,44 @@ class _Pushdown:
         """Applies `terms` to the plan. Rows for which a term of `above` is not true will be dropped later."""
         if not terms and not plan.kinds & _HOLDS_TERMS:
             return plan
+        if len(terms) > _MOST_TERMS_IN_STEP and isinstance(plan, p.Project):
+            return (yield from self._chain(plan, terms, above))
+        return (yield from self._step(plan, terms, above))
+
+    def _chain(self, plan: p.LogicalPlan, terms: Terms, above: Terms) -> Descent[p.LogicalPlan]:
+        """Takes many terms through a run of projections and filters, and looks only at those that each one changes."""
+        places: list[Terms] = []  # from the last to be evaluated to the first
+        readers: dict[int, set[int]] = defaultdict(set)
+
+        def put(place: int, parts: Terms) -> None:
+            places[place : place + 1] = [parts]
+            for column in e.references_of(parts):
+                readers[column].add(place)
+
+        for term in reversed(terms):
+            put(len(places), [term])
+        passed = []
+        while isinstance(plan, p.Filter | p.Project):
+            if isinstance(plan, p.Filter):
+                if not plan.condition.deterministic:
+                    break
+                put(len(places), _terms_of(plan.condition))
+            else:
+                if (sources := _sources(plan)) is None:
+                    break
+                changed = {place for column in sources for place in readers.get(column, ())}
+                if not all(_can_restate(term, sources, plan) for place in changed for term in places[place]):
+                    break
+                for place in changed:
+                    put(place, self._restated(places[place], sources))
+                passed.append(plan)
+            plan = plan.child
+        result = yield from self._step(plan, [term for parts in reversed(places) for term in parts], above)
+        for projection in reversed(passed):
+            result = projection.with_children([result])
+        return result
+
+    def _step(self, plan: p.LogicalPlan, terms: Terms, above: Terms) -> Descent[p.LogicalPlan]:
         stay = terms
         match plan:
             case p.Filter():
@@ -75,6 +116,7 @@ class _Pushdown:
             case p.Scan():
                 terms = _distinct(terms)
                 hints = [term for term in terms if term.references and (term is terms[0] or not term.can_fail)]
+                hints = [term for term in hints if not term.kinds & PythonCall.kind]
                 return filtered(plan.replace(filters=(*plan.filters, *hints)), terms)
             case p.Union():
                 inputs = []
@@ -202,6 +244,8 @@ def _sources(plan: p.LogicalPlan) -> Mapping[int, e.Expression] | None:
         case p.Project() | p.Sort() | p.Repartition() | p.Aggregate(keys=(_, *_)) | p.Expand() if (
             not properties.all_deterministic(plan.expressions)
         ):
+            return None
+        case PythonGenerate():  # what it gives may depend on the rows before
             return None
         case p.Project():
             return properties.definitions(plan.columns)

@@ -17,7 +17,6 @@ from sqlglot.dialects.spark import Spark
 
 from sparksql.catalyst.expressions import Expression
 from sparksql.catalyst.parser.cursor import Cursor, too_complex
-from sparksql.catalyst.parser.lexer import QUOTED
 from sparksql.catalyst.parser.outline import Extent, Outline, read_outline
 from sparksql.catalyst.parser.queries import QueryConverter
 from sparksql.catalyst.plans import LogicalPlan
@@ -36,7 +35,6 @@ _MISSING_SETTINGS = {
     "spark.sql.legacy.interval.enabled": "INTERVAL",
     "spark.sql.legacy.parser.havingWithoutGroupByAsWhere": "HAVING",
     "spark.sql.legacy.setopsPrecedence.enabled": "INTERSECT",
-    "spark.sql.parser.quotedRegexColumnNames": QUOTED,
 }
 
 

@@ -11,6 +11,7 @@ from sparksql.sql.dataframe.reshaping import ReshapingMethods
 from sparksql.sql.dataframe.rows import RowMethods
 from sparksql.sql.dataframe.statistics import DataFrameStatFunctions, StatisticsMethods
 from sparksql.sql.dataframe.to_rdd import RddMethods
+from sparksql.sql.pandas.map_ops import PythonMethods
 
 __all__ = ["DataFrame", "DataFrameNaFunctions", "DataFrameStatFunctions"]
 
@@ -24,6 +25,7 @@ class DataFrame(
     MissingValueMethods,
     KeepingMethods,
     RddMethods,
+    PythonMethods,
     StatisticsMethods,
     ObservingMethods,
     DisplayMethods,

@@ -6,7 +6,6 @@ import copy
 import itertools
 import re
 import sys
-import urllib.parse
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
@@ -162,10 +161,18 @@ class Frame:
     def inputFiles(self) -> list[str]:
         """The URI of each file under the paths that the query reads."""
         from sparksql.sources.files import FileSource
+        from sparksql.sources.hidden import uri_of
 
         sources = [relation for relation in relations_in(self._plan) if isinstance(relation, FileSource)]
         paths = [file.entry.path for source in sources for file in source.select_files(Scan.of(source)).files]
-        return [f"file://{urllib.parse.quote(path, safe='/=')}" for path in dict.fromkeys(paths)]
+        return list(map(uri_of, dict.fromkeys(paths)))
+
+    def metadataColumn(self, colName: str) -> Column:
+        """The hidden column `_metadata` of the files that it reads, even if a stored column has that name."""
+        from sparksql.catalyst.analysis.metadata import metadata_of_frame
+
+        expect("colName", colName, str)
+        return Column(metadata_of_frame(self._plan, colName))
 
     def sameSemantics(self, other: Frame) -> bool:
         """Whether the two plans differ in nothing but names."""
@@ -195,11 +202,6 @@ class Frame:
         expect("colName", colName, str)
         if match := _PATTERN.fullmatch(colName):
             return Column(Star(parse_name(match[1]) if match[1] else (), pattern=match[2]))
-        return self._column(colName)
-
-    def metadataColumn(self, colName: str) -> Column:
-        """A column that the source offers beside its own, such as the `_metadata` of files."""
-        expect("colName", colName, str)
         return self._column(colName)
 
     def _item(self, name: str) -> Column:

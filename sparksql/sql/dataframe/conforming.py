@@ -10,6 +10,8 @@ from sparksql.errors import error
 from sparksql.sql.column import Column, call
 from sparksql.sql.functions.lambdas import lambda_from
 
+_Nulls = tuple[bool, bool]  # whether a value is nullable, and whether it may be
+
 
 def _is_assignable(source: t.DataType, target: t.DataType) -> bool:
     if target == t.STRING and isinstance(source, t.AtomicType):
@@ -37,28 +39,31 @@ class Conformer:
                 proposal = nearest([field.name], [(own.name,) for own, _ in given])
                 raise error("UNRESOLVED_COLUMN.WITH_SUGGESTION", objectName=quoted(name), proposal=proposal)
             own, value = found[0] if found else (t.StructField("", t.NULL), call("coalesce", None))
-            values.append(self._value(value, own.dataType, field.dataType, name, own.nullable > field.nullable))
+            values.append(self._value(value, own.dataType, field.dataType, name, (own.nullable, field.nullable)))
         return values
 
     def _value(
-        self, value: Column, source: t.DataType, target: t.DataType, path: tuple[str, ...], has_stray_nulls: bool
+        self, value: Column, source: t.DataType, target: t.DataType, path: tuple[str, ...], nulls: _Nulls
     ) -> Column:
-        if has_stray_nulls:
+        is_nullable, may_be_null = nulls
+        if is_nullable and not may_be_null:
             raise error("NULLABLE_COLUMN_OR_FIELD", name=quoted(path))
         if source == target:
             return value
         if isinstance(source, t.StructType) and isinstance(target, t.StructType):
             fields = self.fields([(field, value[field.name]) for field in source], target, path)
             struct = call("named_struct", *[part for pair in zip(target.names, fields) for part in pair])
-            return call("when", value.isNotNull(), struct)
+            return call("when", value.isNotNull(), struct) if is_nullable else struct
         if isinstance(source, t.ArrayType) and isinstance(target, t.ArrayType):
-            stray = source.containsNull > target.containsNull
-            return self._elements(value, source.elementType, target.elementType, (*path, "element"), stray)
+            nulls = source.containsNull, target.containsNull
+            return self._elements(value, source.elementType, target.elementType, (*path, "element"), nulls)
         if isinstance(source, t.MapType) and isinstance(target, t.MapType):
-            stray = source.valueContainsNull > target.valueContainsNull
-            keys = self._elements(call("map_keys", value), source.keyType, target.keyType, (*path, "key"), False)
+            nulls = source.valueContainsNull, target.valueContainsNull
+            keys = self._elements(
+                call("map_keys", value), source.keyType, target.keyType, (*path, "key"), (False, False)
+            )
             held = self._elements(
-                call("map_values", value), source.valueType, target.valueType, (*path, "value"), stray
+                call("map_values", value), source.valueType, target.valueType, (*path, "value"), nulls
             )
             return call("map_from_arrays", keys, held)
         if not _is_assignable(source, target):
@@ -66,7 +71,7 @@ class Conformer:
         return value.cast(target)
 
     def _elements(
-        self, array: Column, source: t.DataType, target: t.DataType, path: tuple[str, ...], has_stray_nulls: bool
+        self, array: Column, source: t.DataType, target: t.DataType, path: tuple[str, ...], nulls: _Nulls
     ) -> Column:
-        change = lambda_from(lambda element: self._value(element, source, target, path, has_stray_nulls))
+        change = lambda_from(lambda element: self._value(element, source, target, path, nulls))
         return call("transform", array, Column(change))

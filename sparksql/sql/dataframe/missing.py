@@ -30,10 +30,13 @@ def _is_present(column: Column, data_type: t.DataType) -> Column:
     return column.isNotNull() & ~column.isNaN() if isinstance(data_type, t.FLOATING_TYPES) else column.isNotNull()
 
 
-def _filled(value: Any, column: Column, data_type: t.DataType) -> Column:
+def _filled(value: Any, as_double: bool, column: Column, data_type: t.DataType) -> Column:
     if isinstance(data_type, t.FLOATING_TYPES):
         column = call("when", ~column.isNaN(), column)
-    return call("coalesce", column, Column(value_of(value)).cast(data_type))
+    filler = Column(value_of(value)).cast(data_type)
+    if as_double and isinstance(data_type, t.IntegralType | t.DecimalType):
+        filler = call("when", True, filler)  # Spark casts a DOUBLE there, which leaves the column nullable
+    return call("coalesce", column, filler)
 
 
 class MissingValueMethods(Frame):
@@ -64,13 +67,15 @@ class MissingValueMethods(Frame):
         """Fills the columns of the value's kind, or those that a dict gives values for."""
         if not isinstance(value, dict):
             columns = self._chosen(subset, _family(value))
-            return self._changed(dict.fromkeys(columns, functools.partial(_filled, value)))
+            return self._changed(dict.fromkeys(columns, functools.partial(_filled, value, True)))
         changes: dict[Attribute, Callable[[Column, t.DataType], Column]] = {}
         for name, filler in value.items():
             _family(filler)
             if not isinstance(self._column(name)._expression, FrameColumn):
                 raise unsupported(f"filling `{name}`, which is not a whole column")
-            changes |= dict.fromkeys(self._chosen(name, t.DataType), functools.partial(_filled, filler))
+            changes |= dict.fromkeys(
+                self._chosen(name, t.DataType), functools.partial(_filled, filler, isinstance(filler, float))
+            )
         return self._changed(changes)
 
     def replace(self, to_replace: Any, value: Any = Missing.NO_VALUE, subset: Subset = None) -> Self:
