@@ -33,6 +33,19 @@ SAMPLE_BYTES = 1 << 16
 _USUAL_COMPRESSION = 4
 
 
+def block_bytes(limit: int | None) -> int:
+    """Less is read at a time for a query that wants few rows."""
+    return BLOCK_BYTES if limit is None else min(BLOCK_BYTES, max(SAMPLE_BYTES, limit * 256))
+
+
+@contextlib.contextmanager
+def opened(entry: Entry) -> Iterator[InputFile]:
+    with InputFile(entry.path) as file, file.reading():
+        if file.version.size < entry.size:
+            raise OSError("it has become shorter since it was listed")
+        yield file
+
+
 class BlockReader(PieceReader):
     """With `is_whole`, each file is one block. With `one_task`, its blocks all go to one parser."""
 
@@ -45,15 +58,13 @@ class BlockReader(PieceReader):
         one_task: bool = False,
     ) -> None:
         self.layout, self._parse, self._is_whole, self._one_task = layout, parse, is_whole, one_task
-        self._block_bytes = BLOCK_BYTES if limit is None else min(BLOCK_BYTES, max(SAMPLE_BYTES, limit * 256))
+        self._block_bytes = block_bytes(limit)
 
     def is_splittable(self, file: Entry) -> bool:
         return not (self._is_whole or self._one_task) and self.layout.can_split(file.path)
 
     def blocks(self, piece: Piece, task: TaskContext | None = None) -> Iterator[Block]:
-        with InputFile(piece.file.path) as file, file.reading():
-            if file.version.size < piece.file.size:
-                raise OSError("it has become shorter since it was listed")
+        with opened(piece.file) as file:
             if self._is_whole:
                 yield self.layout.whole(file)
                 return

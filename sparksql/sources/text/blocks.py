@@ -13,9 +13,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sparksql.columnar.arrays import from_numpy
 from sparksql.columnar.values import Numbers, numbers
 from sparksql.errors import PySparkException, error
+from sparksql.functions.families.records.bytes import pieces_of
 from sparksql.settings import files as file_settings
 from sparksql.sources.options import Options
 from sparksql.sources.text.compression import content, is_compressed, raw_chunks
@@ -48,14 +48,6 @@ def line_separator_of(options: Options) -> str | None:
 def one_string(data: bytes) -> pa.Array:
     """An array of one value. The bytes are not copied."""
     return pa.Array.from_buffers(pa.string(), 1, [None, pa.py_buffer(np.int32([0, len(data)])), pa.py_buffer(data)])
-
-
-def pieces_of(data: bytes, starts: Numbers, stops: Numbers) -> pa.Array:
-    """Strings from ranges of the bytes, which are in order and do not overlap."""
-    edges = np.zeros(2 * len(starts) + 1, np.int32)
-    edges[1::2], edges[2::2] = starts, stops
-    with_gaps = pa.Array.from_buffers(pa.string(), len(edges) - 1, [None, pa.py_buffer(edges), pa.py_buffer(data)])
-    return with_gaps.take(from_numpy(np.arange(1, len(edges), 2, np.int32)))
 
 
 class Block(NamedTuple):

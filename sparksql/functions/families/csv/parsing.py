@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -13,20 +10,16 @@ from sparksql.catalyst.expressions import Expression, Literal
 from sparksql.catalyst.function import CallSite
 from sparksql.columnar.values import (
     from_internal_values,
-    internal_values,
-    is_true,
-    is_valid,
     numbers,
-    only_where,
-    scalar_of,
 )
 from sparksql.errors import error
 from sparksql.functions.entries import primitive, rewrite
-from sparksql.functions.families.casts.spellings import read_decimal
-from sparksql.functions.families.collections.lists import Lists
 from sparksql.functions.families.csv.dialect import FIXED_OPTIONS, Dialect
+from sparksql.functions.families.csv.inference import Guess, Guesser
+from sparksql.functions.families.csv.syntax import Syntax
+from sparksql.functions.families.csv.tokens import Records, tokenize_strings
+from sparksql.functions.families.csv.values import read_column
 from sparksql.functions.families.datetimes.construction import default_timestamp
-from sparksql.functions.families.records.inference import decimal_type
 from sparksql.functions.families.records.options import (
     OPTIONS,
     FormatOptions,
@@ -38,39 +31,25 @@ from sparksql.functions.families.records.options import (
 )
 from sparksql.functions.families.records.values import (
     finished_records,
-    read_values,
-    reads_as_date,
     without_corrupt_column,
 )
 from sparksql.functions.signature import ANY, TEXT
-from sparksql.functions.vectors import pick
 
-_NON_NUMBERS = (("nanValue", "NaN", math.nan), ("positiveInf", "Inf", math.inf), ("negativeInf", "-Inf", -math.inf))
-
-
-def _fields(records: pa.Array, options: FormatOptions) -> Lists:
-    dialect = Dialect(options, writing=False)
-    fields = Lists.of(dialect.split(records))
-    absent = [is_true(pc.equal(fields.elements, scalar_of(text, t.STRING))) for text in {"", dialect.null}]
-    return Lists(fields.offsets, only_where(fields.elements, ~np.logical_or.reduce(absent)))
+_FIXED_OPTIONS = FIXED_OPTIONS | {"comment": None, "lineSep": None}
 
 
-def _values(texts: pa.Array, data_type: t.DataType, options: FormatOptions) -> pa.Array:
-    values = read_values(texts, data_type, options)
-    for name, default, value in _NON_NUMBERS if isinstance(data_type, t.FLOATING_TYPES) else ():
-        is_word = pc.equal(texts, scalar_of(options.text(name, default), t.STRING))
-        values = pc.if_else(is_word, scalar_of(value, data_type), values)
-    return values
+def _records(texts: pa.Array, options: FormatOptions) -> Records:
+    return tokenize_strings(Syntax(Dialect(options, writing=False)), texts)
 
 
 @primitive("from_csv", fails=True)
 def parsed_csv(col: pa.Array, *, options: FormatOptions, data_type: t.StructType) -> pa.Array:
-    own_type, texts = without_corrupt_column(data_type, options), _fields(col, options)
-    malformed, fields = (texts.lengths != len(own_type)) & (numbers(pc.binary_length(col)) > 0), []
+    own_type, records = without_corrupt_column(data_type, options), _records(col, options)
+    malformed, fields = (records.counts != len(own_type)) & (numbers(pc.binary_length(col)) > 0), []
     for place, field in enumerate(own_type.fields):
-        column = pick(texts.elements, texts.offsets[:-1] + place, texts.lengths > place)
-        fields.append(_values(column, field.dataType, options))
-        malformed |= is_valid(column) & ~is_valid(fields[-1])
+        values, is_bad = read_column(records, place, field.dataType, options)
+        fields.append(values)
+        malformed |= is_bad
     return finished_records(col, fields, malformed, data_type, options)
 
 
@@ -82,7 +61,7 @@ def parsed_csv(col: pa.Array, *, options: FormatOptions, data_type: t.StructType
 )
 def from_csv(site: CallSite, col: Expression, schema: Expression, given: Expression | None = None) -> Expression:
     """Reads one CSV record as a struct. What does not fit is NULL, unless `mode` is FAILFAST."""
-    data_type, options = schema_of(schema, site), options_of(given, site, FIXED_OPTIONS)
+    data_type, options = schema_of(schema, site), options_of(given, site, _FIXED_OPTIONS)
     if not isinstance(data_type, t.StructType):
         raise error("INVALID_SCHEMA.NON_STRUCT_TYPE", at=site.origin, type=data_type.sql)
     for field in data_type.fields:
@@ -90,20 +69,6 @@ def from_csv(site: CallSite, col: Expression, schema: Expression, given: Express
             raise error("UNSUPPORTED_DATATYPE", at=site.origin, type=f"{field.dataType.sql} in CSV")
     check_reading("from_csv", data_type, options, site)
     return parsed_csv.call(site, [col], data_type, options=options)
-
-
-def _type_of(text: str | None, options: FormatOptions, timestamp: t.DataType) -> t.DataType:
-    if text is None:
-        return t.STRING
-    texts, number = from_internal_values([text], t.STRING), read_decimal(text)
-    kinds: list[t.DataType] = [t.INT, t.LONG]
-    if number is not None and number.as_tuple().exponent == 0:
-        kinds.append(decimal_type(number))
-    kinds.append(t.DOUBLE)
-    if reads_as_date(text, options):
-        kinds.append(t.DATE)
-    kinds += [timestamp, t.TIMESTAMP, t.BOOLEAN]
-    return next((kind for kind in kinds if not _values(texts, kind, options).null_count), t.STRING)
 
 
 @rewrite(
@@ -114,8 +79,8 @@ def _type_of(text: str | None, options: FormatOptions, timestamp: t.DataType) ->
 )
 def schema_of_csv(site: CallSite, sample: Expression, given: Expression | None = None) -> Expression:
     """The type of a constant CSV record, as text that `from_csv` takes."""
-    options = options_of(given, site, FIXED_OPTIONS)
+    options = options_of(given, site, _FIXED_OPTIONS)
     record = from_internal_values([sample_of("schema_of_csv", sample, site)], t.STRING)
-    texts = internal_values(_fields(record, options).elements, t.STRING)
-    kinds = [_type_of(text, options, default_timestamp(site)) for text in texts]
+    texts, guesser = _records(record, options).record(0), Guesser(options, default_timestamp(site))
+    kinds = [guesser.of_texts(texts.slice(place, 1), Guess()).settled(options) for place in range(len(texts))]
     return Literal(schema_text(t.StructType([t.StructField(f"_c{n}", kind) for n, kind in enumerate(kinds)])), t.STRING)

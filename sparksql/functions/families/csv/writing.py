@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Iterable, Sequence
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Expression
 from sparksql.catalyst.function import CallSite
-from sparksql.columnar.values import is_true, is_valid, list_parts, only_where, scalar_of
+from sparksql.columnar.values import Mask, is_true, is_valid, list_parts, numbers, only_where, scalar_of
 from sparksql.errors import error
 from sparksql.functions.entries import primitive, rewrite
 from sparksql.functions.families.casts.per_value import patched
 from sparksql.functions.families.casts.to_text import concatenated
 from sparksql.functions.families.collections.lists import Lists, counting
 from sparksql.functions.families.csv.dialect import FIXED_OPTIONS, Dialect
+from sparksql.functions.families.records.bytes import bytes_of, has_any_byte
 from sparksql.functions.families.records.options import OPTIONS, FormatOptions, options_of
-from sparksql.functions.families.records.values import or_else, write_values
+from sparksql.functions.families.records.values import has_pattern, or_else, write_values
 from sparksql.functions.signature import ANY
 
 
@@ -45,32 +48,56 @@ def _texts(array: pa.Array, data_type: t.DataType, options: FormatOptions) -> pa
 
 
 def _quoted(dialect: Dialect, texts: pa.Array) -> pa.Array:
-    for character in dict.fromkeys((dialect.escape, dialect.quote)):
-        texts = pc.replace_substring(texts, character, dialect.escape + character)
+    for character, escape in {dialect.escape: dialect.second_escape, dialect.quote: dialect.escape}.items():
+        if (bytes_of(texts)[1] == character.encode()[0]).any():
+            texts = pc.replace_substring(texts, character, escape + character)
     return concatenated(dialect.quote, texts, dialect.quote)
 
 
-def _field(texts: pa.Array, is_first: bool, dialect: Dialect, options: FormatOptions) -> pa.Array:
-    texts = dialect.trimmed(texts)
-    empty = is_true(pc.equal(texts, scalar_of("", t.STRING)))
+def _holding(texts: pa.Array, marks: Iterable[str]) -> Mask:
+    """The rows that hold one of the marks."""
+    found, data = np.zeros(len(texts), np.bool_), bytes_of(texts)[1].tobytes()
+    for mark in marks:
+        if mark.encode() in data:
+            found |= (
+                has_any_byte(texts, mark.encode())
+                if len(mark.encode()) == 1
+                else is_true(pc.match_substring(texts, mark))
+            )
+    return found
+
+
+def _field(texts: pa.Array, is_free_text: bool, is_first: bool, dialect: Dialect, options: FormatOptions) -> pa.Array:
+    is_empty = np.zeros(len(texts), np.bool_)
+    if is_free_text:
+        texts = dialect.trimmed(texts)
+        is_empty = (numbers(pc.binary_length(texts)) == 0) & is_valid(texts)
     texts = or_else(texts, dialect.null)
-    marks = [dialect.separator, "\n", "\r", *[dialect.quote] * options.flag("escapeQuotes", True)]
-    tests = [pc.match_substring(texts, mark) for mark in marks]
-    tests += [pc.starts_with(texts, mark) for mark in dialect.quote + "#" * is_first]
-    needs_quotes = is_true(functools.reduce(pc.or_, tests)) | options.flag("quoteAll")
-    written = patched(texts, needs_quotes & (dialect.quote != "\0"), texts, functools.partial(_quoted, dialect))
-    return or_else(only_where(written, ~empty), dialect.empty)
+    if dialect.quote != "\0":
+        marks = [dialect.separator, "\n", "\r", options.text("lineSep", "\n")]
+        marks += [dialect.quote] * options.flag("escapeQuotes", True)
+        needs_quotes = _holding(texts, dict.fromkeys(marks)) | options.flag("quoteAll")
+        for mark in dialect.quote * (dialect.quote not in marks) + dialect.comment * is_first:
+            needs_quotes |= is_true(pc.starts_with(texts, mark))
+        texts = patched(texts, needs_quotes, texts, functools.partial(_quoted, dialect))
+    return or_else(only_where(texts, ~is_empty), dialect.empty)
+
+
+def csv_lines(columns: Sequence[pa.Array], schema: t.StructType, options: FormatOptions) -> pa.Array:
+    """From one or more plain columns. A line that would be empty is NULL."""
+    dialect, fields = Dialect(options, writing=True), []
+    for place, (column, field) in enumerate(zip(columns, schema.fields)):
+        is_free_text = not isinstance(field.dataType, t.NumericType) and (
+            field.dataType != t.DATE or has_pattern(t.DATE, options)
+        )
+        fields.append(_field(_texts(column, field.dataType, options), is_free_text, not place, dialect, options))
+    lines = pc.binary_join_element_wise(*fields, scalar_of(dialect.separator, t.STRING))
+    return only_where(lines, numbers(pc.binary_length(lines)) > 0)
 
 
 @primitive("to_csv", gives_null=True, fails=True)
 def csv_text(col: pa.Array, *, source: t.StructType, options: FormatOptions) -> pa.Array:
-    dialect = Dialect(options, writing=True)
-    fields = [
-        _field(_texts(part, field.dataType, options), not place, dialect, options)
-        for place, (part, field) in enumerate(zip(col.flatten(), source.fields))
-    ]
-    lines = pc.binary_join(Lists.across(fields, len(col), pa.string()).array(), scalar_of(dialect.separator, t.STRING))
-    return only_where(lines, is_true(pc.not_equal(lines, scalar_of("", t.STRING))))
+    return csv_lines(col.flatten(), source, options) if source.fields else pa.nulls(len(col), pa.string())
 
 
 @rewrite(

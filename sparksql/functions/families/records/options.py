@@ -28,6 +28,7 @@ class FormatOptions:
     given: tuple[tuple[str, str], ...]
     session_zone: str
     binary_style: str = language.BINARY_STYLE.default_text
+    is_careful: bool = False  # whether to refuse what Spark would silently change
 
     def get(self, name: str) -> str | None:
         return dict(self.given).get(name.lower())
@@ -65,10 +66,14 @@ def options_of(given: Expression | None, site: CallSite, fixed: Mapping[str, str
             raise error("INVALID_OPTIONS.NON_STRING_TYPE", at=site.origin, type=given.data_type.sql)
     named = tuple((name.lower(), value) for name, value in pairs if value is not None)
     options = FormatOptions(named, site.zone, site.settings[language.BINARY_STYLE])
+    check_supported(options, fixed, site)
+    return options
+
+
+def check_supported(options: FormatOptions, fixed: Mapping[str, str | None], site: CallSite | None = None) -> None:
     for name, supported in {"locale": "en-us", "enableDateTimeParsingFallback": None, **fixed}.items():
         if (value := options.get(name)) is not None and value.lower() != supported:
-            raise unsupported(f"the value '{value}' of the option {name}", site.origin)
-    return options
+            raise unsupported(f"the value '{value}' of the option {name}", site.origin if site else None)
 
 
 def check_reading(function: str, data_type: t.DataType, options: FormatOptions, site: CallSite) -> None:

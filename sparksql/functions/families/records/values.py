@@ -26,6 +26,7 @@ from sparksql.functions.families.casts import cast_array
 from sparksql.functions.families.casts.binary_styles import BINARY_STYLES
 from sparksql.functions.families.datetimes.parsing import parse_timestamps
 from sparksql.functions.families.datetimes.printing import print_timestamps
+from sparksql.functions.families.records.bytes import bytes_of
 from sparksql.functions.families.records.options import FormatOptions
 from sparksql.functions.vectors import integers, per_row
 
@@ -44,10 +45,29 @@ def matches(texts: pa.Array, pattern: str) -> Mask:
     return is_true(pc.match_substring_regex(texts, pattern))
 
 
+def has_pattern(data_type: t.DataType, options: FormatOptions) -> bool:
+    return data_type in _PATTERNS and options.get(_PATTERNS[data_type][0]) is not None
+
+
+def _read_plainly(texts: pa.Array, data_type: t.DataType) -> pa.Array | None:
+    """Arrow reads digits, signs, points and exponents as Spark does. None if there is anything else."""
+    data = bytes_of(texts)[1]
+    is_plain = data - ord("-") <= ord("9") - ord("-")
+    if isinstance(data_type, t.FLOATING_TYPES):
+        is_plain |= (data | 32 == ord("e")) | (data == ord("+"))
+    try:
+        return texts.cast(arrow_type(data_type)) if is_plain.all() else None
+    except pa.ArrowInvalid:
+        return None
+
+
 def read_values(texts: pa.Array, data_type: t.DataType, options: FormatOptions) -> pa.Array:
     """NULL where a text is not a value of the type. Numbers are read more strictly than by a cast."""
     if data_type == t.NULL:
         return pa.nulls(len(texts))
+    is_binary_number = isinstance(data_type, (t.IntegralType, *t.FLOATING_TYPES))
+    if is_binary_number and (values := _read_plainly(texts, data_type)) is not None:
+        return values
     if isinstance(data_type, t.DatetimeType) and (pattern := options.get(_PATTERNS[data_type][0])) is not None:
         return _read_moments(texts, pattern, data_type, options.zone)
     if data_type == t.TIMESTAMP_NTZ:
@@ -76,7 +96,8 @@ def _read_moments(texts: pa.Array, pattern: str, data_type: t.DataType, zone: st
 def write_values(array: pa.Array, data_type: t.DataType, options: FormatOptions) -> pa.Array:
     if data_type == t.BINARY:
         return per_row(BINARY_STYLES[options.binary_style], t.STRING, array)
-    if not isinstance(data_type, t.DatetimeType) or array.null_count == len(array):
+    is_plain_date = data_type == t.DATE and not has_pattern(data_type, options)
+    if is_plain_date or not isinstance(data_type, t.DatetimeType) or array.null_count == len(array):
         return cast_array(array, data_type, t.STRING, Mode.LEGACY, options.zone)
     zone = options.zone if data_type == t.TIMESTAMP else "UTC"
     micros = integers(cast_array(array, data_type, t.TIMESTAMP, Mode.LEGACY, zone))
