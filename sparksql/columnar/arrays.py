@@ -36,6 +36,8 @@ _ATOMIC_TYPES: dict[type[t.DataType], pa.DataType] = {
     t.CharType: pa.string(),
     t.VarcharType: pa.string(),
     t.TimeType: pa.time64("ns"),
+    # PySpark knows a variant in Arrow by this mark.
+    t.VariantType: pa.struct([("value", pa.binary()), pa.field("metadata", pa.binary(), metadata={"variant": "true"})]),
     t.BinaryType: pa.binary(),
     t.DateType: pa.date32(),
     t.TimestampType: pa.timestamp("us", "UTC"),

@@ -63,6 +63,8 @@ def spark_type(foreign: pa.DataType) -> t.DataType:
     if isinstance(foreign, _LIST_TYPES):
         return t.ArrayType(spark_type(foreign.value_type), foreign.value_field.nullable)
     if pa.types.is_struct(foreign):
+        if sorted(foreign.names) == ["metadata", "value"] and b"variant" in (foreign["metadata"].metadata or ()):
+            return t.VARIANT
         return t.StructType([t.StructField(field.name, spark_type(field.type), field.nullable) for field in foreign])
     raise error("UNSUPPORTED_ARROWTYPE", type=foreign)
 

@@ -71,3 +71,9 @@ LEGACY_INTERVALS = Setting(
     "false",
     "Interval literals, and differences of dates and timestamps, have the type INTERVAL without units.",
 )
+DICTS_AS_STRUCTS = Setting(
+    "spark.sql.pyspark.inferNestedDictAsStruct.enabled",
+    BOOLEAN,
+    "false",
+    "`createDataFrame` takes a dict inside a row for a struct, not a map.",
+)

@@ -1,5 +1,7 @@
 """The data types, and `Row`."""
 
+import json
+
 from sparksql.catalyst.types import (
     ArrayType,
     AtomicType,
@@ -32,7 +34,9 @@ from sparksql.catalyst.types import (
     VarcharType,
     VariantType,
     YearMonthIntervalType,
+    from_json_value,
 )
+from sparksql.sql.conversion.variant import VariantVal
 from sparksql.sql.row import Row
 
 __all__ = [
@@ -67,5 +71,15 @@ __all__ = [
     "UserDefinedType",
     "VarcharType",
     "VariantType",
+    "VariantVal",
     "YearMonthIntervalType",
 ]
+
+
+# Private in PySpark, but widely used.
+def _parse_datatype_string(s: str) -> DataType:
+    return DataType.fromDDL(s)
+
+
+def _parse_datatype_json_string(json_string: str) -> DataType:
+    return from_json_value(json.loads(json_string))

@@ -85,8 +85,6 @@ NEVER_TABLE_ALIASES = frozenset({*SET_OPERATORS, *JOIN_TYPE_WORDS, "JOIN", "LATE
 
 # Phrases that follow an operand. NAME stands for any identifier.
 _MISSING_SYNTAX = {
-    ": NAME": "paths into semi-structured values",
-    ": [": "paths into semi-structured values",
     "COLLATE NAME": "collations",
     "WITH (": "table options in a query",
     "INSERT INTO": "INSERT statements",

@@ -69,9 +69,7 @@ CONDITIONS = {
         "22023",
         "`{function}` has no unit '{unit}'. Its units run from YEAR to MICROSECOND.",
     ),
-    "DATETIME_OVERFLOW": Condition(
-        e.ArithmeticException, "22008", "The result lies outside the range of its date or time type."
-    ),
+    "DATETIME_OVERFLOW": Condition(e.ArithmeticException, "22008", "The result is out of range for its type."),
     "DATETIME_FIELD_OUT_OF_BOUNDS.WITHOUT_SUGGESTION": Condition(
         e.DateTimeException, "22023", "The calendar has no date or time with the fields {fields}."
     ),

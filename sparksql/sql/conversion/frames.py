@@ -10,30 +10,35 @@ import numpy as np
 import pyarrow as pa
 
 from sparksql.catalyst import types as t
-from sparksql.catalyst.coercion import cast_to
-from sparksql.catalyst.expressions import Attribute
+from sparksql.catalyst.coercion import cast_to, same_structure
+from sparksql.catalyst.expressions import Attribute, Mode
 from sparksql.catalyst.function import CallSite
 from sparksql.columnar.arrays import make_batch, plain
 from sparksql.columnar.types import conform, spark_type
 from sparksql.errors import error
 from sparksql.functions.evaluator import evaluate
+from sparksql.functions.families.datetimes.construction import default_timestamp
 from sparksql.settings import Settings
 from sparksql.sql.conversion.from_python import to_column
 from sparksql.sql.conversion.inference import infer_schema
+from sparksql.sql.conversion.to_python import ColumnReader
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
+def _is_pandas(data: object) -> bool:
+    return (pandas := sys.modules.get("pandas")) is not None and isinstance(data, pandas.DataFrame)
+
+
 def is_columnar(data: object) -> bool:
-    pandas = sys.modules.get("pandas")
-    return isinstance(data, pa.Table | pa.RecordBatch | np.ndarray) or (
-        pandas is not None and isinstance(data, pandas.DataFrame)
-    )
+    return isinstance(data, np.ndarray) or _is_pandas(data) or hasattr(type(data), "__arrow_c_stream__")
 
 
 def from_columnar(data: Any, schema: t.StructType | None, settings: Settings) -> tuple[pa.Table, t.StructType]:
     """A table of plain or encoded columns, and its schema. Columns meet a given schema by position."""
+    if not isinstance(data, pa.Table | np.ndarray) and not _is_pandas(data):
+        data = _read_stream(data)
     fields, sources = _columns_of(data)
     if schema is not None and len(schema) != len(fields):
         raise error("AXIS_LENGTH_MISMATCH", expected=len(schema), actual=len(fields))
@@ -41,9 +46,16 @@ def from_columnar(data: Any, schema: t.StructType | None, settings: Settings) ->
     for position, ((name, nullable), source) in enumerate(zip(fields, sources)):
         field = schema.fields[position] if schema is not None else None
         if not isinstance(source, pa.ChunkedArray):
-            source = pa.chunked_array([_from_series(source, name, field)])
+            if (array := _from_series(source, field)) is None:
+                field, array = _from_objects(source, name, field, settings)
+                columns.append(array)
+                found.append(field)
+                continue
+            source = pa.chunked_array([array])
         own_type = spark_type(source.type)
-        field = field or t.StructField(name, _with_leaves(own_type, t.TIMESTAMP_NTZ, t.TIMESTAMP), nullable)
+        field = field or t.StructField(
+            name, _with_leaves(own_type, t.TIMESTAMP_NTZ, default_timestamp(CallSite(settings))), nullable
+        )
         if source.null_count and not field.nullable:
             raise error("FIELD_NOT_NULLABLE_WITH_NAME", field=field.name)
         columns.append(_converted(source, own_type, field, settings))
@@ -51,9 +63,16 @@ def from_columnar(data: Any, schema: t.StructType | None, settings: Settings) ->
     return pa.Table.from_batches([make_batch(columns, len(data))]), t.StructType(found)
 
 
+def _read_stream(data: Any) -> pa.Table:
+    """A stream of single values, such as a series, is one column."""
+    values = pa.chunked_array(data)
+    if not pa.types.is_struct(values.type):
+        return pa.Table.from_arrays([values], ["value"])
+    batches = [pa.RecordBatch.from_struct_array(chunk) for chunk in values.chunks]
+    return pa.Table.from_batches(batches, pa.schema(list(values.type)))
+
+
 def _columns_of(data: Any) -> tuple[list[tuple[str, bool]], Sequence[Any]]:
-    if isinstance(data, pa.RecordBatch):
-        data = pa.Table.from_batches([data])
     if isinstance(data, pa.Table):
         return [(field.name, field.nullable) for field in data.schema], data.columns
     if not isinstance(data, np.ndarray):
@@ -66,39 +85,45 @@ def _columns_of(data: Any) -> tuple[list[tuple[str, bool]], Sequence[Any]]:
     return [(name, True) for name in names], [pa.chunked_array([pa.array(array.copy())]) for array in arrays]
 
 
-def _from_series(series: pd.Series, name: str, field: t.StructField | None) -> pa.Array:
-    """Python objects that Arrow cannot read, or would read in another shape than asked, go the way of plain rows."""
-    if series.dtype != object or field is None or not isinstance(field.dataType, (*t.NESTED_TYPES, t.DecimalType)):
-        try:
-            array = pa.array(series, from_pandas=True)
-            return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
-        except (pa.ArrowException, OverflowError):
-            pass
+def _from_series(series: pd.Series, field: t.StructField | None) -> pa.Array | None:
+    """None for Python objects that Arrow cannot read, or would read in another shape than asked."""
+    if series.dtype == object and field is not None and isinstance(field.dataType, (*t.NESTED_TYPES, t.DecimalType)):
+        return None
+    try:
+        array = pa.array(series, from_pandas=True)
+    except (pa.ArrowException, OverflowError):
+        return None
+    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+
+
+def _from_objects(
+    series: pd.Series, name: str, field: t.StructField | None, settings: Settings
+) -> tuple[t.StructField, pa.Array]:
+    """The way of plain rows."""
     values = [None if missing else value for value, missing in zip(series.tolist(), series.isna().tolist())]
     values = [value.tolist() if isinstance(value, np.ndarray) else value for value in values]
-    field = field or infer_schema(list(zip(values)), [name]).fields[0]
-    return to_column(values, field.dataType, field.nullable, field.name)
+    field = field or infer_schema(list(zip(values)), [name], settings).fields[0]
+    return field, to_column(values, field.dataType, field.nullable, field.name)
 
 
 def _with_leaves(data_type: t.DataType, old: t.DataType, new: t.DataType) -> t.DataType:
-    if isinstance(data_type, t.ArrayType):
-        return t.ArrayType(_with_leaves(data_type.elementType, old, new), data_type.containsNull)
-    if isinstance(data_type, t.MapType):
-        key, value = _with_leaves(data_type.keyType, old, new), _with_leaves(data_type.valueType, old, new)
-        return t.MapType(key, value, data_type.valueContainsNull)
-    if isinstance(data_type, t.StructType):
-        return t.StructType([t.StructField(f.name, _with_leaves(f.dataType, old, new), f.nullable) for f in data_type])
-    return new if data_type == old else data_type
+    return t.with_leaves(data_type, lambda leaf: new if leaf == old else leaf)
 
 
-def _cast(array: pa.Array, source: t.DataType, target: t.DataType, settings: Settings) -> pa.Array:
+def _cast(
+    array: pa.Array, source: t.DataType, target: t.DataType, settings: Settings, mode: Mode | None = None
+) -> pa.Array:
     column = Attribute("value", source, True, 0)
-    [result] = evaluate([cast_to(column, target, CallSite(settings))], {column.id: array}, len(array))
+    [result] = evaluate([cast_to(column, target, CallSite(settings), mode)], {column.id: array}, len(array))
     return plain(result, target)
 
 
 def _converted(array: pa.ChunkedArray, source: t.DataType, field: t.StructField, settings: Settings) -> pa.Array:
     target = field.dataType
+    if t.holds(target, t.OpaqueType) and same_structure(t.storage_type(source), t.storage_type(target)):
+        return conform(array, target)
+    if source == t.STRING and isinstance(target, t.NumericType):
+        return _cast(conform(array, source), source, target, settings, Mode.ANSI)
     if not _has_the_shape(source, target):
         # Arrow's casts would match fields by position, let NULLs through and spell numbers in their own way.
         return to_column(array.to_pylist(maps_as_pydicts="strict"), target, field.nullable, field.name)
@@ -129,8 +154,12 @@ def to_pandas(table: pa.Table, schema: t.StructType, settings: Settings) -> pd.D
         import pandas as pd
     except ImportError:
         raise error("PACKAGE_NOT_INSTALLED", method="toPandas", package="pandas") from None
-    columns = []
-    for column, field in zip(table.columns, schema):
+    columns, objects = [], {}
+    for position, (column, field) in enumerate(zip(table.columns, schema)):
+        if t.holds(field.dataType, t.OpaqueType) or t.holds(field.dataType, t.TimeType):  # Arrow lacks their classes
+            objects[str(position)] = np.fromiter(ColumnReader().read(column, field.dataType), object, len(column))
+            columns.append(pa.nulls(len(column)))
+            continue
         if any(isinstance(part, t.YearMonthIntervalType) for part in t.parts_of(field.dataType)):
             raise error("NOT_IMPLEMENTED", problem="pandas has no year-month interval. Cast it to STRING or INT.")
         local = _with_leaves(field.dataType, t.TIMESTAMP, t.TIMESTAMP_NTZ)
@@ -141,5 +170,7 @@ def to_pandas(table: pa.Table, schema: t.StructType, settings: Settings) -> pd.D
         return pd.DataFrame(index=range(table.num_rows))
     positions = [str(position) for position in range(len(columns))]  # names may repeat
     frame = pa.Table.from_arrays(columns, names=positions).to_pandas(maps_as_pydicts="strict")
+    for name, values in objects.items():
+        frame[name] = values
     frame.columns = schema.names
     return frame

@@ -9,7 +9,7 @@ import re
 import reprlib
 from collections.abc import Callable, Sequence
 from itertools import chain, repeat
-from operator import is_not
+from operator import attrgetter, is_not
 from types import NoneType
 from typing import Any
 
@@ -23,12 +23,20 @@ from sparksql.columnar.values import from_fields, from_internal_values, from_lis
 from sparksql.errors import PySparkException, error
 from sparksql.sql.arguments import option_text
 from sparksql.sql.conversion.inference import ATOMIC_TYPES, by_position
+from sparksql.sql.conversion.to_python import machine_is_on_utc
+from sparksql.sql.conversion.variant import VariantVal
 
 _EPOCH = datetime.datetime(1970, 1, 1)
 _EPOCH_UTC = _EPOCH.replace(tzinfo=datetime.UTC)
 _EPOCH_DAY = _EPOCH.toordinal()
 _FIRST_SAFE, _LAST_SAFE = datetime.datetime(1, 1, 4), datetime.datetime(9999, 12, 28)
 _MICROSECOND = datetime.timedelta(microseconds=1)
+
+_MANY_VALUES = 100_000  # enough to repay `pa.array` for importing pandas
+_WIDEST: dict[t.DataType, type[t.DataType]] = {
+    **dict.fromkeys((t.BYTE, t.SHORT, t.INT), t.LongType),
+    t.TIMESTAMP_NTZ: t.TimestampType,
+}
 
 _TAKEN_CLASSES: dict[type[t.DataType], tuple[type, ...]] = {
     t.NullType: (),
@@ -41,7 +49,10 @@ _TAKEN_CLASSES: dict[type[t.DataType], tuple[type, ...]] = {
     t.DateType: (datetime.date,),
     **dict.fromkeys((t.TimestampType, t.TimestampNTZType), (datetime.datetime,)),
     t.DayTimeIntervalType: (datetime.timedelta,),
+    t.TimeType: (datetime.time,),
     t.YearMonthIntervalType: (),
+    t.CalendarIntervalType: (),
+    t.VariantType: (VariantVal,),
     t.ArrayType: (list, tuple, array.array),
     t.MapType: (dict,),
 }
@@ -62,6 +73,8 @@ _TO_INTERNAL: dict[type[t.DataType], Callable[[Any], Any]] = {
     t.DateType: lambda day: day.toordinal() - _EPOCH_DAY,
     t.TimestampType: _instant,
     t.TimestampNTZType: lambda moment: (moment.replace(tzinfo=None) - _EPOCH) // _MICROSECOND,
+    t.TimeType: lambda at: (((at.hour * 60 + at.minute) * 60 + at.second) * 1_000_000 + at.microsecond) * 1000,
+    t.VariantType: lambda variant: (bytes(variant.value), bytes(variant.metadata)),
     t.DayTimeIntervalType: lambda span: span // _MICROSECOND,
 }
 
@@ -78,6 +91,8 @@ def to_column(values: Sequence[Any], data_type: t.DataType, nullable: bool, fiel
     classes.discard(NoneType)
     if isinstance(data_type, t.StructType):
         return _structs(values, has_nulls, data_type, field)
+    if isinstance(data_type, t.UserDefinedType):
+        return _serialized(values, data_type, field)
     for cls in classes:
         if not issubclass(cls, _TAKEN_CLASSES[type(data_type)]) or (
             cls is bool and isinstance(data_type, t.NumericType)
@@ -90,6 +105,8 @@ def to_column(values: Sequence[Any], data_type: t.DataType, nullable: bool, fiel
         for extreme in (min(present), max(present)):
             if not _fits(extreme, data_type):
                 raise error("VALUE_OUT_OF_BOUNDS", field=field, type=data_type.sql, value=extreme)
+    if len(values) >= _MANY_VALUES and (quick := _by_arrow(values, classes, data_type)) is not None:
+        return quick
     convert = _TO_INTERNAL.get(type(data_type))
     if isinstance(data_type, t.DecimalType):
         convert = _decimal_rounder(data_type, nullable, field)
@@ -103,6 +120,33 @@ def to_column(values: Sequence[Any], data_type: t.DataType, nullable: bool, fiel
         return from_internal_values(
             [value and re.sub("[\ud800-\udfff]", "\ufffd", value) for value in values], data_type
         )
+
+
+def _by_arrow(values: Sequence[Any], classes: set[type], data_type: t.DataType) -> pa.Array | None:
+    """Arrow's own conversion, where it means the same. None leaves the values to the general way."""
+    if len(classes) != 1 or type(ATOMIC_TYPES.get(next(iter(classes)))) not in (
+        type(data_type),
+        _WIDEST.get(data_type),
+    ):
+        return None
+    is_moment = data_type in (t.TIMESTAMP, t.TIMESTAMP_NTZ)
+    if is_moment and any(map(attrgetter("tzinfo"), filter(None, values))):
+        return None
+    if data_type == t.TIMESTAMP and not machine_is_on_utc():
+        return None
+    try:
+        found = pa.array(values, arrow_type(data_type), from_pandas=False)
+    except (pa.ArrowException, UnicodeEncodeError, TypeError):  # such as a decimal that must be rounded
+        return None
+    return found if isinstance(found, pa.Array) else None
+
+
+def _serialized(values: Sequence[Any], udt: t.UserDefinedType, field: str) -> pa.Array:
+    for value in values:
+        if value is not None and getattr(value, "__UDT__", None) != udt:
+            raise _unacceptable(value, udt, field)
+    stored = [None if value is None else udt.serialize(value) for value in values]
+    return to_column(stored, udt.sqlType(), True, field)
 
 
 def _fits(value: int, data_type: t.IntegralType) -> bool:

@@ -13,8 +13,11 @@ from typing import Any
 
 from sparksql.catalyst import types as t
 from sparksql.errors import error, unsupported
+from sparksql.settings import Settings, language
+from sparksql.sql.conversion.variant import VariantVal
 
 MOST_LEVELS = 100
+_DEFAULTS = Settings()
 
 ATOMIC_TYPES: dict[type, t.DataType] = {
     bool: t.BOOLEAN,
@@ -27,20 +30,22 @@ ATOMIC_TYPES: dict[type, t.DataType] = {
     datetime.date: t.DATE,
     datetime.datetime: t.TIMESTAMP,
     datetime.timedelta: t.DayTimeIntervalType(),
+    datetime.time: t.TIME,
+    VariantVal: t.VARIANT,
 }
 _ELEMENT_TYPES = dict(
     zip("bBhHiIlqfdu", [t.BYTE, *[t.SHORT] * 2, *[t.INT] * 2, *[t.LONG] * 3, t.FLOAT, t.DOUBLE, t.STRING])
 )
 
 
-def infer_schema(rows: Sequence[Any], names: Sequence[str]) -> t.StructType:
+def infer_schema(rows: Sequence[Any], names: Sequence[str], settings: Settings = _DEFAULTS) -> t.StructType:
     """`names` are those that the user gave, for the first columns."""
     if not rows:
         raise error("CANNOT_INFER_EMPTY_SCHEMA")
     for cls, found in _by_class(rows).items():
         if not issubclass(cls, tuple | list | dict) and not hasattr(found[0], "__dict__"):
             raise error("CANNOT_INFER_SCHEMA_FOR_TYPE", type=cls.__name__)
-    schema = _infer_struct(rows, names, "", 0)
+    schema = _infer_struct(rows, names, "", 0, settings)
     if len(names) > len(schema):
         raise error("AXIS_LENGTH_MISMATCH", expected=len(names), actual=len(schema))
     return schema
@@ -53,7 +58,7 @@ def _by_class(values: Sequence[Any]) -> dict[type, Sequence[Any]]:
     return {cls: list(compress(values, map(is_, map(type, values), repeat(cls)))) for cls in classes}
 
 
-def _infer(values: Sequence[Any], field: str, level: int) -> t.DataType:
+def _infer(values: Sequence[Any], field: str, level: int, settings: Settings) -> t.DataType:
     if level > MOST_LEVELS:
         raise unsupported(f"values nested more than {MOST_LEVELS} levels deep")
     classes = [cls for cls in dict.fromkeys(map(type, values)) if cls is not NoneType]
@@ -63,23 +68,33 @@ def _infer(values: Sequence[Any], field: str, level: int) -> t.DataType:
         found = list(dict.fromkeys(ATOMIC_TYPES[cls] for cls in classes))
         if len(found) > 1 and t.STRING not in found:
             raise error("CANNOT_MERGE_TYPE", field=field, one=found[0].sql, other=found[1].sql)
+        if found == [t.TIMESTAMP] and settings[language.TIMESTAMP_TYPE] == "TIMESTAMP_NTZ":
+            return t.TIMESTAMP if any(value and value.tzinfo for value in values) else t.TIMESTAMP_NTZ
         return found[0] if len(found) == 1 else t.STRING
     present = [value for value in values if value is not None]
     shapes = list(dict.fromkeys(_shape(found[0], field) for found in _by_class(present).values()))
     if len(shapes) > 1:
         raise error("CANNOT_MERGE_TYPE", field=field, one=shapes[0], other=shapes[1])
+    if isinstance(shapes[0], t.UserDefinedType):
+        return shapes[0]
+    if shapes[0] == "MAP" and settings[language.DICTS_AS_STRUCTS]:
+        keys = list(dict.fromkeys(chain.from_iterable(present)))
+        rows = [tuple(map(record.get, keys)) for record in present]
+        return _infer_struct(rows, keys, f"{field}.", level + 1, settings)
     if shapes[0] == "MAP":
         keys, items = list(chain.from_iterable(present)), list(chain.from_iterable(map(dict.values, present)))
-        return t.MapType(_infer(keys, field, level + 1), _infer(items, field, level + 1))
+        return t.MapType(_infer(keys, field, level + 1, settings), _infer(items, field, level + 1, settings))
     if shapes[0] == "STRUCT":
-        return _infer_struct(present, (), f"{field}.", level + 1)
+        return _infer_struct(present, (), f"{field}.", level + 1, settings)
     codes = {value.typecode for value in present} if classes == [array.array] else set()
     if len(codes) == 1 and codes <= _ELEMENT_TYPES.keys():
         return t.ArrayType(_ELEMENT_TYPES[codes.pop()], containsNull=False)
-    return t.ArrayType(_infer(list(chain.from_iterable(present)), field, level + 1))
+    return t.ArrayType(_infer(list(chain.from_iterable(present)), field, level + 1, settings))
 
 
-def _shape(value: Any, field: str) -> str:
+def _shape(value: Any, field: str) -> str | t.UserDefinedType:
+    if isinstance(udt := getattr(type(value), "__UDT__", None), t.UserDefinedType):
+        return udt
     if type(value) in ATOMIC_TYPES:
         return ATOMIC_TYPES[type(value)].sql
     if isinstance(value, dict):
@@ -91,7 +106,9 @@ def _shape(value: Any, field: str) -> str:
     raise error("CANNOT_INFER_TYPE_FOR_FIELD", field=field, type=type(value).__name__)
 
 
-def _infer_struct(records: Sequence[Any], names: Sequence[str], prefix: str, level: int) -> t.StructType:
+def _infer_struct(
+    records: Sequence[Any], names: Sequence[str], prefix: str, level: int, settings: Settings
+) -> t.StructType:
     columns: dict[tuple[int, str], Sequence[Any]]
     if all(issubclass(cls, tuple | list) for cls in set(map(type, records))):
         titles = _titles(records[0], names)
@@ -105,7 +122,7 @@ def _infer_struct(records: Sequence[Any], names: Sequence[str], prefix: str, lev
         if not isinstance(title, str):
             raise error("NOT_EXPECTED_TYPE", name="a field's name", expected="str", actual=type(title).__name__)
     return t.StructType(
-        [t.StructField(key, _infer(values, prefix + key, level)) for (_, key), values in columns.items()]
+        [t.StructField(key, _infer(values, prefix + key, level, settings)) for (_, key), values in columns.items()]
     )
 
 

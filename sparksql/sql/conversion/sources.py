@@ -75,7 +75,7 @@ def local_source(data: Any, given: SchemaLike, settings: Settings) -> ArrowSourc
             raise error("AXIS_LENGTH_MISMATCH", expected=len(names), actual=len(schema))
     elif isinstance(data, Iterable):
         rows = list(zip(data) if is_one_column else data)
-        schema = infer_schema(rows, names) if schema is None else schema
+        schema = infer_schema(rows, names, settings) if schema is None else schema
         table = rows_to_table(rows, schema)
     else:
         raise wrong_type("data", "a list of rows, a pandas DataFrame or an Arrow table", data)

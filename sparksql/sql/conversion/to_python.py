@@ -17,6 +17,7 @@ import pyarrow as pa
 from sparksql.catalyst import types as t
 from sparksql.columnar.values import is_valid, list_parts, numbers
 from sparksql.errors import error
+from sparksql.sql.conversion.variant import VariantVal
 from sparksql.sql.row import Row, named_rows
 
 _MANY_ROWS = 10_000
@@ -34,7 +35,9 @@ class ColumnReader:
             return list(chain.from_iterable(self.read(chunk, data_type) for chunk in array.chunks))
         if array.null_count == len(array):
             return [self.null] * len(array)
-        if isinstance(data_type, t.StructType):
+        if isinstance(data_type, t.OpaqueType):
+            values = self.opaque(array, data_type)
+        elif isinstance(data_type, t.StructType):
             fields = [self.read(part, field.dataType) for part, field in zip(array.flatten(), data_type)]
             values = self.structs(data_type.names, zip(*fields) if fields else repeat((), len(array)))
         elif isinstance(data_type, t.ArrayType):
@@ -54,7 +57,17 @@ class ColumnReader:
 
     def reads_nulls(self, data_type: t.DataType) -> bool:
         """Whether `leaves` gives None for a NULL of this type."""
-        return not isinstance(data_type, (*t.NESTED_TYPES, t.DecimalType, t.DatetimeType, t.AnsiIntervalType))
+        return not isinstance(
+            data_type, (*t.NESTED_TYPES, t.DecimalType, t.DatetimeType, t.TimeType, t.AnsiIntervalType)
+        )
+
+    def opaque(self, array: pa.Array, data_type: t.OpaqueType) -> list[Any]:
+        if isinstance(data_type, t.UserDefinedType):
+            stored = ColumnReader().read(array, data_type.sqlType())
+            return [None if datum is None else data_type.deserialize(datum) for datum in stored]
+        if data_type != t.VARIANT:
+            raise error("NOT_IMPLEMENTED", problem="Python has no INTERVAL without units. Cast it to STRING.")
+        return list(map(VariantVal, *[part.to_pylist() for part in array.flatten()]))
 
     def structs(self, names: Sequence[str], rows: Iterable[tuple[Any, ...]]) -> list[Any]:
         return named_rows(names, rows)
@@ -76,6 +89,8 @@ class ColumnReader:
             micros = _integers(array)
             is_extreme = micros.min() == np.iinfo(np.int64).min
             return array.to_pylist() if is_extreme else micros.view("timedelta64[us]").tolist()
+        if isinstance(data_type, t.TimeType):
+            return list(map(datetime.datetime.time, _datetimes(_integers(array) // 1000, is_instant=False)))
         if data_type == t.DATE:
             days = _integers(array)
             _check_years(days, 1)
@@ -120,14 +135,14 @@ def _check_years(values: npt.NDArray[Any], per_day: int) -> None:
         raise error("VALUE_NOT_ALLOWED", name="a collected date", value="so early or late", allowed=allowed)
 
 
-def _machine_is_on_utc() -> bool:
+def machine_is_on_utc() -> bool:
     return time.tzname == ("UTC", "UTC") and time.timezone == 0
 
 
 def _datetimes(micros: npt.NDArray[np.int64], is_instant: bool) -> list[Any]:
     """An instant becomes the wall-clock time of this machine, whatever the session's zone."""
     _check_years(micros, _MICROS_A_DAY)
-    if not is_instant or _machine_is_on_utc():
+    if not is_instant or machine_is_on_utc():
         return micros.view("datetime64[us]").tolist()
     seconds, fractions = np.divmod(micros, 1_000_000)
     moments = list(map(datetime.datetime.fromtimestamp, seconds.tolist()))

@@ -15,6 +15,7 @@ from sparksql.catalyst.function import CallSite
 from sparksql.columnar.arrays import plain
 from sparksql.functions.evaluator import evaluate
 from sparksql.functions.families.casts.binary_styles import BINARY_STYLES
+from sparksql.functions.families.variant.casts import variant_json
 from sparksql.settings import Settings, language
 from sparksql.sql.conversion.to_python import ColumnReader
 
@@ -32,6 +33,15 @@ class _TextReader(ColumnReader):
 
     def __init__(self, settings: Settings) -> None:
         self._site = CallSite(settings)
+
+    def opaque(self, array: pa.Array, data_type: t.OpaqueType) -> list[Any]:
+        if isinstance(data_type, t.UserDefinedType):
+            if data_type.scalaUDT():  # Spark prints the JVM's object, which its Python twin resembles
+                return list(map(str, super().opaque(array, data_type)))
+            return self.read(array, data_type.sqlType())
+        if data_type == t.VARIANT:
+            return super().leaves(variant_json(array, self._site.zone), t.STRING)
+        return self.leaves(array, data_type)
 
     def structs(self, names: Sequence[str], rows: Iterable[tuple[Any, ...]]) -> list[Any]:
         return [f"{{{', '.join(row)}}}" for row in rows]

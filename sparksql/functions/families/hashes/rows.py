@@ -43,8 +43,8 @@ def _words(array: pa.Array, data_type: t.DataType) -> Numbers:
 def _hashed(algorithm: Algorithm, array: pa.Array, data_type: t.DataType, seeds: Numbers) -> Numbers:
     if array.null_count == len(array):
         return seeds
-    if data_type == t.CALENDAR_INTERVAL:  # Spark leaves the days out
-        return _hashed_in_turn(algorithm, array.flatten()[::-2], [t.LONG, t.INT], seeds)
+    if data_type == t.CALENDAR_INTERVAL:
+        return _hashed_in_turn(algorithm, array.flatten()[::-1], [t.LONG, t.INT, t.INT], seeds)
     if isinstance(data_type, t.OpaqueType):
         return _hashed(algorithm, array, data_type.sqlType(), seeds)
     if isinstance(data_type, t.StructType):

@@ -62,9 +62,9 @@ _LAYOUTS = {
     Kind.UUID: "16s",
 }
 # The bytes after the first. A decimal's are its scale and then its digits.
-WIDTHS: dict[int, int] = {
+WIDTHS: dict[Any, int] = {
     **dict.fromkeys((Kind.NULL, Kind.TRUE, Kind.FALSE), 0),
-    **{kind: width for kind, width in INTEGER_WIDTHS.items()},
+    **INTEGER_WIDTHS,
     **{kind: 1 + width for kind, width in zip(DECIMAL_DIGITS, (4, 8, 16))},
     **{kind: struct.calcsize(layout) for kind, layout in _LAYOUTS.items()},
 }

@@ -58,10 +58,12 @@ def read_json(text: str) -> Tree:
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
     after = text[end : end + 1]
-    is_word = tree is None or isinstance(tree, bool)
-    if after.strip(" \t\n\r") and not isinstance(tree, dict | list | str):
-        if not is_word or after.isalnum() or after == "_":
-            raise ValueError("the first value does not end")
+    if tree is None or isinstance(tree, bool):
+        runs_on = after.isalnum() or after == "_"
+    else:
+        runs_on = not isinstance(tree, dict | list | str) and after not in " \t\n\r"
+    if runs_on:
+        raise ValueError("the first value does not end")
     if _SURROGATE.search(text):
         json.dumps(tree, ensure_ascii=False, default=str).encode()  # raises for half a pair
     return tree
@@ -71,19 +73,18 @@ def malformed(text: str, cause: object) -> Exception:
     return error("MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION", record=f"{text[:200]} ({cause})")
 
 
-def write_json(tree: Tree, zone: str, keeps_zeros: bool = False) -> str:
-    """PySpark `keeps_zeros` at the end of a decimal, and Spark drops them."""
+def write_json(tree: Tree, zone: str) -> str:
     if isinstance(tree, str):
         return f'"{tree.translate(_ESCAPES)}"'
     if isinstance(tree, dict):
-        fields = [f'"{key.translate(_ESCAPES)}":{write_json(item, zone, keeps_zeros)}' for key, item in tree.items()]
+        fields = [f'"{key.translate(_ESCAPES)}":{write_json(item, zone)}' for key, item in tree.items()]
         return f"{{{','.join(fields)}}}"
     if isinstance(tree, list):
-        return f"[{','.join([write_json(item, zone, keeps_zeros) for item in tree])}]"
+        return f"[{','.join([write_json(item, zone) for item in tree])}]"
     if tree is None or isinstance(tree, int):
         return "null" if tree is None else str(tree).lower()
     if isinstance(tree, decimal.Decimal):
-        return f"{tree if keeps_zeros else EXACT.normalize(tree):f}"
+        return f"{EXACT.normalize(tree):f}"
     if isinstance(tree, bytes):
         return f'"{base64.b64encode(tree).decode()}"'
     kind, value = tree if isinstance(tree, Tagged) else (Kind.DOUBLE, tree)
