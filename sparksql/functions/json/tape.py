@@ -60,13 +60,13 @@ class Tape:
 
     def __init__(self, data: Numbers, starts: Numbers, ends: Numbers, allowed: Allowed) -> None:
         self.data, self._documents = data, np.empty(len(starts), np.int64)
-        bounds = [np.ascontiguousarray(side, np.int64) for side in (starts, ends)]
+        self.starts, self.ends = (np.ascontiguousarray(side, np.int64) for side in (starts, ends))
         room, key_room = len(data) // 2 + (len(starts) + 64) * layout.WORDS, _FIRST_KEY_ROOM
         while True:
             if room > _MOST_WORDS or key_room > _MOST_KEYS:
                 raise unsupported("JSON text with more than 100 million values or 16 million distinct keys at once")
             self.words, self._keys = room_for(room, np.int32), np.zeros(key_room * (layout.WORDS + 2), np.int32)
-            given = data, len(data), *bounds, len(starts), allowed
+            given = data, len(data), self.starts, self.ends, len(starts), allowed
             status = call(scan_json, *given, self.words, room, self._keys, key_room, self._documents)
             if status >= 0:
                 break

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from sparksql.errors import unsupported
+
+if TYPE_CHECKING:
+    from xml.parsers.expat import XMLParserType
 
 ROOT, ELEMENT, ATTRIBUTE, TEXT, COMMENT, INSTRUCTION = "root", "element", "attribute", "text", "comment", "instruction"
 _DEEPEST = 200
@@ -47,8 +50,21 @@ def _refuse_entities(*_: object) -> NoReturn:
     raise unsupported("XML that declares entities or refers to declarations outside itself")
 
 
-def read_document(text: str, ignores_rest: bool = False) -> Node | None:
-    """The root, or None if the text is malformed. The rest is what follows the outermost element."""
+def new_parser(encoding: str | None = None) -> XMLParserType:
+    from xml.parsers import expat
+
+    parser = expat.ParserCreate(encoding)
+    parser.EntityDeclHandler = parser.SkippedEntityHandler = _refuse_entities
+    return parser
+
+
+def check_depth(depth: int) -> None:
+    if depth > _DEEPEST:
+        raise unsupported(f"XML that is nested more than {_DEEPEST} levels deep")
+
+
+def read_document(text: str) -> Node | None:
+    """The root, or None if the text is malformed."""
     from xml.parsers import expat
 
     places = itertools.count(1)
@@ -65,8 +81,7 @@ def read_document(text: str, ignores_rest: bool = False) -> Node | None:
         return node
 
     def start(name: str, attributes: dict[str, str]) -> None:
-        if len(open_nodes) > _DEEPEST:
-            raise unsupported(f"XML that is nested more than {_DEEPEST} levels deep")
+        check_depth(len(open_nodes))
         open_nodes.append(element := add(ELEMENT, name, None))
         element.attributes = [
             Node(ATTRIBUTE, key, value, element, next(places)) for key, value in sorted(attributes.items())
@@ -76,14 +91,12 @@ def read_document(text: str, ignores_rest: bool = False) -> Node | None:
         end_text()
         open_nodes.pop()
 
-    parser = expat.ParserCreate()
+    parser = new_parser()
     parser.StartElementHandler, parser.EndElementHandler, parser.CharacterDataHandler = start, end, pieces.append
     parser.CommentHandler = lambda comment: add(COMMENT, "", comment)
     parser.ProcessingInstructionHandler = lambda target, data: add(INSTRUCTION, target, data)
-    parser.EntityDeclHandler = parser.SkippedEntityHandler = _refuse_entities
     try:
         parser.Parse(text, True)
     except (expat.ExpatError, UnicodeError):
-        is_whole = len(open_nodes) == 1 and any(node.kind == ELEMENT for node in open_nodes[0].children)
-        return open_nodes[0] if ignores_rest and is_whole else None
+        return None
     return open_nodes[0]

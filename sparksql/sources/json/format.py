@@ -1,0 +1,126 @@
+"""From JSON documents to a schema, and to batches."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from sparksql.catalyst import types as t
+from sparksql.columnar.arrays import BATCH_ROWS
+from sparksql.errors import error
+from sparksql.functions.compiled.json import layout
+from sparksql.functions.compiled.json.layout import Allowed
+from sparksql.functions.families.json.conversions import FIXED_OPTIONS
+from sparksql.functions.families.records.inference import merged, settled
+from sparksql.functions.json.inference import Inference, Path
+from sparksql.functions.json.reading import Reader
+from sparksql.functions.json.tape import Tape, allowed_by
+from sparksql.settings.base import BOOLEAN
+from sparksql.sources.json.documents import Documents
+from sparksql.sources.options import Options
+from sparksql.sources.records import RecordRules
+from sparksql.sources.text.blocks import Block
+
+_BATCH_VALUES = 1 << 23
+
+
+class Findings(NamedTuple):
+    """Of some documents. See `Inference` for the paths."""
+
+    data_type: t.DataType
+    repeated: set[Path]
+    inexact: set[Path]
+
+
+def check_types(schema: t.StructType, format: str = "JSON") -> None:
+    for field in schema:
+        if t.CALENDAR_INTERVAL in t.parts_of(field.dataType):
+            raise error(
+                "UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE", format=format, column=field.name, type=field.dataType.sql
+            )
+
+
+def _kept_exact(data_type: t.DataType, inexact: set[Path], path: Path = ()) -> t.DataType:
+    """With STRING for each DOUBLE that would round an integer."""
+    if isinstance(data_type, t.StructType):
+        return t.StructType(
+            [t.StructField(f.name, _kept_exact(f.dataType, inexact, (*path, f.name))) for f in data_type]
+        )
+    if isinstance(data_type, t.ArrayType):
+        return t.ArrayType(_kept_exact(data_type.elementType, inexact, (*path, None)))
+    return t.STRING if data_type == t.DOUBLE and path in inexact else data_type
+
+
+class JsonFormat:
+    """Tasks get it pickled."""
+
+    def __init__(self, options: Options, schema: t.StructType | None, is_decoded: bool) -> None:
+        """Spark spells a value anew for a STRING column where it reads text that `is_decoded`, and not bytes."""
+        self._rules = rules = RecordRules(options, FIXED_OPTIONS, schema)
+        self.is_whole = options.parsed("multiLine", BOOLEAN, False)
+        self._allowed = allowed_by(rules.options) | Allowed.MANY_VALUES * rules.options.is_careful
+        self._is_verbatim = rules.options.is_careful or not is_decoded
+        check_types(schema or t.StructType())
+        for part in t.parts_of(schema or t.NULL):
+            if isinstance(part, t.MapType) and part.keyType != t.STRING:
+                raise error("INVALID_JSON_SCHEMA_MAP_TYPE", type=part.sql)
+
+    def _documents(self, texts: Block | pa.Array) -> Documents:
+        if isinstance(texts, Block):
+            return Documents.of_block(texts, self.is_whole, self._allowed)
+        return Documents(Tape.of(texts, self._allowed))
+
+    def survey(self, parts: Iterable[Block | pa.Array]) -> Findings:
+        rules, inference = self._rules, Inference(self._rules.options, self._rules.timestamp)
+        found: t.DataType = t.StructType()
+        for documents in map(self._documents, parts):
+            sampled, records = rules.sample(len(documents)), documents.values
+            broken = documents.broken(layout.OBJECTS | layout.NULLS) & sampled
+            if broken.any() and rules.fails:
+                raise documents.fault(int(broken.argmax()))
+            if broken.any() and not rules.drops:
+                found = merged(found, t.StructType([t.StructField(rules.corrupt_column, t.STRING)]))
+            if not (used := sampled & ~broken).all():
+                records = records[used[documents.owners(records)]]
+            found = merged(found, inference.struct_of(records))
+        return Findings(found, inference.repeated, inference.inexact)
+
+    def schema_of(self, findings: list[Findings], options: Options) -> t.StructType:
+        for path in sorted({path for found in findings for path in found.repeated}, key=str):
+            raise error("COLUMN_ALREADY_EXISTS", name=".".join(filter(None, path)))
+        found = functools.reduce(merged, [part.data_type for part in findings], t.StructType())
+        if self._rules.options.is_careful and (inexact := {path for part in findings for path in part.inexact}):
+            found = _kept_exact(found, inexact)
+        schema = settled(found, self._rules.options.flag("dropFieldIfAllNull")) or t.StructType()
+        assert isinstance(schema, t.StructType)
+        for part in t.parts_of(schema):
+            options.check_distinct(part.names if isinstance(part, t.StructType) else ())
+        return schema
+
+    def batches(
+        self, wanted: t.StructType, schema: t.StructType, parts: Iterable[Block | pa.Array]
+    ) -> Iterator[pa.RecordBatch]:
+        rules, parsed = self._rules, self._rules.parsed_fields(wanted, schema)
+        step = min(BATCH_ROWS, max(1, _BATCH_VALUES // len(list(t.parts_of(parsed)))))
+        for documents in map(self._documents, parts):
+            all_records = documents.records()
+            for start in range(0, len(all_records), step):
+                records, reader = (
+                    all_records[start : start + step],
+                    Reader(rules.options, self._is_verbatim, rules.is_strict),
+                )
+                fields, flawed = reader.fields(records, parsed)
+                malformed, corrupt = flawed | ~records.are(layout.OBJECTS), None
+                if malformed.any() and rules.corrupt_column in wanted.names:
+                    # As in Spark, all records of a document get its text if one of them is malformed.
+                    owners = documents.owners(records)
+                    corrupt = documents.texts(owners, np.isin(owners, owners[malformed]))
+                yield rules.batch(wanted, fields, malformed, corrupt)
+                if rules.fails and malformed.any():
+                    if flawed[row := malformed.argmax()]:
+                        raise documents.misfit(min(reader.misfits, key=lambda misfit: misfit.start))
+                    raise documents.fault(int(documents.owners(records)[row]))

@@ -1,0 +1,78 @@
+"""What the options of a reader say of records, above all of malformed ones."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow as pa
+
+from sparksql.catalyst import types as t
+from sparksql.columnar.arrays import from_numpy, make_batch
+from sparksql.columnar.values import Mask
+from sparksql.errors import error, unsupported
+from sparksql.functions.families.records.options import FormatOptions
+from sparksql.settings import files as file_settings
+from sparksql.settings import language
+from sparksql.settings.base import NUMBER
+from sparksql.sources.options import Options
+
+OTHER_MODES = "To read on, set the option mode to PERMISSIVE or DROPMALFORMED"
+
+
+def format_options(options: Options, fixed: Mapping[str, str | None], **defaults: str) -> FormatOptions:
+    """`fixed` has the options of which only one value is supported, or none."""
+    settings = options.settings
+    for name, supported in {"locale": "en-us", "enableDateTimeParsingFallback": None, **fixed}.items():
+        if (value := options.text(name)) is not None and value.lower() != supported:
+            raise unsupported(f"the value '{value}' of the option {name}")
+    given = tuple(({name.lower(): text for name, text in defaults.items()} | options.texts).items())
+    is_careful = not settings[file_settings.SPARK_DEFAULTS]
+    return FormatOptions(given, settings[language.TIME_ZONE], settings[language.BINARY_STYLE], is_careful)
+
+
+class RecordRules:
+    """Tasks get it pickled."""
+
+    def __init__(self, options: Options, fixed: Mapping[str, str | None], schema: t.StructType | None) -> None:
+        column = options.settings.texts.get("spark.sql.columnNameOfCorruptRecord", "_corrupt_record")
+        self.options = format_options(options, fixed, columnNameOfCorruptRecord=column)
+        self.corrupt_column, self.drops = (
+            self.options.corrupt_column,
+            self.options.text("mode", "").upper() == "DROPMALFORMED",
+        )
+        is_asked = options.text("columnNameOfCorruptRecord") if schema is None else self.corrupt_column in schema.names
+        self.is_strict = self.options.is_careful and options.text("mode") is None and not is_asked
+        self.fails = self.is_strict or self.options.fails_fast
+        self.timestamp = (
+            t.TIMESTAMP_NTZ if options.settings[language.TIMESTAMP_TYPE] == "TIMESTAMP_NTZ" else t.TIMESTAMP
+        )
+        self._share = options.parsed("samplingRatio", NUMBER, 1.0)
+        if not self._share > 0:
+            raise error("INVALID_FILE_OPTION", option="samplingRatio", value=self._share, expected="a number above 0")
+        for field in schema or ():
+            if field.name == self.corrupt_column and field.dataType != t.STRING:
+                raise error("INVALID_CORRUPT_RECORD_TYPE", column=field.name, type=field.dataType.sql)
+
+    def sample(self, count: int) -> Mask:
+        """Which of so many records inference looks at. The first is always among them."""
+        if self._share >= 1:
+            return np.ones(count, np.bool_)
+        return (np.random.default_rng(count).random(count) < self._share) | (np.arange(count) == 0)
+
+    def parsed_fields(self, wanted: t.StructType, schema: t.StructType) -> t.StructType:
+        """Only they can make a record malformed. They are all fields if only the corrupt records are wanted."""
+        source = schema if wanted.names == [self.corrupt_column] else wanted
+        return t.StructType([field for field in source if field.name != self.corrupt_column])
+
+    def batch(
+        self, wanted: t.StructType, fields: list[pa.Array], malformed: Mask, corrupt: pa.Array | None
+    ) -> pa.RecordBatch:
+        """In a mode that fails, it holds the rows before the first malformed one."""
+        given = iter(fields)
+        columns = [corrupt if field.name == self.corrupt_column else next(given) for field in wanted]
+        batch = make_batch([pa.nulls(len(malformed), pa.string()) if c is None else c for c in columns], len(malformed))
+        if not malformed.any() or not (self.fails or self.drops):
+            return batch
+        kept = np.arange(malformed.argmax()) if self.fails else np.flatnonzero(~malformed)
+        return make_batch([column.take(from_numpy(kept)) for column in batch.columns], len(kept))
