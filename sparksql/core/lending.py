@@ -20,7 +20,6 @@ import pyarrow as pa
 from sparksql.core.channel import Channel
 from sparksql.core.codecs import ARROW
 from sparksql.core.pickling import Pickler
-from sparksql.core.processes import ProcessExecutor, with_source_lines
 from sparksql.core.task import TaskKilled
 from sparksql.core.threads import RUNNING, Running
 from sparksql.errors import internal_error
@@ -108,10 +107,10 @@ class LoanChannel(Channel):
 class Loan:
     """The borrowing task's end."""
 
-    def __init__(self, running: Running, workers: ProcessExecutor) -> None:
+    def __init__(self, running: Running) -> None:
         ours, theirs = socket.socketpair()
         self._channel, self._context = LoanChannel(ours), running.context
-        self._visit = workers.lend(running.task, theirs)
+        self._visit = running.host.workers.lend(running.task, theirs)
         self._waiting = select.poll()
         self._waiting.register(ours, select.POLLIN)
         self._new_stream = itertools.count().__next__
@@ -142,6 +141,8 @@ class Loan:
             self.finish()
             raise internal_error("a worker left a task without a reason") from None
         if isinstance(message, Answer) and message.failure is not None:
+            from sparksql.core.processes import with_source_lines
+
             raise with_source_lines(message.failure)
         return message
 
@@ -164,8 +165,8 @@ class Loan:
 def _loan() -> Loan | None:
     running = RUNNING.get(None)
     if running is not None and running.loan is None:
-        running.loan = Loan(running, running.host.workers)
-    return running and running.loan
+        running.loan = Loan(running)
+    return None if running is None else running.loan
 
 
 def call(function: Callable[..., T], *args: Any) -> T:

@@ -101,7 +101,8 @@ def serve(connection: socket.socket, describe: Callable[[BaseException], BaseExc
     try:
         server.next_input()
     except _HungUp:
-        for stream in server.streams.values():
-            stream.close()
+        pass
     finally:
         received.clear()
+        for stream in server.streams.values():
+            stream.close()

@@ -6,7 +6,7 @@ UDF_USES_ARROW = Setting(
     "spark.sql.execution.pythonUDF.arrow.enabled",
     BOOLEAN,
     "true",
-    "The default of `useArrow` in `udf`. With it, a result of another type is converted or refused; without, it is NULL.",
+    "The default of `useArrow` in `udf`. With it, a result of another type is converted; without, it is NULL.",
 )
 UDTF_USES_ARROW = Setting(
     "spark.sql.execution.pythonUDTF.arrow.enabled", BOOLEAN, "true", "The default of `useArrow` in `udtf`."

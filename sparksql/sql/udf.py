@@ -14,7 +14,6 @@ from sparksql.catalyst.unresolved import NamedArgument, UnresolvedFunction
 from sparksql.core.lending import Shipped
 from sparksql.errors import error, unsupported
 from sparksql.lazy import cached_property
-from sparksql.rdd.closures import Pickled
 from sparksql.settings import Setting, Settings, user_functions
 from sparksql.sql.application import SESSIONS
 from sparksql.sql.arguments import expect, wrong_type
@@ -60,6 +59,8 @@ _EVALUATIONS: dict[int, tuple[Shape, type[values.Function], type[ArrowForm]]] = 
 
 def shipped(code: Any, name: str) -> Shipped:
     """The user's code as it is now, for `sparksql.core.lending`."""
+    from sparksql.rdd.closures import Pickled
+
     pickled = Pickled(code, f"`{name}`")
     return Shipped(pickled.data, pickled.needed)
 

@@ -9,12 +9,16 @@ from collections.abc import Iterator
 import pandas as pd
 import pyarrow as pa
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from sparksql import TaskContext
+from sparksql.columnar.arrays import arrow_type
 from sparksql.errors import AnalysisException, PySparkException, PythonException, SparkException
 from sparksql.sql import Row, Window
 from sparksql.sql import functions as F
 from sparksql.sql import types as T
+from sparksql.sql.python.results import Results
 
 
 def values(frame):
@@ -309,3 +313,22 @@ def test_arrow_table_functions(scores):
             yield pa.table({"n": [batch.num_rows]})
 
     assert values(Sizes(scores.asTable().partitionBy("k"))) == [1, 2, 2]
+
+
+@settings(derandomize=True, max_examples=40, deadline=None)
+@given(st.lists(st.none() | st.lists(st.none() | st.tuples(st.none() | st.text(), st.integers(-9, 9)), max_size=3)))
+def test_results_convert_as_arrow_would(rows):
+    data_type = T.DataType.fromDDL("array<struct<a:string,b:int>>")
+    for uses_arrow in (True, False):
+        assert Results(uses_arrow).column(rows, data_type, "x").equals(pa.array(rows, arrow_type(data_type)))
+
+
+def test_a_star_import_spares_pythons_own_names():
+    assert {"udf", "random", "uuid", "chr"} & set(F.__all__) == {"udf"}
+
+
+def test_pandas_times_are_in_the_sessions_zone(spark):
+    spark.conf.set("spark.sql.session.timeZone", "America/New_York")
+    times = ["2020-11-01 00:30", "2020-11-01 01:30", None]
+    made = F.pandas_udf(lambda _: pd.Series(pd.to_datetime(times)), "timestamp")("id")
+    assert values(spark.range(0, 3, 1, 1).select(made.cast("long"))) == [1604205000, 1604212200, None]

@@ -29,6 +29,10 @@ def _calls(expressions: Sequence[e.Expression]) -> list[PythonCall]:
     return [call for expression in expressions for call in expression.find_all(PythonCall)]
 
 
+def _is_same(call: PythonCall, other: e.Expression) -> bool:
+    return call is other or (call.deterministic and call == other)
+
+
 def _innermost_iterator(expressions: Sequence[e.Expression]) -> PythonCall | None:
     found = (call for call in reversed(_calls(expressions)) if call.function.is_iterator)
     return next((call for call in found if not call.contains(LambdaVariable)), None)
@@ -40,7 +44,7 @@ def _moved_down(
     column = e.alias(call, call.function.title)
 
     def read(node: e.Expression) -> e.Expression | Done:
-        return Done(column.attribute) if node is call or (call.deterministic and node == call) else node
+        return Done(column.attribute) if _is_same(call, node) else node
 
     child = EvalPython(column, child) if call.function.is_iterator else p.Project((*child.output, column), child)
     return [expression.rewrite(down=read, needs=PythonCall.kind) for expression in expressions], child
@@ -74,11 +78,11 @@ def _filter(plan: p.Filter) -> p.LogicalPlan:
 def _repeated(terms: Sequence[e.Expression]) -> PythonCall | None:
     """A call that the first term makes for every row, and a later term makes again."""
     pending = [terms[0]]
+    later = _calls(terms[1:]) if terms[0].kinds & PythonCall.kind else []
     while pending:
         node = pending.pop()
-        if isinstance(node, PythonCall):
-            if any(node is other or (node.deterministic and node == other) for other in _calls(terms[1:])):
-                return node
+        if isinstance(node, PythonCall) and any(_is_same(node, other) for other in later):
+            return node
         if node.kinds & PythonCall.kind:
             pending += node.children[:1] if isinstance(node, _LAZY) else node.children
     return None
@@ -99,7 +103,7 @@ def _chained(plan: p.LogicalPlan) -> p.LogicalPlan:
         ]
         if call.function.is_iterator or not any(inner):
             return call
-        body = call.function.body.after([each and (each.function.body, len(each.args)) for each in inner])
+        body = call.function.body.after([(each.function.body, len(each.args)) if each else None for each in inner])
         args = [part for arg, each in zip(call.args, inner) for part in (each.args if each else (arg,))]
         functions = [call.function, *[each.function for each in inner if each]]
         title, deterministic = ">".join(f.title for f in functions[::-1]), all(f.deterministic for f in functions)

@@ -18,6 +18,8 @@ _HOMES = {
     **dict.fromkeys(("AnalyzeArgument", "AnalyzeResult"), "udtf"),
     **dict.fromkeys(("OrderingColumn", "PartitioningColumn", "SelectedColumn"), "udtf"),
 }
+# `import *` leaves these out, or they would hide Python's own.
+_NOT_STARRED = ("chr", "localtime", "random", "uuid")
 
 
 def _names() -> list[str]:
@@ -30,7 +32,7 @@ def __dir__() -> list[str]:
 
 def __getattr__(name: str) -> Callable[..., Any]:
     if name == "__all__":
-        return _names()  # type: ignore[return-value]
+        return [each for each in _names() if each not in _NOT_STARRED]  # type: ignore[return-value]
     if name.startswith("__"):
         raise AttributeError(name)
     if name in _HOMES:

@@ -13,14 +13,10 @@ from sparksql.catalyst import types as t
 from sparksql.columnar.arrays import BATCH_ROWS, arrow_type, concat_batches, make_batch, plain, plain_batch
 from sparksql.columnar.types import conform
 from sparksql.columnar.values import list_parts
-from sparksql.errors import PySparkException, error
+from sparksql.errors import error
 from sparksql.execution.batches import slice_rows
 from sparksql.settings import Settings, language, user_functions
-from sparksql.sql.python.results import Results
-
-
-def wrong_result(name: str, expected: str, value: object) -> PySparkException:
-    return error("UDF_RETURN_TYPE", name=name, expected=expected, actual=type(value).__name__)
+from sparksql.sql.python.results import Results, wrong_result
 
 
 def iterated(results: Any, name: str) -> Iterator[Any]:

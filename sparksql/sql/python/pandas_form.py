@@ -11,16 +11,14 @@ import numpy as np
 import pyarrow as pa
 
 from sparksql.catalyst import types as t
-from sparksql.catalyst.expressions import Mode
 from sparksql.columnar.arrays import arrow_type, from_numpy, make_batch, plain
 from sparksql.columnar.types import conform
 from sparksql.columnar.values import from_fields, is_valid, numbers
 from sparksql.errors import error
-from sparksql.functions.families.casts import cast_array
 from sparksql.settings import Settings, language
 from sparksql.sql.conversion.frames import to_pandas
-from sparksql.sql.python.forms import ArrowForm, empty_batch, places_of, wrong_result
-from sparksql.sql.python.results import Results
+from sparksql.sql.python.forms import ArrowForm, empty_batch, places_of
+from sparksql.sql.python.results import Results, instants, wrong_result
 
 _CHANGED_BY_NULLS = (t.IntegralType, t.BooleanType)  # into floats and objects
 _READ_BY_ARROW = (t.ArrayType, t.IntegralType, *t.FLOATING_TYPES, t.BooleanType, *t.BYTES_TYPES, t.DateType)
@@ -74,13 +72,13 @@ class PandasForm(ArrowForm):
             raise wrong_result(name, "a pandas.DataFrame" if is_struct else "a pandas.Series", vector)
         if isinstance(vector.dtype, pd.CategoricalDtype):
             vector = vector.astype(object)
-        if all(isinstance(part, _READ_BY_ARROW) for part in t.parts_of(data_type)):
+        if vector.dtype.kind in "iufb" or all(isinstance(part, _READ_BY_ARROW) for part in t.parts_of(data_type)):
             return self._read(vector, data_type, name)
         if vector.dtype.kind not in "Mm":
             return self.results.column(vector.tolist(), data_type, name)
         array = pa.array(vector, from_pandas=True)
         if data_type == t.TIMESTAMP and pa.types.is_timestamp(array.type) and array.type.tz is None:
-            return cast_array(conform(array, t.TIMESTAMP_NTZ), t.TIMESTAMP_NTZ, data_type, Mode.ANSI, self.zone)
+            return instants(conform(array, t.TIMESTAMP_NTZ), self.zone)
         return plain(conform(array, data_type), data_type)
 
     def _read(self, series: Any, data_type: t.DataType, name: str) -> pa.Array:

@@ -19,7 +19,7 @@ from sparksql.errors import error
 from sparksql.sql.conversion.to_python import ColumnReader
 from sparksql.sql.python.forms import ArrowForm, checked, empty_batch
 from sparksql.sql.python.maps import KeyChanges
-from sparksql.sql.python.results import Results
+from sparksql.sql.python.results import Results, in_order
 from sparksql.sql.python.values import with_keywords
 
 
@@ -122,15 +122,12 @@ class RowTable:
         yield self._batch(rows, places)
 
     def _as_tuple(self, row: Any) -> tuple[Any, ...]:
-        if row is None or isinstance(row, dict) or (hasattr(row, "__dict__") and not isinstance(row, tuple | list)):
-            return tuple(
-                map((row if isinstance(row, dict) else {} if row is None else vars(row)).get, self.result.names)
-            )
-        if not isinstance(row, tuple | list):
+        fields = in_order(row, self.result.names)
+        if fields is None:
             raise error("UDTF_INVALID_OUTPUT_ROW_TYPE", name=self.name, type=type(row).__name__)
-        if len(row) != len(self.result):
-            raise error("UDTF_RETURN_SCHEMA_MISMATCH", name=self.name, expected=len(self.result), actual=len(row))
-        return tuple(row)
+        if len(fields) != len(self.result):
+            raise error("UDTF_RETURN_SCHEMA_MISMATCH", name=self.name, expected=len(self.result), actual=len(fields))
+        return tuple(fields)
 
     def _batch(self, rows: list[tuple[Any, ...]], places: list[int]) -> pa.RecordBatch:
         results = Results(self.uses_arrow, self.form.is_safe)

@@ -77,7 +77,9 @@ class Function(_Values):
         return [self.form.vector(column, data_type, f"_{place}") for place, (column, data_type) in typed]
 
     def _column(self, vector: Any) -> pa.Array:
-        column = self.form.column(vector, self.data_type, self.name)
+        return self._checked(self.form.column(vector, self.data_type, self.name))
+
+    def _checked(self, column: pa.Array) -> pa.Array:
         check_nulls(column, self.data_type, True, self.name)
         return column
 
@@ -94,7 +96,7 @@ class PerRow(Function):
         for batch in self._portions(columns, rows):
             args = [reader.read(*pair) for pair in zip(batch.columns, self.argument_types)]
             pieces.append(results.column(_each_row(function, args, batch.num_rows), self.data_type, self.name))
-        return concat_columns(pieces, self.data_type)
+        return concat_columns(list(map(self._checked, pieces)), self.data_type)
 
 
 class PerPickledRow(PerRow):
@@ -153,7 +155,8 @@ class PerGroup(Function):
         bounds, function = offsets.tolist(), self._load()
         vectors = [self.form.vectors(*pair, bounds) for pair in zip(elements.flatten(), self.argument_types)]
         groups: Iterable[Sequence[Any]] = zip(*vectors) if vectors else repeat((), rows)
-        return self.form.results.column([self._reduce(function, group) for group in groups], self.data_type, self.name)
+        results = [self._reduce(function, group) for group in groups]
+        return self._checked(self.form.results.column(results, self.data_type, self.name))
 
     def _reduce(self, function: Callable[..., Any], vectors: Sequence[Any]) -> Any:
         return function(*vectors)
