@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 
-from sparksql.catalyst.types import StructType
+from sparksql.catalyst.types import DataType, StructField, StructType
 
 if TYPE_CHECKING:
     from sparksql.catalyst.plans import Scan
@@ -39,3 +39,22 @@ class Relation(Protocol):
 
     def statistics(self, scan: Scan) -> Statistics:
         """For the scan's columns. Filters serve only to leave out partition folders."""
+
+
+@runtime_checkable
+class FileRelation(Relation, Protocol):
+    """Rows of files."""
+
+    @property
+    def hidden_fields(self) -> Sequence[StructField]:
+        """Further columns, whose ordinals follow those of the schema. See `sparksql.catalyst.file_facts`."""
+
+    def can_narrow(self, ordinal: int) -> bool:
+        """Whether it saves work to read only some fields of the structs in this column."""
+
+    def narrowed(self, types: Mapping[int, DataType]) -> FileRelation:
+        """The same rows, with fewer fields in the columns at these ordinals."""
+
+
+def hidden_fields(relation: Relation) -> Sequence[StructField]:
+    return relation.hidden_fields if isinstance(relation, FileRelation) else ()

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import functools
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import pyarrow as pa
 
@@ -16,12 +17,13 @@ from sparksql.catalyst.display import listed
 from sparksql.catalyst.plans import Scan
 from sparksql.catalyst.relation import ColumnStatistics, Statistics
 from sparksql.catalyst.subqueries import Subquery
-from sparksql.columnar.values import from_internal_values, internal_values, is_true, repeat
+from sparksql.columnar.values import from_internal_values, internal_values, is_true
 from sparksql.core.rdd import BaseRDD, SourceRDD
 from sparksql.errors import PySparkException, error
 from sparksql.functions.evaluator import evaluate
 from sparksql.settings import Settings, language
 from sparksql.settings import files as file_settings
+from sparksql.sources import hidden
 from sparksql.sources.base import ScanContext, Source
 from sparksql.sources.listing import FileIndex, Located, Selection
 from sparksql.sources.options import Options
@@ -33,6 +35,7 @@ T = TypeVar("T")
 
 _MOST_DEPTH = 50
 _BYTES_PER_VALUE = 8
+_SAMPLED_FOLDERS = 16
 
 
 class _PartitionColumn:
@@ -72,6 +75,8 @@ class FileSource(Source):
     """Two are equal if they read the same paths in the same way, and neither knows of a change between them."""
 
     format: ClassVar[str]
+    has_row_index: ClassVar[bool] = False
+    prunes_fields: ClassVar[bool] = False  # whether a request's structs may lack fields that the schema has
 
     def __init__(self, paths: Sequence[str], options: Options, schema: t.StructType | None) -> None:
         self.options = options
@@ -84,7 +89,7 @@ class FileSource(Source):
         elif self.index.first_file is not None:
             fields = self._infer_schema().fields
         else:
-            raise self.no_schema()
+            fields = self._schema_without_files().fields
         options.check_distinct(field.name for field in fields)
         options.check_distinct(self.index.column_names)
 
@@ -97,6 +102,7 @@ class FileSource(Source):
         self.stored_schema = t.StructType([f for o, f in by_ordinal.items() if o not in self._levels]).toNullable()
         # Any file may hold a NULL anywhere, whatever the schema promises.
         self._schema = t.StructType(list(by_ordinal.values())).toNullable()
+        self._narrowed_types: Mapping[int, t.DataType] = {}
 
     @abstractmethod
     def _infer_schema(self) -> t.StructType:
@@ -105,6 +111,9 @@ class FileSource(Source):
     @abstractmethod
     def _reader(self, request: Request, selected: Sequence[Located]) -> PieceReader:
         """For one scan of these files."""
+
+    def _schema_without_files(self) -> t.StructType:
+        raise self.no_schema()
 
     def no_schema(self) -> PySparkException:
         return error("UNABLE_TO_INFER_SCHEMA", format=self.format, paths=listed(list(self.index.patterns)) or "[]")
@@ -148,16 +157,21 @@ class FileSource(Source):
         fields: list[t.StructField] = []
         ids: list[int] = []
         makers: list[ColumnMaker] = []
+        row_index = False
         for column, ordinal in zip(scan.columns, scan.ordinals):
             if ordinal in self._levels:
-                makers.append(functools.partial(_partition_column, self._levels[ordinal], column.data_type))
+                makers.append(functools.partial(hidden.partition_column, self._levels[ordinal], column.data_type))
+            elif ordinal >= len(self._schema):
+                name = self.hidden_fields[ordinal - len(self._schema)].name
+                makers.append(hidden.hidden_column(t.StructField(name, column.data_type)))
+                row_index |= isinstance(column.data_type, t.StructType) and hidden.ROW_INDEX in column.data_type.names
             else:
                 field = self._schema.fields[ordinal]
                 makers.append(functools.partial(_stored_column, len(fields)))
                 fields.append(t.StructField(field.name, column.data_type, True, field.metadata))
                 ids.append(column.id)
         limit = None if scan.filters else scan.limit
-        request = Request(context.scan_id, t.StructType(fields), tuple(ids), scan.filters, limit, settings)
+        request = Request(context.scan_id, t.StructType(fields), tuple(ids), scan.filters, limit, settings, row_index)
         reader = self._reader(request, selection.files)
         shared = FileScan(request, reader, makers if len(makers) > len(fields) else None, self._ignored(settings))
         most_bytes = max(1, settings[file_settings.MAX_PARTITION_BYTES])
@@ -172,7 +186,7 @@ class FileSource(Source):
         given = {options.folded(field.name): field for field in schema or ()}
         inferred: list[t.DataType] = [t.STRING] * len(names)
         if settings[file_settings.INFER_PARTITION_TYPES] and any(options.folded(name) not in given for name in names):
-            values = self.index.sampled_values()
+            values = self._sampled_values()
             if settings[file_settings.INFER_FROM_ALL_FOLDERS] or {NULL_VALUE} in values:
                 values = self.index.all_values()
             inferred = [inferred_type(sorted(texts), settings[file_settings.SPARK_DEFAULTS]) for texts in values]
@@ -183,9 +197,36 @@ class FileSource(Source):
             for name, data_type in zip(names, inferred)
         ]
 
+    def _sampled_values(self) -> list[set[str]]:
+        """For each partition column, the values that turn up in a few folders of each level, from first to last."""
+        levels = self.index.sampled_values()
+
+        def note(folders: list[Located]) -> list[Located]:
+            depth = len(folders[0].values)
+            levels[depth - 1].update(folder.values[-1] for folder in folders)
+            return spread_over(folders, _SAMPLED_FOLDERS) if depth < len(levels) else []
+
+        if len(levels) > 1:
+            with contextlib.suppress(PySparkException):  # a query that needs the folder will report it
+                self.index.select(note)
+        return levels
+
     @property
     def schema(self) -> t.StructType:
         return self._schema
+
+    @property
+    def hidden_fields(self) -> Sequence[t.StructField]:
+        return hidden.hidden_fields(set(map(self.options.folded, self._schema.names)), self.has_row_index)
+
+    def can_narrow(self, ordinal: int) -> bool:
+        return self.prunes_fields or ordinal >= len(self._schema)
+
+    def narrowed(self, types: Mapping[int, t.DataType]) -> Self:
+        """A scan's columns say what to read. This only keeps scans of different fields from counting as the same."""
+        other = copy.copy(self)
+        other._narrowed_types = {**self._narrowed_types, **types}
+        return other
 
     def describe(self) -> str:
         return f"{self.format} {listed(list(self.index.patterns))}"
@@ -201,7 +242,8 @@ class FileSource(Source):
     def _identity(self) -> tuple[object, ...]:
         index = self.index
         zone = self.options.settings[language.TIME_ZONE] if index.column_names else None
-        return self.format, index.patterns, index.outdated_by, self.options.texts, zone, self._schema, index.top_level
+        reading = self.format, self.options.texts, zone, self._schema, self._narrowed_types
+        return index.patterns, index.outdated_by, *reading, index.top_level
 
     def __eq__(self, other: object) -> bool:
         return self is other or (isinstance(other, FileSource) and self._identity() == other._identity())
@@ -254,12 +296,13 @@ class FileSource(Source):
         return from_internal_values([column.values[folder.values[level]] for folder in folders], column.field.dataType)
 
 
+def spread_over(items: list[T], count: int) -> list[T]:
+    """At most so many, evenly from the first to the last."""
+    return items if len(items) <= count else [items[(len(items) - 1) * step // (count - 1)] for step in range(count)]
+
+
 def _stored_column(place: int, share: Share, batch: pa.RecordBatch) -> pa.Array:
     return batch.column(place)
-
-
-def _partition_column(level: int, data_type: t.DataType, share: Share, batch: pa.RecordBatch) -> pa.Array:
-    return repeat(e.Literal(share.values[level], data_type), batch.num_rows)
 
 
 def _implied(condition: e.Expression, columns: Collection[int]) -> e.Expression | None:

@@ -11,12 +11,14 @@ from sparksql.catalyst.analysis.calls import GROUPING_FUNCTIONS, call_arguments,
 from sparksql.catalyst.analysis.context import Analysis
 from sparksql.catalyst.analysis.lambdas import find_variable, open_lambda
 from sparksql.catalyst.analysis.literals import resolve_typed_literal
+from sparksql.catalyst.analysis.metadata import anchored_here, find_metadata
 from sparksql.catalyst.analysis.scope import NameIndex, Scope, quoted, unknown_column
 from sparksql.catalyst.analysis.subqueries import resolve_subquery, with_distinct_subqueries
 from sparksql.catalyst.analysis.titles import Term
 from sparksql.catalyst.analysis.windows import resolve_window, window_operands
 from sparksql.catalyst.display import expression_text
 from sparksql.catalyst.expressions import Alias, Attribute, Expression, Literal, SortOrder
+from sparksql.catalyst.file_facts import FileFact
 from sparksql.catalyst.lambdas import LambdaVariable, OpenLambda, UnresolvedLambda
 from sparksql.catalyst.subqueries import Subquery
 from sparksql.catalyst.types import STRING
@@ -94,7 +96,7 @@ class Clause:
         return term
 
     def _aggregates(self, node: u.UnresolvedFunction) -> bool:
-        return self.analysis.functions.is_aggregate(node.name) or node.name in GROUPING_FUNCTIONS
+        return self.analysis.is_aggregate(node.name) or node.name in GROUPING_FUNCTIONS
 
     def _leaf(self, node: Expression) -> Term:
         if isinstance(node, u.Parameter):
@@ -116,6 +118,8 @@ class Clause:
             return found
         if isinstance(node, Attribute):
             return Term(node, node.name, node.name)
+        if isinstance(node, FileFact) and node.anchor is not None:
+            return Term(anchored_here(self.analysis, node, self.scope.lineage.has_twins), node.name, node.name)
         if isinstance(node, u.Star):
             raise misplaced_star(node)
         return self._combine(node, [])
@@ -159,7 +163,7 @@ class Clause:
         return term
 
     def _name(self, node: u.UnresolvedAttribute) -> Term:
-        found = self.column(node) or self.alias(node)
+        found = self.column(node) or self.alias(node) or self.metadata(node)
         if found is not None:
             return found
         function = _CALLED_WITHOUT_PARENTHESES.get(node.parts[0].lower()) if len(node.parts) == 1 else None
@@ -171,6 +175,13 @@ class Clause:
         if found := self._variable(node):
             return found
         raise unknown_column(node.parts, self.suggestions(), node.origin)
+
+    def metadata(self, node: u.UnresolvedAttribute) -> Term | None:
+        """A file's hidden column, or a field of it."""
+        if (found := find_metadata(self.analysis, self.scope, node)) is None:
+            return None
+        fact, place = found
+        return self.fields(Term(fact, fact.name, fact.name), node.parts[place + 1 :], node.origin)
 
     def _variable(self, node: u.UnresolvedAttribute) -> Term | None:
         definitions = self.analysis.context.definitions

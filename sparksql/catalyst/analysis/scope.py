@@ -20,12 +20,13 @@ if TYPE_CHECKING:
 
 _MOST_SUGGESTIONS = 5
 _MOST_COMPARED_CHARACTERS = 100
-_PASSES_COLUMNS_ON = (
+PASSES_COLUMNS_ON = (
     plans.Project,
     plans.Filter,
     plans.Sort,
     plans.Limit,
     plans.Repartition,
+    plans.Observed,
     plans.Join,
     Generate,
     JoinHint,
@@ -139,7 +140,7 @@ def _with_column(root: plans.LogicalPlan, wanted: int) -> plans.LogicalPlan:
         path[depth:] = [(node, place)]
         if any(column.id == wanted for column in node.output):
             break
-        if isinstance(node, _PASSES_COLUMNS_ON):
+        if isinstance(node, PASSES_COLUMNS_ON):
             pending += [(child, place, depth + 1) for place, child in enumerate(node.children)]
     else:
         return root

@@ -9,9 +9,11 @@ from sparksql.catalyst.optimizer import (
     join_order,
     limits,
     logic,
+    nested,
     operators,
     pruning,
     pushdown,
+    python,
     recursion,
     reduction,
     sorts,
@@ -67,4 +69,6 @@ BATCHES = (
             limits.push_down_limits,
         ),
     ),
+    Batch("Nested fields", (nested.prune_nested_fields,)),
+    Batch("Python", (python.arrange_python_calls,)),
 )

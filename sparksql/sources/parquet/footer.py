@@ -82,7 +82,7 @@ class Footer:
     def __init__(self, path: str, stored: bytes, file_size: int) -> None:
         self.path, self.stored = path, stored
         self.memory: dict[Any, Any] = {}
-        simplified, self._decimals = simplified_footer(stored)
+        simplified, self._decimals, self._variant_leaves = simplified_footer(stored)
         reader = _parsed(simplified)
         self.metadata: pq.FileMetaData = reader.metadata
         _check_chunks(self.metadata, file_size)
@@ -96,16 +96,18 @@ class Footer:
         for position, field in enumerate(reader.schema_arrow):
             first = self.columns[-1].leaves.stop if self.columns else 0
             self.columns.append(Column(position, field.name, field.type, range(first, first + leaf_count(field.type))))
-        self.key_values: dict[bytes, bytes] = {}
+        self.key_values: dict[str, str] = {}
         if b"org.apache.spark" in stored:
-            self.key_values = _parsed(stored).metadata.metadata or {}
+            pairs = (_parsed(stored).metadata.metadata or {}).items()
+            self.key_values = {key.decode(errors="replace"): value.decode(errors="replace") for key, value in pairs}
 
     def type_of(self, column: Column, settings: Settings | None = None) -> t.DataType:
         digits = self._decimals.get(column.position)
         decoded = column.decoded
         try:
             decoded = decoded if digits is None else pa.decimal128(*digits)
-            return stored_type(decoded, map(self.metadata.schema.column, column.leaves), settings)
+            leaves = [None if n in self._variant_leaves else self.metadata.schema.column(n) for n in column.leaves]
+            return stored_type(decoded, iter(leaves), settings)
         except (PySparkException, ValueError, OverflowError):
             raise error("PARQUET_TYPE_ILLEGAL", column=column.name, path=self.path, type=decoded) from None
 

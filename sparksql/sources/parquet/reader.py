@@ -2,30 +2,36 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Literal
-from sparksql.columnar.arrays import BATCH_ROWS, concat_columns, make_batch
-from sparksql.columnar.values import is_valid, numbers, repeat
+from sparksql.columnar.arrays import BATCH_ROWS, arrow_type, concat_columns, from_numpy, make_batch, plain
+from sparksql.columnar.values import repeat
 from sparksql.core.task import TaskContext
-from sparksql.errors import PySparkValueError, error, unsupported
+from sparksql.errors import PySparkValueError, error
+from sparksql.settings import binary_formats, language
 from sparksql.settings import files as file_settings
+from sparksql.sources.evolution import Conversion, Mismatch, conversion, keeps_bounds, with_leaf_arrays
+from sparksql.sources.options import Options
 from sparksql.sources.parquet import statistics
 from sparksql.sources.parquet.footer import Column, Footer, footer_at, footer_of, open_reader, remembered
-from sparksql.sources.parquet.schema import Conversion, Mismatch, conversion, keeps_bounds
+from sparksql.sources.parquet.schema import needed_part
 from sparksql.sources.pruning import Bounds, chunks_to_read
+from sparksql.sources.rebasing import Rebase
 from sparksql.sources.scanning import Cut, Metrics, Piece, PieceReader, Request
 from sparksql.storage import files
 
 _MOST_BATCH_BYTES = 64 << 20
 _LEAST_BATCH_ROWS, MOST_BATCH_ROWS = 1 << 10, BATCH_ROWS * 5 // 4
-_FIRST_GREGORIAN_DAY = -141_427  # 1582-10-15
-_YEAR_1900_MICROSECONDS = -2_208_988_800_000_000
+_REBASE_MODES = {
+    "datetimeRebaseMode": binary_formats.PARQUET_REBASE_IN_READ,
+    "int96RebaseMode": binary_formats.INT96_REBASE_IN_READ,
+}
 
 
 class Binding(NamedTuple):
@@ -35,6 +41,7 @@ class Binding(NamedTuple):
     stored: t.DataType
     convert: Conversion
     has_bounds: bool
+    leaves: tuple[int, ...]
 
 
 @remembered
@@ -56,33 +63,27 @@ def bind(footer: Footer, name: str, wanted: t.DataType, case_sensitive: bool) ->
         raise error("FAILED_READ_FILE.NO_HINT", path=footer.path, cause=f"more than one column is named `{name}`")
     (column,) = matches
     stored = footer.type_of(column)
+    part = needed_part(column.decoded, stored, wanted, column.leaves.start, fold)
     try:
-        convert = conversion(column.decoded, stored, wanted, fold)
+        convert = conversion(part.decoded, part.stored, wanted, fold)
     except Mismatch:
         condition = "FAILED_READ_FILE.PARQUET_COLUMN_DATA_TYPE_MISMATCH"
         raise error(condition, path=footer.path, column=name, actual=stored.sql, expected=wanted.sql) from None
-    if _has_julian_dates(footer) and any(isinstance(part, t.DatetimeType) for part in t.parts_of(stored)):
-        return Binding(column, stored, lambda array: _without_ancient_dates(convert(array), footer.path), False)
-    return Binding(column, stored, convert, keeps_bounds(stored, wanted))
+    return Binding(column, stored, convert, keeps_bounds(stored, wanted), part.leaves)
 
 
-def _has_julian_dates(footer: Footer) -> bool:
-    """Old releases of Spark, and new ones when told to, store old dates by another calendar."""
-    known = footer.key_values
-    release = re.match(rb"(\d+)\.(\d+)", known.get(b"org.apache.spark.version", b""))
-    is_old = release is not None and (int(release[1]), int(release[2])) < (3, 1)
-    return is_old or b"org.apache.spark.legacyDateTime" in known or b"org.apache.spark.legacyINT96" in known
+def _rebased(binding: Binding, wanted: t.DataType, footer: Footer, dates: Rebase, int96: Rebase) -> Binding:
+    if not any(part in (t.DATE, t.TIMESTAMP) for part in t.parts_of(t.storage_type(wanted))):
+        return binding
+    is_int96 = any(footer.metadata.schema.column(leaf).physical_type == "INT96" for leaf in binding.leaves)
 
+    def rebase(array: pa.Array, data_type: t.DataType) -> pa.Array:
+        return (int96 if is_int96 and data_type == t.TIMESTAMP else dates).apply(array, data_type)
 
-def _without_ancient_dates(array: pa.Array, path: str) -> pa.Array:
-    if pa.types.is_date(array.type) or pa.types.is_timestamp(array.type):
-        first = _FIRST_GREGORIAN_DAY if pa.types.is_date(array.type) else _YEAR_1900_MICROSECONDS
-        if ((numbers(array) < first) & is_valid(array)).any():
-            raise unsupported(f"dates before 1582 or timestamps before 1900 in the Julian calendar, as in {path}")
-    elif array.type.num_fields:
-        for part in array.flatten() if pa.types.is_struct(array.type) else [array.values]:
-            _without_ancient_dates(part, path)
-    return array
+    def convert(array: pa.Array) -> pa.Array:
+        return with_leaf_arrays(plain(binding.convert(array), wanted), wanted, arrow_type(wanted), rebase)
+
+    return binding._replace(convert=convert, has_bounds=False)
 
 
 class ParquetReader(PieceReader):
@@ -90,20 +91,30 @@ class ParquetReader(PieceReader):
 
     counts_bytes = True
 
-    def __init__(self, request: Request, case_sensitive: bool, has_many_files: bool) -> None:
+    def __init__(self, request: Request, options: Options, has_many_files: bool) -> None:
         self.id, self.filters, limit = request.scan_id, request.filters, request.limit
         self._fields = dict(zip(request.column_ids, request.schema))
         self._batch_rows = MOST_BATCH_ROWS if limit is None else min(MOST_BATCH_ROWS, max(limit, _LEAST_BATCH_ROWS))
-        self._case_sensitive, self._has_many_files = case_sensitive, has_many_files
+        self._case_sensitive, self._has_many_files = options.settings[language.CASE_SENSITIVE], has_many_files
+        now = Options(options.texts, request.settings)
+        self._dates, self._int96 = (
+            Rebase(now.or_setting(option, setting), now.settings[language.TIME_ZONE], setting.key)
+            for option, setting in _REBASE_MODES.items()
+        )
+        self._row_index = request.row_index
         self._mapped = request.settings[file_settings.MEMORY_MAP] and bool(self._fields)
 
     def bindings(self, footer: Footer) -> dict[int, Binding]:
         """By id, for the columns that the file has."""
-        return {
+        found = {
             column_id: binding
             for column_id, field in self._fields.items()
             if (binding := bind(footer, field.name, field.dataType, self._case_sensitive))
         }
+        dates, int96 = self._dates.for_file(footer.key_values), self._int96.for_file(footer.key_values, is_int96=True)
+        if dates.mode == int96.mode == "CORRECTED":
+            return found
+        return {key: _rebased(own, self._fields[key].dataType, footer, dates, int96) for key, own in found.items()}
 
     def cut(self, file: files.Entry, piece_bytes: int, metrics: Metrics) -> Iterable[Cut]:
         # Of many files, only those that may have to be split are opened here. The tasks open the rest, side by side.
@@ -125,7 +136,7 @@ class ParquetReader(PieceReader):
                 return statistics.bounds(footer, binding.column.position) if binding.has_bounds else None
             return [Bounds(rows, nulls=rows) for rows in footer.group_rows] if column_id in self._fields else None
 
-        sizes = _group_bytes(footer, _positions(bindings)).stored
+        sizes = statistics.sizes(footer, _leaves(bindings)).stored
         groups = chunks_to_read(self.filters, len(sizes), bounds_of)
         chosen = {group: sizes[group] for group in groups if footer.group_rows[group]}
         metrics[self.id, "row_groups_skipped"] += len(sizes) - len(chosen)
@@ -144,9 +155,10 @@ class ParquetReader(PieceReader):
         groups = piece.parts or list(self.choose_groups(footer, metrics))
         bindings = self.bindings(footer)
         positions = _positions(bindings)
-        sizes = _group_bytes(footer, positions)
+        leaves = _leaves(bindings)
+        sizes = statistics.sizes(footer, leaves)
         places = {position: place for place, position in enumerate(positions)}
-        decoder = _Decoder(file, footer, positions)
+        decoder = _Decoder(file, footer, positions, leaves)
 
         def column_of(column_id: int, parts: list[list[pa.Array]], rows: int) -> pa.Array:
             binding, data_type = bindings.get(column_id), self._fields[column_id].dataType
@@ -161,8 +173,13 @@ class ParquetReader(PieceReader):
         for run, batch_rows in self._runs(groups, footer.group_rows, sizes.uncompressed):
             metrics[self.id, "row_groups_read"] += len(run)
             metrics[self.id, "bytes_read"] += sum([sizes.stored[group] for group in run])
+            done = 0
             for parts, rows in decoder.decode(run, batch_rows):
-                yield make_batch([column_of(column_id, parts, rows) for column_id in self._fields], rows)
+                columns = [column_of(column_id, parts, rows) for column_id in self._fields]
+                if self._row_index:
+                    columns.append(_row_indexes(footer, run, done, rows))
+                done += rows
+                yield make_batch(columns, rows)
 
     def _runs(
         self, groups: Sequence[int], group_rows: Sequence[int], group_bytes: Sequence[int]
@@ -187,20 +204,22 @@ def _positions(bindings: Mapping[int, Binding]) -> tuple[int, ...]:
     return tuple(sorted({binding.column.position for binding in bindings.values()}))
 
 
-@remembered
-def _group_bytes(footer: Footer, positions: tuple[int, ...]) -> statistics.Sizes:
-    columns = [statistics.sizes(footer, position) for position in positions]
-    nothing = [0] * len(footer.groups)
-    return statistics.Sizes(
-        list(map(sum, zip(nothing, *[column.stored for column in columns]))),
-        list(map(sum, zip(nothing, *[column.uncompressed for column in columns]))),
-    )
+def _leaves(bindings: Mapping[int, Binding]) -> tuple[int, ...]:
+    return tuple(sorted({leaf for binding in bindings.values() for leaf in binding.leaves}))
+
+
+def _row_indexes(footer: Footer, run: Sequence[int], done: int, rows: int) -> pa.Array:
+    """The places in the file of the next rows of a run of row groups, which need not be neighbours."""
+    starts = np.cumsum([0, *[footer.group_rows[group] for group in run[:-1]]])
+    shifts = np.array([footer.first_rows[group] for group in run]) - starts
+    places = np.arange(done, done + rows, dtype=np.int64)
+    return from_numpy(places + shifts[np.searchsorted(starts, places, side="right") - 1])
 
 
 class _Decoder:
-    def __init__(self, file: files.InputFile, footer: Footer, positions: Sequence[int]) -> None:
+    def __init__(self, file: files.InputFile, footer: Footer, positions: Sequence[int], leaves: Sequence[int]) -> None:
         self._file, self._footer = file, footer
-        self._leaves = [leaf for position in positions for leaf in footer.columns[position].leaves]
+        self._leaves = list(leaves)
         coded = [footer.columns[p].leaves[0] for p in positions if statistics.has_few_strings(footer, p)]
         self._reader = open_reader(file.data, footer.metadata, read_dictionary=coded, page_checksum_verification=True)
 

@@ -1,37 +1,23 @@
-"""From a Parquet file's types to Spark's, and from the columns that a file has to those that a query wants."""
+"""From a Parquet file's types to Spark's, and the leaves that a query needs of a nested column."""
 
 from __future__ import annotations
 
+import contextlib
 import json
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sparksql.catalyst import types as t
-from sparksql.catalyst.coercion import as_decimal
-from sparksql.columnar.arrays import arrow_type, plain
-from sparksql.columnar.types import conform, spark_type, with_elements, with_entries, with_fields
-from sparksql.errors import unsupported
-from sparksql.settings import Settings, files
+from sparksql.catalyst.noted_types import NOTED_TYPES
+from sparksql.columnar.types import spark_type
+from sparksql.errors import PySparkException, unsupported
+from sparksql.settings import Settings, binary_formats, files
+from sparksql.sources.evolution import is_same_number
 
-SPARK_SCHEMA_KEY = b"org.apache.spark.sql.parquet.row.metadata"
-
-Conversion = Callable[[pa.Array], pa.Array]
-
-_INT32_TYPES = (t.BYTE, t.SHORT, t.INT)
-_TIMESTAMPS = (t.TIMESTAMP, t.TIMESTAMP_NTZ)
-_INTERVALS = {
-    interval.simpleString(): interval
-    for kind in (t.YearMonthIntervalType, t.DayTimeIntervalType)
-    for last in range(len(kind.units))
-    for interval in [kind(first, last) for first in range(last + 1)]
-}
-
-
-class Mismatch(Exception):
-    """A stored type does not serve as the wanted one. The arguments are the two, or the parts of them that differ."""
+SPARK_SCHEMA_KEY = "org.apache.spark.sql.parquet.row.metadata"
 
 
 def leaf_count(decoded: pa.DataType) -> int:
@@ -39,22 +25,32 @@ def leaf_count(decoded: pa.DataType) -> int:
 
 
 def stored_type(
-    decoded: pa.DataType, leaves: Iterator[pq.ColumnSchema], settings: Settings | None = None
+    decoded: pa.DataType, leaves: Iterator[pq.ColumnSchema | None], settings: Settings | None = None
 ) -> t.DataType:
-    """The type of what Arrow decodes from the next leaves. `settings` apply those that change an inferred schema."""
+    """The type of what Arrow decodes from the next leaves. `settings` apply those that change an inferred schema.
+
+    None stands for the leaf that holds a variant's metadata.
+    """
     if pa.types.is_struct(decoded):
-        return t.StructType([t.StructField(field.name, stored_type(field.type, leaves, settings)) for field in decoded])
+        types = [stored_type(field.type, leaves, settings) for field in decoded]
+        if any(kind == t.VARIANT and not field.type.num_fields for kind, field in zip(types, decoded)):
+            return t.VARIANT
+        return t.StructType(list(map(t.StructField, decoded.names, types)))
     if pa.types.is_map(decoded):
         keys = stored_type(decoded.key_type, leaves, settings)
         return t.MapType(keys, stored_type(decoded.item_type, leaves, settings))
     if pa.types.is_list(decoded):
         return t.ArrayType(stored_type(decoded.value_type, leaves, settings))
     leaf = next(leaves)
+    if leaf is None:
+        return t.VARIANT
     if leaf.physical_type == "INT96":
         return t.TIMESTAMP
     if settings is not None:
         if pa.types.is_timestamp(decoded) and decoded.unit == "ns" and settings[files.PARQUET_NANOS_AS_LONG]:
             return t.LONG
+        if pa.types.is_timestamp(decoded) and not settings[binary_formats.PARQUET_INFER_NTZ]:
+            return t.TIMESTAMP
         if pa.types.is_binary(decoded) and settings[files.PARQUET_BINARY_AS_STRING]:
             return t.STRING
     annotation = leaf.logical_type.type
@@ -65,10 +61,10 @@ def stored_type(
     )
 
 
-def with_spark_hints(schema: t.StructType, spark_schema: bytes | None) -> t.StructType:
+def with_spark_hints(schema: t.StructType, spark_schema: str | None) -> t.StructType:
     """Adds what only Spark's own copy of the schema tells. Tools that change a file's columns leave that copy in."""
     try:
-        hint = json.loads(spark_schema or b"null")
+        hint = json.loads(spark_schema or "null")
     except (ValueError, RecursionError):
         hint = None
     return _hinted(schema, hint)
@@ -76,9 +72,12 @@ def with_spark_hints(schema: t.StructType, spark_schema: bytes | None) -> t.Stru
 
 def _hinted(stored: t.DataType, hint: Any) -> Any:
     parts = hint if isinstance(hint, dict) else {}
+    if parts.get("type") == "udt":
+        with contextlib.suppress(PySparkException):  # its class is not loaded, so what holds it is read
+            return t.UserDefinedType.fromJson(parts)
     parts = parts["sqlType"] if isinstance(parts.get("sqlType"), dict) else parts
-    if hint == "variant":
-        raise unsupported("Parquet columns of type VARIANT")
+    if hint == "variant" and isinstance(stored, t.StructType) and "metadata" in stored.names:
+        return t.VARIANT
     if isinstance(stored, t.StructType):
         hints = {field.get("name"): field for field in parts.get("fields", ()) if isinstance(field, dict)}
         return t.StructType([_hinted_field(field, hints.get(field.name, {})) for field in stored])
@@ -90,8 +89,8 @@ def _hinted(stored: t.DataType, hint: Any) -> Any:
         )
     if stored == t.NULL:
         return stored if hint == "void" else t.INT
-    hinted = _INTERVALS.get(hint, stored) if isinstance(hint, str) else stored
-    return hinted if _is_same_number(stored, hinted) else stored
+    hinted = NOTED_TYPES.get(hint, stored) if isinstance(hint, str) else stored
+    return hinted if type(hinted) is t.TimeType is type(stored) or is_same_number(stored, hinted) else stored
 
 
 def _hinted_field(field: t.StructField, hint: dict[str, Any]) -> t.StructField:
@@ -101,110 +100,38 @@ def _hinted_field(field: t.StructField, hint: dict[str, Any]) -> t.StructField:
     return t.StructField(field.name, _hinted(field.dataType, hint.get("type")), True, metadata)
 
 
-def merged(left: t.DataType, right: t.DataType, fold: Callable[[str], str]) -> Any:
-    """A type with the fields of both."""
-    if isinstance(left, t.StructType) and isinstance(right, t.StructType):
-        fields = {fold(field.name): field for field in left}
-        for field in right:
-            known = fields.setdefault(fold(field.name), field)
-            data_type = merged(known.dataType, field.dataType, fold)
-            fields[fold(field.name)] = t.StructField(known.name, data_type, True, known.metadata)
-        return t.StructType(list(fields.values()))
-    if isinstance(left, t.ArrayType) and isinstance(right, t.ArrayType):
-        return t.ArrayType(merged(left.elementType, right.elementType, fold))
-    if isinstance(left, t.MapType) and isinstance(right, t.MapType):
-        return t.MapType(merged(left.keyType, right.keyType, fold), merged(left.valueType, right.valueType, fold))
-    if isinstance(left, t.DecimalType) and isinstance(right, t.DecimalType) and left.scale == right.scale:
-        return left if left.precision >= right.precision else right
-    if left != right and t.NULL not in (left, right):
-        raise Mismatch(right, left)
-    return right if left == t.NULL else left
+class Part(NamedTuple):
+    """Some leaves of a column, and what Arrow decodes from them alone."""
+
+    decoded: pa.DataType
+    stored: t.DataType
+    leaves: tuple[int, ...]
 
 
-def keeps_bounds(stored: t.DataType, wanted: t.DataType) -> bool:
-    """Whether the conversion leaves each value, in the form of `Bounds`, as it is."""
-    if isinstance(stored, t.DecimalType) and isinstance(wanted, t.DecimalType):
-        return stored.scale == wanted.scale
-    families = (t.IntegralType, t.FLOATING_TYPES, t.BYTES_TYPES, (t.TimestampType, t.TimestampNTZType))
-    return stored == wanted or any(isinstance(stored, family) and isinstance(wanted, family) for family in families)
-
-
-def conversion(decoded: pa.DataType, stored: t.DataType, wanted: t.DataType, fold: Callable[[str], str]) -> Conversion:
-    """From what Arrow decodes to a plain or encoded column. Struct fields go by name, and a missing one is NULL."""
-    if stored == t.NULL:
-        return lambda array: pa.nulls(len(array), arrow_type(wanted))
-    if isinstance(stored, t.DecimalType) and pa.types.is_signed_integer(decoded):  # the unscaled values
-        if not _holds_all(stored, wanted):
-            raise Mismatch(stored, wanted)
-        return _unchanged if keeps_bounds(stored, wanted) else lambda array: conform(plain(array, stored), wanted)
-    if decoded == arrow_type(wanted):
-        return _unchanged
+def needed_part(
+    decoded: pa.DataType, stored: t.DataType, wanted: t.DataType, first_leaf: int, fold: Callable[[str], str]
+) -> Part:
+    """Of a struct that has none of the wanted fields, the first is read, to learn where the struct is NULL."""
     if isinstance(stored, t.StructType) and isinstance(wanted, t.StructType):
-        return _struct_conversion(decoded, stored, wanted, fold)
+        types = {fold(field.name): field.dataType for field in wanted}
+        if types.keys().isdisjoint(map(fold, stored.names)):
+            types = {fold(stored.names[0]): t.StructType([])}
+        parts = []
+        for field, own in zip(decoded, stored):
+            if (kind := types.get(fold(own.name))) is not None:
+                parts.append((field, needed_part(field.type, own.dataType, kind, first_leaf, fold)))
+            first_leaf += leaf_count(field.type)
+        return Part(
+            pa.struct([field.with_type(part.decoded) for field, part in parts]),
+            t.StructType([t.StructField(field.name, part.stored) for field, part in parts]),
+            tuple([leaf for _, part in parts for leaf in part.leaves]),
+        )
     if isinstance(stored, t.ArrayType) and isinstance(wanted, t.ArrayType):
-        elements = _part_conversion(decoded.value_type, stored.elementType, wanted.elementType, fold)
-        return lambda array: with_elements(array, wanted, elements)
+        part = needed_part(decoded.value_type, stored.elementType, wanted.elementType, first_leaf, fold)
+        return Part(pa.list_(decoded.value_field.with_type(part.decoded)), t.ArrayType(part.stored), part.leaves)
     if isinstance(stored, t.MapType) and isinstance(wanted, t.MapType):
-        keys = _part_conversion(decoded.key_type, stored.keyType, wanted.keyType, fold)
-        values = _part_conversion(decoded.item_type, stored.valueType, wanted.valueType, fold)
-        return lambda array: with_entries(array, wanted, keys, values)
-    if _is_same_number(stored, wanted):
-        if pa.types.is_integer(decoded):
-            return lambda array: conform(array, stored).view(arrow_type(wanted))
-        return lambda array: array.view(arrow_type(wanted))
-    if isinstance(stored, t.BYTES_TYPES) and isinstance(wanted, t.BYTES_TYPES):
-        return lambda array: conform(array, wanted)
-    if _holds_all(stored, wanted):
-        return lambda array: conform(conform(array, stored), wanted)
-    raise Mismatch(stored, wanted)
-
-
-def _unchanged(array: pa.Array) -> pa.Array:
-    return array
-
-
-def _is_same_number(stored: t.DataType, wanted: t.DataType) -> bool:
-    """Whether the wanted type only gives the stored integer another meaning."""
-    if stored == t.INT:
-        return isinstance(wanted, t.DateType | t.YearMonthIntervalType)
-    if stored == t.LONG:
-        return isinstance(wanted, t.DayTimeIntervalType)
-    return (stored == t.DATE and wanted == t.INT) or (stored in _TIMESTAMPS and wanted == t.LONG)
-
-
-def _holds_all(stored: t.DataType, wanted: t.DataType) -> bool:
-    """Whether values convert exactly. Among the integers that Parquet stores alike, each is checked as it is read."""
-    if isinstance(wanted, t.DecimalType) and isinstance(stored, t.DecimalType | t.IntegralType):
-        source = as_decimal(stored)
-        return source.scale <= wanted.scale and source.precision - source.scale <= wanted.precision - wanted.scale
-    if stored in _INT32_TYPES:
-        return wanted in (*_INT32_TYPES, t.LONG, t.DOUBLE)
-    if stored in _TIMESTAMPS:
-        return wanted in _TIMESTAMPS
-    return stored == wanted or (stored, wanted) in ((t.FLOAT, t.DOUBLE), (t.DATE, t.TIMESTAMP_NTZ))
-
-
-def _part_conversion(
-    decoded: pa.DataType, stored: t.DataType, wanted: t.DataType, fold: Callable[[str], str]
-) -> Conversion:
-    convert = conversion(decoded, stored, wanted, fold)
-    return lambda array: plain(convert(array), wanted)
-
-
-def _struct_conversion(
-    decoded: pa.StructType, stored: t.StructType, wanted: t.StructType, fold: Callable[[str], str]
-) -> Conversion:
-    parts = []
-    for field in wanted:
-        places = [place for place, other in enumerate(stored) if fold(other.name) == fold(field.name)]
-        if len(places) > 1:
-            raise Mismatch(stored, wanted)
-        place = places[0] if places else 0
-        source = stored.fields[place].dataType if places else t.NULL
-        parts.append((place, _part_conversion(decoded.field(place).type, source, field.dataType, fold)))
-
-    def convert(array: pa.StructArray) -> pa.Array:
-        fields = array.flatten()
-        return with_fields(array, [change(fields[place]) for place, change in parts], wanted)
-
-    return convert
+        keys = range(first_leaf, first_leaf + leaf_count(decoded.key_type))
+        part = needed_part(decoded.item_type, stored.valueType, wanted.valueType, keys.stop, fold)
+        form = pa.map_(decoded.key_field, decoded.item_field.with_type(part.decoded))
+        return Part(form, t.MapType(stored.keyType, part.stored), (*keys, *part.leaves))
+    return Part(decoded, stored, tuple(range(first_leaf, first_leaf + leaf_count(decoded))))

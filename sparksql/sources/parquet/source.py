@@ -9,13 +9,13 @@ from collections.abc import Sequence
 from sparksql.catalyst import types as t
 from sparksql.catalyst.plans import Scan
 from sparksql.catalyst.relation import ColumnStatistics, Statistics
-from sparksql.errors import PySparkException, error
+from sparksql.errors import PySparkException
 from sparksql.settings import files, language
-from sparksql.sources.files import FileSource
+from sparksql.sources.evolution import merged_schema
+from sparksql.sources.files import FileSource, spread_over
 from sparksql.sources.listing import Located
 from sparksql.sources.parquet.footer import Footer, footer_at
 from sparksql.sources.parquet.reader import ParquetReader, bind
-from sparksql.sources.parquet.schema import Mismatch, merged
 from sparksql.sources.parquet.statistics import column_statistics
 from sparksql.sources.scanning import Request
 
@@ -25,19 +25,13 @@ _MOST_FOOTERS_WHILE_PLANNING = 64
 
 class ParquetSource(FileSource):
     format = "parquet"
+    has_row_index = prunes_fields = True
 
     def _infer_schema(self) -> t.StructType:
-        settings, schema = self.options.settings, None
-        merge = self.options.or_setting("mergeSchema", files.PARQUET_MERGE_SCHEMA)
-        for footer in self.from_each_file(lambda file: footer_at(file.path)):
-            try:
-                own = footer.schema(settings)
-                schema = own if schema is None or schema == own else merged(schema, own, self.options.folded)
-            except Mismatch as mismatch:
-                actual, expected = (side.sql for side in mismatch.args)
-                raise error("CANNOT_MERGE_SCHEMAS", path=footer.path, actual=actual, expected=expected) from None
-            if not merge:
-                break
+        settings = self.options.settings
+        schemas = self.from_each_file(lambda file: (file.path, footer_at(file.path).schema(settings)))
+        merges = self.options.or_setting("mergeSchema", files.PARQUET_MERGE_SCHEMA)
+        schema = merged_schema(schemas if merges else itertools.islice(schemas, 1), self.options.folded)
         if schema is None:
             raise self.no_schema()
         return schema
@@ -45,7 +39,7 @@ class ParquetSource(FileSource):
     def statistics(self, scan: Scan) -> Statistics:
         """From the footers of a few files, scaled by size."""
         selected = self.select_files(scan).files
-        sample = selected if len(selected) <= _SAMPLED_FILES else _spread(selected, _SAMPLED_FILES)
+        sample = spread_over(selected, _SAMPLED_FILES)
         footers, sampled_bytes = [], 0
         for file in sample:
             with contextlib.suppress(PySparkException):  # the scan reports it, if it gets that far
@@ -57,6 +51,7 @@ class ParquetSource(FileSource):
             if self.is_partition_column(ordinal)
             else _combined(self._file_statistics(footers, ordinal), scale)
             for column, ordinal in zip(scan.columns, scan.ordinals)
+            if ordinal < len(self.schema)
         }
         return Statistics(sum([footer.rows for footer in footers]) * scale, columns)
 
@@ -78,11 +73,7 @@ class ParquetSource(FileSource):
 
     def _reader(self, request: Request, selected: Sequence[Located]) -> ParquetReader:
         is_many = len(selected) > _MOST_FOOTERS_WHILE_PLANNING
-        return ParquetReader(request, self.options.settings[language.CASE_SENSITIVE], is_many)
-
-
-def _spread(selected: Sequence[Located], count: int) -> list[Located]:
-    return [selected[(len(selected) - 1) * step // (count - 1)] for step in range(count)]
+        return ParquetReader(request, self.options, is_many)
 
 
 def _combined(parts: Sequence[tuple[ColumnStatistics, int]], scale: float) -> ColumnStatistics:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -29,11 +29,18 @@ class Sizes(NamedTuple):
 
 
 @remembered
-def sizes(footer: Footer, position: int) -> Sizes:
-    chunks = [[group.column(leaf) for leaf in footer.columns[position].leaves] for group in footer.groups]
+def _leaf_sizes(footer: Footer, leaf: int) -> Sizes:
+    chunks = [group.column(leaf) for group in footer.groups]
+    return Sizes([chunk.total_compressed_size for chunk in chunks], [chunk.total_uncompressed_size for chunk in chunks])
+
+
+@remembered
+def sizes(footer: Footer, leaves: Sequence[int]) -> Sizes:
+    own = [_leaf_sizes(footer, leaf) for leaf in leaves]
+    nothing = [0] * len(footer.groups)
     return Sizes(
-        [sum([chunk.total_compressed_size for chunk in group]) for group in chunks],
-        [sum([chunk.total_uncompressed_size for chunk in group]) for group in chunks],
+        list(map(sum, zip(nothing, *[leaf.stored for leaf in own]))),
+        list(map(sum, zip(nothing, *[leaf.uncompressed for leaf in own]))),
     )
 
 
@@ -44,7 +51,7 @@ def has_few_strings(footer: Footer, position: int) -> bool:
     if column.decoded not in (pa.string(), pa.binary()):
         return False
     is_coded = all(group.column(column.leaves[0]).has_dictionary_page for group in footer.groups)
-    return is_coded and sum(sizes(footer, position).uncompressed) <= _MOST_BYTES_PER_CODE * footer.rows
+    return is_coded and sum(sizes(footer, column.leaves).uncompressed) <= _MOST_BYTES_PER_CODE * footer.rows
 
 
 @remembered
@@ -70,7 +77,7 @@ def bounds(footer: Footer, position: int) -> list[Bounds] | None:
 
 
 def _bound_reader(footer: Footer, decoded: pa.DataType) -> Callable[[Any], Any] | None:
-    if pa.types.is_float16(decoded) or pa.types.is_null(decoded):
+    if pa.types.is_float16(decoded) or pa.types.is_null(decoded) or pa.types.is_time(decoded):
         return None
     if pa.types.is_unsigned_integer(decoded):
         return lambda raw: raw % (1 << decoded.bit_width)
@@ -88,7 +95,7 @@ def _bound_reader(footer: Footer, decoded: pa.DataType) -> Callable[[Any], Any] 
 def column_statistics(footer: Footer, position: int) -> ColumnStatistics:
     column = footer.columns[position]
     stored = footer.type_of(column)
-    width = sum(sizes(footer, position).uncompressed) / max(1, footer.rows)
+    width = sum(sizes(footer, column.leaves).uncompressed) / max(1, footer.rows)
     chunks = bounds(footer, position)
     if not chunks:
         return ColumnStatistics(width=width)

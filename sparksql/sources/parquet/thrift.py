@@ -10,6 +10,7 @@ _STOP = b"\0"
 
 _FILE_SCHEMA = 2
 _PHYSICAL_TYPE, _REPETITION, _NAME, _CHILD_COUNT, _CONVERTED_TYPE, _SCALE, _PRECISION = 1, 3, 4, 5, 6, 7, 8
+_LOGICAL_TYPE, _VARIANT = 10, 16
 _PHYSICAL_INTEGERS, _REPEATED, _DECIMAL = (1, 2), 2, 5
 _PAGE_BYTES, _DICTIONARY_HEADER, _DICTIONARY_ENTRIES = 2, 7, 1
 # Field 5, the key-value metadata, as an empty list. Of two fields with one id, Thrift keeps the later.
@@ -61,12 +62,17 @@ class _Reader:
         raise ValueError(f"unexpected Thrift type {kind}")
 
 
-def simplified_footer(footer: bytes) -> tuple[bytes, dict[int, tuple[int, int]]]:
+class Simplified(NamedTuple):
+    footer: bytes
+    decimals: dict[int, tuple[int, int]]  # the precision and scale of those that come as integers, by position
+    variant_leaves: set[int]  # those that hold the metadata of a variant
+
+
+def simplified_footer(footer: bytes) -> Simplified:
     """A footer changed so that Arrow decodes columns into the forms that operators take.
 
     Without the stored Arrow schema, strings come out plain whatever form their writer held them in. Without its
     annotation, a top-level decimal that is stored as an integer comes out as one, and is not widened to 128 bits.
-    The precision and scale of such decimals are returned, by the position of their column.
     """
     reader, parts, copied = _Reader(footer), [], 0
     for field, kind in reader.fields():
@@ -77,6 +83,7 @@ def simplified_footer(footer: bytes) -> tuple[bytes, dict[int, tuple[int, int]]]
     reader.value(_STRUCT)  # the root
     decimals, position = {}, -1
     nested = 0  # elements yet to come that lie inside a column
+    variant_leaves, leaf, is_in_variant = set(), 0, False
     for _ in range(count - 1):
         element, ends = {}, {}
         for field, kind in reader.fields():
@@ -88,7 +95,12 @@ def simplified_footer(footer: bytes) -> tuple[bytes, dict[int, tuple[int, int]]]
             parts += [footer[copied : ends[_NAME]], _STOP]
             copied = reader.position
         nested = max(0, nested - 1) + element.get(_CHILD_COUNT, 0)
-    return b"".join([*parts, footer[copied:-1], _NO_KEY_VALUES, _STOP]), decimals
+        is_in_variant |= _VARIANT in element.get(_LOGICAL_TYPE, ())
+        if is_in_variant and element.get(_NAME) == b"metadata" and _PHYSICAL_TYPE in element:
+            variant_leaves.add(leaf)
+            is_in_variant = False
+        leaf += not element.get(_CHILD_COUNT)
+    return Simplified(b"".join([*parts, footer[copied:-1], _NO_KEY_VALUES, _STOP]), decimals, variant_leaves)
 
 
 class DictionaryPage(NamedTuple):
