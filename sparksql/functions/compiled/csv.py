@@ -1,35 +1,22 @@
-"""Reads the usual spellings of numbers and times straight from CSV text, and copies its fields.
+"""Machine code that cuts regular CSV text into fields, and reads the usual spellings of numbers and times.
 
-A column is given as 32-bit `starts` and `stops`. Each value gets a *shape*, and what is not usual is left to others.
+Each value gets a *shape*, and what is not usual is left to others. The text must end with a line end.
 """
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Iterator
-
-from sparksql.codegen.ir import I8, I32, I64, I128, Code, Label, Value, Variable
+from sparksql.codegen.ir import I8, I32, I64, I128, Code, Label, Value, Variable, vector
 from sparksql.codegen.jit import Helper
 
+NUMBERS, TIMES, BOUNDS = range(3)  # what is wanted of a column
 UNUSUAL, EMPTY = -2, -1  # a number's other shapes are the counts of digits after its point
 DATE, LOCAL_TIME, UTC_TIME = range(3)
+IRREGULAR = -1
 MOST_DIGITS = 18
 SHORT_COPY = 16
+_LANES = 64
+_TILE_ROWS = 128  # whose text stays in the nearest cache while each column is read
 _DAYS_BEFORE_1970 = 719_468  # from 1 March of the year 0
-
-
-@contextlib.contextmanager
-def _each_field(
-    data: Value, starts: Value, stops: Value, count: Value, values: Value, shapes: Value
-) -> Iterator[tuple[Value, Value, Value, Label]]:
-    """Gives the row, the field's address and its length, and the label that leaves it as unusual."""
-    code = data.code
-    with code.range(0, count) as row, code.block() as left:
-        start = starts.pointer(I32)[row].to(I64)
-        length = stops.pointer(I32)[row].to(I64) - start
-        values.pointer(I64)[row], shapes.pointer(I8)[row] = 0, length.eq(0).choose(EMPTY, UNUSUAL)
-        left.jump_if(length.eq(0), likely=False)
-        yield row, data + start, length, left
 
 
 def _byte(text: Value, place: Value | int) -> Value:
@@ -46,34 +33,71 @@ def _digits(text: Value, first: int, count: int, left: Label) -> Value:
 
 
 @Helper
-def read_csv_numbers(
-    code: Code, data: Value, starts: Value, stops: Value, count: Value, out: Value, shapes: Value
-) -> None:
-    """Usual are those such as -12.50, with no needless zero in front. `out` gets their digits as an integer."""
-    with _each_field(data, starts, stops, count, out, shapes) as (row, text, length, left):
-        sign = _byte(text, 0).eq(ord("-")).to(I64)
-        size, point = Variable(code, 0), Variable(code, length)
-        with code.range(sign, length) as place, code.block() as taken:
-            digit = _byte(text, place) - ord("0")
-            with code.when(digit.below(10), likely=True):
-                size.set(size.get() * 10 + digit)
+def cut_csv(code: Code, data: Value, size: Value, syntax: Value, edges: Value, firsts: Value) -> Value:
+    """Lists where fields end and each record's first field, in `size + 1` places each. It counts the records that end.
+
+    `syntax` holds the separator, two line ends, the quote and its escape, and whether quotes may hold doubled quotes
+    and line ends. The result is IRREGULAR if a quote stands where readings may differ.
+    """
+    separator, end, other_end, quote, escape, allows_doubled, allows_breaks = (
+        _byte(syntax, place) for place in range(7)
+    )
+    fields, records, is_inside = Variable(code, 0), Variable(code, 0), Variable(code, 0)
+    edges.pointer(I32)[0], firsts.pointer(I32)[0] = -1, 0
+    wanted = [byte.to(I8).splat(_LANES) for byte in (separator, end, other_end, quote)]
+    with code.range(0, size, _LANES) as step:
+        window = step.min(size - _LANES)
+        lanes = (data + window).pointer(vector(I8, _LANES))[0]
+        found = lanes.eq(wanted[0]) | lanes.eq(wanted[1]) | lanes.eq(wanted[2]) | lanes.eq(wanted[3])
+        marks = Variable(code, found.reinterpret(I64) >> (step - window))
+        with code.loop() as exhausted, code.block() as taken:
+            exhausted.jump_if(marks.get().eq(0))
+            place = step + marks.get().trailing_zeros()
+            marks.set(marks.get() & (marks.get() - 1))
+            byte = _byte(data, place)
+            with code.when(byte.ne(quote) & is_inside.get().eq(0), likely=True):
+                fields.add(1)
+                edges.pointer(I32)[fields.get()], firsts.pointer(I32)[records.get() + 1] = place, fields.get()
+                records.add(byte.ne(separator).to(I64))
                 taken.jump()
-            left.jump_if(digit.ne(ord(".") - ord("0")) | point.get().ne(length), likely=False)
-            point.set(place)
-        whole, fraction = point.get() - sign, (length - point.get() - 1).max(0)
-        is_padded = _byte(text, sign).eq(ord("0")) & (whole > 1)
-        is_lopsided = whole.eq(0) | (point.get() + 1).eq(length)
-        is_minus_zero = size.get().eq(0) & sign.ne(0)
-        left.jump_if(is_padded | is_lopsided | is_minus_zero | (whole + fraction > MOST_DIGITS), likely=False)
-        out.pointer(I64)[row], shapes.pointer(I8)[row] = sign.ne(0).choose(-size.get(), size.get()), fraction
+            with code.when(byte.ne(quote)):
+                code.give_if(byte.ne(separator) & allows_breaks.eq(0), IRREGULAR)
+                taken.jump()
+            before = _byte(data, place.eq(0).choose(size, place) - 1)
+            outer = is_inside.get().eq(0).choose(before, _byte(data, place + 1))
+            is_boundary = outer.eq(separator) | outer.eq(end) | outer.eq(other_end)
+            is_regular = is_boundary | (outer.eq(quote) & allows_doubled.ne(0))
+            code.give_if(~is_regular | (before.eq(escape) & escape.ne(quote)), IRREGULAR)
+            is_inside.set(is_inside.get() ^ 1)
+    return records.get()
+
+
+def _number(text: Value, length: Value, left: Label) -> tuple[Value, Value]:
+    """Usual are those such as -12.50, with no needless zero in front. The value is their digits as an integer."""
+    code, sign = text.code, _byte(text, 0).eq(ord("-")).to(I64)
+    size, point = Variable(code, 0), Variable(code, length)
+    with code.range(sign, length) as place, code.block() as taken:
+        digit = _byte(text, place) - ord("0")
+        with code.when(digit.below(10), likely=True):
+            size.set(size.get() * 10 + digit)
+            taken.jump()
+        left.jump_if(digit.ne(ord(".") - ord("0")) | point.get().ne(length), likely=False)
+        point.set(place)
+    whole, fraction = point.get() - sign, (length - point.get() - 1).max(0)
+    is_padded = _byte(text, sign).eq(ord("0")) & (whole > 1)
+    is_lopsided = whole.eq(0) | (point.get() + 1).eq(length)
+    is_minus_zero = size.get().eq(0) & sign.ne(0)
+    left.jump_if(is_padded | is_lopsided | is_minus_zero | (whole + fraction > MOST_DIGITS), likely=False)
+    return sign.ne(0).choose(-size.get(), size.get()), fraction
 
 
 def _days(text: Value, left: Label) -> Value:
     year, month, day = _digits(text, 0, 4, left), _digits(text, 5, 2, left), _digits(text, 8, 2, left)
     left.jump_if(_byte(text, 4).ne(ord("-")) | _byte(text, 7).ne(ord("-")), likely=False)
-    # The 29th of February is rare enough to be left.
-    last_day = month.eq(2).choose(28, ((month + (month >> 3)) & 1) + 30)
-    left.jump_if(year.eq(0) | ~(month - 1).below(12) | ~(day - 1).below(last_day), likely=False)
+    with text.code.when(year.eq(0) | ~(month - 1).below(12) | ~(day - 1).below(28), likely=False):
+        is_leap = (year & (_digits(text, 2, 2, left).eq(0)).choose(15, 3)).eq(0)
+        last_day = month.eq(2).choose(is_leap.to(I64) + 28, ((month + (month >> 3)) & 1) + 30)
+        left.jump_if(year.eq(0) | ~(month - 1).below(12) | ~(day - 1).below(last_day), likely=False)
     is_early = (month < 3).to(I64)
     year, month = year - is_early, month + is_early * 12 - 3
     centuries = (year * 5243) >> 19  # a hundredth
@@ -81,55 +105,82 @@ def _days(text: Value, left: Label) -> Value:
     return year * 365 + (year >> 2) - centuries + (centuries >> 2) + days_of_months + day - (_DAYS_BEFORE_1970 + 1)
 
 
-@Helper
-def read_csv_times(
-    code: Code, data: Value, starts: Value, stops: Value, count: Value, out: Value, shapes: Value
-) -> None:
-    """Usual are 2024-01-31 and 2024-01-31 12:30:00, also with a T, a fraction and a Z. `out` gets microseconds."""
-    with _each_field(data, starts, stops, count, out, shapes) as (row, text, length, left):
-        left.jump_if(length.ne(10) & (length < 19), likely=False)
-        seconds = _days(text, left) * 86_400
-        with code.when(length.eq(10)):
-            out.pointer(I64)[row], shapes.pointer(I8)[row] = seconds * 10**6, DATE
-            left.jump()
+def _time(text: Value, length: Value, left: Label) -> tuple[Value, Value]:
+    """Usual are 2024-01-31, in days, and 2024-01-31 12:30:00, also with a T, a fraction and a Z, in microseconds."""
+    code = text.code
+    left.jump_if(length.ne(10) & (length < 19), likely=False)
+    value, shape = Variable(code, _days(text, left)), Variable(code, DATE)
+    with code.when(length.ne(10)):
         hour, minute, second = (_digits(text, first, 2, left) for first in (11, 14, 17))
         left.jump_if(_byte(text, 10).ne(ord(" ")) & _byte(text, 10).ne(ord("T")), likely=False)
         left.jump_if(_byte(text, 13).ne(ord(":")) | _byte(text, 16).ne(ord(":")), likely=False)
         left.jump_if((hour > 23) | (minute > 59) | (second > 59), likely=False)
         is_utc = _byte(text, length - 1).eq(ord("Z"))
         end, micros = length - is_utc.to(I64), Variable(code, 0)
+        left.jump_if(end < 19, likely=False)
         with code.when(end > 19):
             left.jump_if(_byte(text, 19).ne(ord(".")) | (end > 26), likely=False)
             with code.range(20, 26) as place:
                 digit = (place < end).choose(_byte(text, place.min(end - 1)) - ord("0"), 0)
                 left.jump_if(~digit.below(10), likely=False)
                 micros.set(micros.get() * 10 + digit)
-        out.pointer(I64)[row] = (seconds + (hour * 60 + minute) * 60 + second) * 10**6 + micros.get()
-        shapes.pointer(I8)[row] = is_utc.choose(UTC_TIME, LOCAL_TIME)
+        value.set((((value.get() * 24 + hour) * 60 + minute) * 60 + second) * 10**6 + micros.get())
+        shape.set(is_utc.choose(UTC_TIME, LOCAL_TIME))
+    return value.get(), shape.get()
+
+
+def _bounds(data: Value, text: Value, length: Value) -> tuple[Value, Value]:
+    """Two 32-bit numbers: where it starts, and its length."""
+    return (text - data) | (length << 32), data.code.value(0)
 
 
 @Helper
-def find_csv_column(
-    code: Code, data: Value, edges: Value, firsts: Value, count: Value, place: Value, quote: Value, out: Value
-) -> None:
-    """Fills `out` with the starts and then the stops of one field of each record, within its quotes if it has text."""
-    with code.range(0, count) as row:
-        edge = edges.pointer(I32) + (firsts.pointer(I64)[row] + place)
-        start, stop = edge[0].to(I64) + 1, edge[1].to(I64)
-        is_quoted = _byte(data, start).eq(quote) & _byte(data, (stop - 1).max(start)).eq(quote) & (stop - start > 2)
-        out.pointer(I32)[row], out.pointer(I32)[count + row] = start + is_quoted.to(I64), stop - is_quoted.to(I64)
+def read_csv_columns(code: Code, data: Value, records: Value, columns: Value, values: Value, shapes: Value) -> None:
+    """Fills a row of 64-bit `values` and one of `shapes` for each of `columns`, which are pairs of place and kind.
+
+    `records` holds the numbers of rows and columns, the addresses of edges, first fields and counts of fields, the
+    quote, and the least length of a field that is read within its quotes.
+    """
+    rows, width, edges, firsts, counts, quote, least_quoted = (records.pointer(I64)[place] for place in range(7))
+    readers = {NUMBERS: _number, TIMES: _time, BOUNDS: lambda text, length, _: _bounds(data, text, length)}
+    with code.range(0, rows, _TILE_ROWS) as tile, code.range(0, width) as column:
+        place, kind = columns.pointer(I64)[column * 2], columns.pointer(I64)[column * 2 + 1]
+        own_values, own_shapes = values.pointer(I64) + column * rows, shapes.pointer(I8) + column * rows
+        for wanted, read in readers.items():
+            with (
+                code.when(kind.eq(wanted)),
+                code.range(tile, (tile + _TILE_ROWS).min(rows)) as row,
+                code.block() as done,
+            ):
+                with code.block() as empty:
+                    empty.jump_if(counts.pointer(I32)[row].to(I64) <= place, likely=False)
+                    edge = edges.pointer(I32) + (firsts.pointer(I32)[row].to(I64) + place)
+                    start = edge[0].to(I64) + 1
+                    text, length = Variable(code, data + start), Variable(code, edge[1].to(I64) - start)
+                    with code.when(_byte(text.get(), 0).eq(quote)):
+                        is_quoted = (_byte(text.get(), length.get() - 1).eq(quote) & (length.get() >= least_quoted)).to(
+                            I64
+                        )
+                        text.add(is_quoted)
+                        length.add(is_quoted * -2)
+                    empty.jump_if(length.get().eq(0), likely=False)
+                    with code.block() as left:
+                        own_values[row], own_shapes[row] = read(text.get(), length.get(), left)
+                        done.jump()
+                    own_values[row], own_shapes[row] = 0, UNUSUAL
+                    done.jump()
+                own_values[row], own_shapes[row] = 0, EMPTY
 
 
 @Helper
 def copy_csv_fields(
-    code: Code, data: Value, size: Value, starts: Value, stops: Value, count: Value, offsets: Value, out: Value
+    code: Code, data: Value, size: Value, bounds: Value, count: Value, offsets: Value, out: Value
 ) -> None:
     """`out` needs `SHORT_COPY` bytes to spare."""
     used = Variable(code, 0)
     offsets.pointer(I32)[0] = 0
     with code.range(0, count) as row:
-        start = starts.pointer(I32)[row].to(I64)
-        length = stops.pointer(I32)[row].to(I64) - start
+        start, length = (bounds.pointer(I32)[row * 2 + side].to(I64) for side in range(2))
         with code.block() as copied:
             with code.when((length <= SHORT_COPY) & (start + SHORT_COPY <= size)):
                 (out + used.get()).pointer(I128)[0] = (data + start).pointer(I128)[0]

@@ -1,12 +1,12 @@
-"""The quick way through a column of many records, by machine code. It tells which rows it leaves to the exact way."""
+"""The quick way through many CSV records, by machine code. It tells which rows it leaves to the exact way."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+import numpy.typing as npt
 import pyarrow as pa
 
 from sparksql.catalyst import types as t
@@ -15,95 +15,110 @@ from sparksql.columnar.values import Mask, Numbers, from_numbers, only_where
 from sparksql.columnar.zones import instant_micros
 from sparksql.functions.compiled import csv as compiled
 from sparksql.functions.families.casts.spellings import DAY_MICROS
+from sparksql.functions.families.csv.syntax import Breaks, Syntax
 from sparksql.functions.families.records.bytes import has_any_byte
 
 if TYPE_CHECKING:
     from sparksql.functions.families.csv.tokens import Records
 
-EXACT_IN_DOUBLE = 1 << 53
+_EXACT_IN_DOUBLE = 1 << 53
 _POWERS = 10 ** np.arange(compiled.MOST_DIGITS + 1)
-_MAY_BE_READ = re.compile(r"-?\d")
+_TIME_TYPES = (t.DATE, t.TIMESTAMP, t.TIMESTAMP_NTZ)
 
 
-class UsualColumn:
-    """Every record must have the field."""
+def _room(count: int, dtype: npt.DTypeLike) -> Numbers:
+    """Arrow's pool, unlike NumPy, keeps large buffers mapped for their next use."""
+    return np.frombuffer(pa.allocate_buffer(count * np.dtype(dtype).itemsize), dtype)
 
-    def __init__(self, records: Records, place: int) -> None:
-        self._records, self._rows = records, records.rows
-        self._data, firsts = records.values.ctypes.data, np.ascontiguousarray(records.firsts, np.int64)
-        self._bounds = np.empty((2, self._rows), np.int32)
-        self._starts, self._stops = (side.ctypes.data for side in self._bounds)
-        quote = ord(records.syntax.quote)
-        compiled.find_csv_column(
-            self._data, records.edges.ctypes.data, firsts.ctypes.data, self._rows, place, quote, self._starts
-        )
 
-    @classmethod
-    def of(cls, records: Records, place: int) -> UsualColumn | None:
-        dialect = records.syntax.dialect
-        is_plain = not (dialect.quote + dialect.escape + dialect.second_escape).strip("\"'\\`~^|\0")
-        return cls(records, place) if is_plain and not _MAY_BE_READ.match(dialect.null) else None
+def regular_fields(syntax: Syntax, values: Numbers) -> tuple[Numbers, Numbers] | None:
+    """The edges of fields, and the first field of each record and of what follows the last. It needs 64 bytes."""
+    edges, firsts = _room(len(values) + 1, np.int32), _room(len(values) + 1, np.int32)
+    characters = syntax.separator + syntax.line_ends[:1] + syntax.line_ends[-1:] + syntax.quote + syntax.escape
+    table = np.array([*characters, syntax.allows_doubled_quotes, syntax.breaks is not Breaks.NEVER], np.uint8)
+    count = compiled.cut_csv(values.ctypes.data, len(values), table.ctypes.data, edges.ctypes.data, firsts.ctypes.data)
+    return None if count == compiled.IRREGULAR else (edges[: firsts[count] + 1], firsts[: count + 1])
 
-    def _read(self, helper: Callable[..., int]) -> tuple[Numbers, Numbers]:
-        values, shapes = np.empty(self._rows, np.int64), np.empty(self._rows, np.int8)
-        helper(self._data, self._starts, self._stops, self._rows, values.ctypes.data, shapes.ctypes.data)
-        return values, shapes
 
-    def numbers(self) -> tuple[Numbers, Numbers]:
-        """Digits and shapes."""
-        return self._read(compiled.read_csv_numbers)
+def _kind(data_type: t.DataType, syntax: Syntax) -> int | None:
+    dialect = syntax.dialect
+    if data_type == t.STRING:
+        return None if dialect.leading or dialect.trailing or dialect.null or syntax.stand_ins else compiled.BOUNDS
+    if isinstance(data_type, t.DecimalType):
+        return compiled.NUMBERS if data_type.scale <= compiled.MOST_DIGITS else None
+    if isinstance(data_type, t.IntegralType) or data_type == t.DOUBLE:
+        return compiled.NUMBERS
+    return compiled.TIMES if data_type in _TIME_TYPES else None
 
-    def times(self) -> tuple[Numbers, Numbers]:
-        """Microseconds and shapes."""
-        return self._read(compiled.read_csv_times)
 
-    def values(self, data_type: t.DataType, zone: str) -> tuple[pa.Array, Mask] | None:
-        """A plain array, and the rows that are left. None for a type that it cannot read."""
+def usual_columns(records: Records, types: Mapping[int, t.DataType]) -> Iterator[tuple[int, UsualColumn]]:
+    """By place, those of the columns whose types it can read."""
+    syntax, rows = records.syntax, records.rows
+    wanted = [(place, kind) for place in types if (kind := _kind(types[place], syntax)) is not None]
+    if not wanted:
+        return
+    arrays = [np.ascontiguousarray(array, np.int32) for array in (records.edges, records.firsts, records.counts)]
+    least_quoted = 3 if syntax.dialect.null or syntax.dialect.empty else 2
+    table = np.array([rows, len(wanted), *[a.ctypes.data for a in arrays], ord(syntax.quote), least_quoted], np.int64)
+    columns = np.array(wanted, np.int64)
+    values, shapes = (_room(rows * len(wanted), dtype).reshape(-1, rows) for dtype in (np.int64, np.int8))
+    compiled.read_csv_columns(*[array.ctypes.data for array in (records.values, table, columns, values, shapes)])
+    for number, (place, _) in enumerate(wanted):
+        yield place, UsualColumn(records, values[number], shapes[number])
+
+
+class UsualColumn(NamedTuple):
+    records: Records
+    values: Numbers
+    shapes: Numbers
+
+    @property
+    def unusual(self) -> Mask:
+        return self.shapes == compiled.UNUSUAL
+
+    def array(self, data_type: t.DataType, zone: str) -> tuple[pa.Array, Mask]:
+        """A plain array, and the rows that are left."""
         if data_type == t.STRING:
             return self._strings()
-        if data_type in (t.DATE, t.TIMESTAMP, t.TIMESTAMP_NTZ):
-            values, shapes = self.times()
-            is_read = shapes == compiled.DATE if data_type == t.DATE else shapes >= 0
-            if data_type == t.DATE:
-                values //= DAY_MICROS
-            elif data_type == t.TIMESTAMP_NTZ:
-                is_read &= shapes != compiled.UTC_TIME
+        values, shapes = self.values, self.shapes
+        if data_type == t.DATE:
+            is_read = shapes == compiled.DATE
+        elif data_type in _TIME_TYPES:
+            values = np.where(shapes == compiled.DATE, values * DAY_MICROS, values)
+            is_read, is_utc = shapes >= 0, shapes == compiled.UTC_TIME
+            if data_type == t.TIMESTAMP:
+                values = np.where(is_utc, values, instant_micros(values, zone))
             else:
-                values = np.where(shapes == compiled.UTC_TIME, values, instant_micros(values, zone))
+                is_read &= ~is_utc
         elif isinstance(data_type, t.IntegralType):
-            values, shapes = self.numbers()
-            is_read = (shapes == 0) & (np.abs(values) <= (1 << data_type.bits - 1) - 1)
-        elif data_type == t.DOUBLE:
-            digits, shapes = self.numbers()
-            # One division of two exact doubles rounds rightly.
-            values, is_read = digits / _powers(shapes), (shapes >= 0) & (np.abs(digits) <= EXACT_IN_DOUBLE)
-        elif isinstance(data_type, t.DecimalType) and data_type.scale <= compiled.MOST_DIGITS:
-            digits, shapes = self.numbers()
+            is_read = (shapes == 0) & _within(values, (1 << data_type.bits - 1) - 1)
+        elif isinstance(data_type, t.DecimalType):
             factors = _powers(data_type.scale - shapes.clip(0))
-            fits = np.abs(digits) < _POWERS[min(data_type.precision, compiled.MOST_DIGITS)] // factors
+            fits = np.abs(values) < _POWERS[min(data_type.precision, compiled.MOST_DIGITS)] // factors
             is_read = (shapes >= 0) & (shapes <= data_type.scale) & fits
-            unscaled = from_numbers(digits * factors * is_read, pa.int64(), is_read)
+            unscaled = from_numbers(values * factors * is_read, pa.int64(), is_read)
             return plain(unscaled, data_type), ~is_read & (shapes != compiled.EMPTY)
-        else:
-            return None
+        else:  # one division of two exact doubles rounds rightly
+            values, is_read = values / _powers(shapes), (shapes >= 0) & _within(values, _EXACT_IN_DOUBLE)
+        if values is self.values and arrow_type(data_type).byte_width == values.itemsize:
+            values = values.copy()  # or it would keep all columns alive
         return from_numbers(values, arrow_type(data_type), is_read), ~is_read & (shapes != compiled.EMPTY)
 
-    def _strings(self) -> tuple[pa.Array, Mask] | None:
-        records, syntax = self._records, self._records.syntax
-        dialect = syntax.dialect
-        if dialect.leading or dialect.trailing or dialect.null or syntax.stand_ins:
-            return None
-        lengths = self._bounds[1] - self._bounds[0]
-        offsets, data = np.empty(self._rows + 1, np.int32), pa.allocate_buffer(int(lengths.sum()) + compiled.SHORT_COPY)
-        compiled.copy_csv_fields(
-            self._data, len(records.data), self._starts, self._stops, self._rows, offsets.ctypes.data, data.address
-        )
-        texts = pa.Array.from_buffers(pa.string(), self._rows, [None, pa.py_buffer(offsets), data])
-        left = has_any_byte(texts, syntax.specials if records.has_quotes else b"")
-        return only_where(texts, lengths > 0), left
+    def _strings(self) -> tuple[pa.Array, Mask]:
+        records, rows = self.records, self.records.rows
+        size = int(self.values.view(np.int32)[1::2].sum())
+        offsets, data = pa.allocate_buffer(4 * (rows + 1)), pa.allocate_buffer(size + compiled.SHORT_COPY)
+        text, bounds = records.values.ctypes.data, self.values.ctypes.data
+        compiled.copy_csv_fields(text, len(records.data), bounds, rows, offsets.address, data.address)
+        texts = pa.Array.from_buffers(pa.string(), rows, [None, offsets, data])
+        left = has_any_byte(texts, records.syntax.specials if records.has_quotes else b"")
+        return only_where(texts, self.shapes != compiled.EMPTY), left
+
+
+def _within(values: Numbers, size: int) -> Mask | bool:
+    return bool(-size <= values.min() and values.max() <= size) or np.abs(values) <= size
 
 
 def _powers(exponents: Numbers) -> Numbers:
     """Of ten. One stands for all, if they are equal."""
-    low, high = exponents.min(), exponents.max()
-    return _POWERS.take(exponents[:1] if low == high else exponents, mode="clip")
+    return _POWERS.take(exponents[:1] if exponents.min() == exponents.max() else exponents, mode="clip")

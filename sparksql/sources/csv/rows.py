@@ -15,7 +15,7 @@ from sparksql.columnar.values import Mask, is_true, is_valid, numbers, scalar_of
 from sparksql.errors import PySparkException, error
 from sparksql.functions.families.csv.inference import Guess, Guesser, combined
 from sparksql.functions.families.csv.tokens import Records
-from sparksql.functions.families.csv.values import read_column
+from sparksql.functions.families.csv.values import read_columns
 from sparksql.functions.families.records.values import without_corrupt_column
 from sparksql.sources.csv.chunks import Chunk, shown
 from sparksql.sources.csv.options import Mode, ReadOptions, check_types
@@ -58,9 +58,7 @@ def guess_types(chunks: Iterable[Chunk], width: int, header: str | None, options
     guesser, guesses = Guesser(options.values, options.timestamp_type), [Guess()] * width
     for chunk in chunks:
         records = chunk.records if header is None else without_copies(chunk.records, header)
-        for place, guess in enumerate(guesses if records.rows else ()):
-            if guess.data_type != t.STRING:
-                guesses[place] = guesser.of_column(records, place, guess)
+        guesses = guesser.of_records(records, guesses) if records.rows else guesses
         if all(guess.data_type == t.STRING for guess in guesses):
             break
     return guesses
@@ -107,7 +105,7 @@ class RowReader(NamedTuple):
         records, values = chunk.records, self.options.values
         check_limits(chunk, self.options)
         misshapen = self._misshapen(records)
-        read = {place: read_column(records, place, f.dataType, values) for f, place in self.wanted if place is not None}
+        read = read_columns(records, {place: f.dataType for f, place in self.wanted if place is not None}, values)
         malformed = misshapen.copy()
         for _, is_bad in read.values():
             malformed |= is_bad

@@ -7,8 +7,8 @@ column's doubles cannot hold.
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -19,13 +19,17 @@ from sparksql.columnar.arrays import from_numpy
 from sparksql.columnar.values import Mask, internal_values, is_valid, numbers
 from sparksql.functions.families.casts.spellings import read_decimal
 from sparksql.functions.families.csv.tokens import Records
-from sparksql.functions.families.csv.values import read_texts, usual_column
+from sparksql.functions.families.csv.values import quick_columns, read_texts
 from sparksql.functions.families.records.bytes import has_any_byte
 from sparksql.functions.families.records.inference import decimal_type, merged
 from sparksql.functions.families.records.options import FormatOptions
 from sparksql.functions.families.records.values import has_pattern, matches
 
+if TYPE_CHECKING:
+    from sparksql.functions.compiled.csv_columns import UsualColumn
+
 _FIRST_ROWS = 4
+_LEAST_LONG = 10**15
 _INTEGERS = {t.INT: t.DecimalType(10, 0), t.LONG: t.DecimalType(20, 0)}
 _WHOLE = r"^[+-]?\d+\.?$|^[+-]?\d*\.\d[eE]\+?1$"
 _PADDED = r"^\s*[+-]?0\d"
@@ -65,38 +69,40 @@ class Guesser:
         self._prefers_date = options.flag("preferDate", True)
         self._combined = functools.partial(combined, options=options)
 
-    def of_column(self, records: Records, place: int, guess: Guess) -> Guess:
-        """The guess, widened for these records. Most columns of text show it in their first rows."""
-        if guess.data_type == t.NULL:
-            guess = self.of_texts(records.select(slice(_FIRST_ROWS)).column(place), guess)
-            records = records.select(slice(_FIRST_ROWS, None))
-        if guess.data_type != t.STRING:
-            guess, records = self._of_usual(records, place, guess)
-        return guess if guess.data_type == t.STRING or not records.rows else self.of_texts(records.column(place), guess)
+    def of_records(self, records: Records, so_far: Sequence[Guess]) -> list[Guess]:
+        """The guesses, widened for these records. Most columns of text show it in their first rows."""
+        first = records.select(slice(_FIRST_ROWS))
+        guesses = [self.of_texts(first.column(n), g) if g.data_type == t.NULL else g for n, g in enumerate(so_far)]
+        types = {place: t.LONG if g.data_type == t.NULL else g.data_type for place, g in enumerate(guesses)}
+        types = {place: data_type for place, data_type in types.items() if data_type != t.STRING}
+        has_patterns = any(has_pattern(kind, self._options) for kind in (t.DATE, t.TIMESTAMP, t.TIMESTAMP_NTZ))
+        usual = {
+            place: kind for place, kind in types.items() if not (has_patterns and isinstance(kind, t.DatetimeType))
+        }
+        quick = quick_columns(records, usual, self._options)
+        for place, data_type in types.items():
+            rest = records
+            if (column := quick.get(place)) is not None:
+                guesses[place] = self._combined(guesses[place], self._of_usual(column, data_type))
+                if not (unusual := column.unusual).any():
+                    continue
+                rest = records.select(unusual)
+            if records.rows > _FIRST_ROWS or so_far[place].data_type != t.NULL:
+                guesses[place] = self.of_texts(rest.column(place), guesses[place])
+        return guesses
 
-    def _of_usual(self, records: Records, place: int, guess: Guess) -> tuple[Guess, Records]:
-        """With the records that are left."""
-        is_time = isinstance(guess.data_type, t.DatetimeType)
-        if is_time and any(has_pattern(kind, self._options) for kind in (t.DATE, t.TIMESTAMP, t.TIMESTAMP_NTZ)):
-            return guess, records
-        if (column := usual_column(records, place, self._options)) is None:
-            return guess, records
-        from sparksql.functions.compiled import csv as compiled
-
-        values, shapes = column.times() if is_time else column.numbers()
-        if (shape := shapes.max()) >= 0 and is_time:
-            date = t.DATE if self._prefers_date else self._timestamp
-            guess = self._combined(guess, Guess([date, self._timestamp, t.TIMESTAMP][shape]))
-        elif shape >= 0:
-            integers = values[shapes == 0] if shape else values
-            low, high = int(integers.min(initial=0)), int(integers.max(initial=0))
-            data_type = t.DOUBLE if shape else t.INT if low >= -(2**31) and high < 2**31 else t.LONG
-            guess = self._combined(guess, Guess(data_type, max(-low, high) >= 10**15))
-        return guess, records.select(shapes == compiled.UNUSUAL if shapes.min() == compiled.UNUSUAL else slice(0))
+    def _of_usual(self, column: UsualColumn, data_type: t.DataType) -> Guess:
+        if (shape := column.shapes.max()) < 0:
+            return Guess()
+        if isinstance(data_type, t.DatetimeType):
+            return Guess([t.DATE if self._prefers_date else self._timestamp, self._timestamp, t.TIMESTAMP][shape])
+        low, high = int(column.values.min()), int(column.values.max())
+        is_long = max(-low, high) >= _LEAST_LONG and (np.abs(column.values[column.shapes == 0]) >= _LEAST_LONG).any()
+        return Guess(t.DOUBLE if shape else t.INT if low >= -(2**31) and high < 2**31 else t.LONG, bool(is_long))
 
     def of_texts(self, texts: pa.Array, guess: Guess) -> Guess:
         texts = texts.filter(from_numpy(is_valid(texts) & (numbers(pc.binary_length(texts)) > 0)))
-        for found in self._guesses(texts, guess.data_type) if len(texts) else ():
+        for found in self._guesses(texts, guess.data_type) if len(texts) and guess.data_type != t.STRING else ():
             if (guess := self._combined(guess, found)).data_type == t.STRING:
                 break
         return guess

@@ -18,7 +18,7 @@ from sparksql.functions.families.csv.dialect import FIXED_OPTIONS, Dialect
 from sparksql.functions.families.csv.inference import Guess, Guesser
 from sparksql.functions.families.csv.syntax import Syntax
 from sparksql.functions.families.csv.tokens import Records, tokenize_strings
-from sparksql.functions.families.csv.values import read_column
+from sparksql.functions.families.csv.values import read_columns
 from sparksql.functions.families.datetimes.construction import default_timestamp
 from sparksql.functions.families.records.options import (
     OPTIONS,
@@ -46,8 +46,7 @@ def _records(texts: pa.Array, options: FormatOptions) -> Records:
 def parsed_csv(col: pa.Array, *, options: FormatOptions, data_type: t.StructType) -> pa.Array:
     own_type, records = without_corrupt_column(data_type, options), _records(col, options)
     malformed, fields = (records.counts != len(own_type)) & (numbers(pc.binary_length(col)) > 0), []
-    for place, field in enumerate(own_type.fields):
-        values, is_bad = read_column(records, place, field.dataType, options)
+    for values, is_bad in read_columns(records, dict(enumerate(f.dataType for f in own_type)), options).values():
         fields.append(values)
         malformed |= is_bad
     return finished_records(col, fields, malformed, data_type, options)

@@ -59,6 +59,7 @@ class Syntax:
             for character in (dialect.quote, dialect.escape, dialect.second_escape, dialect.comment)
         )
         self.specials = self.quote + self.escape + self._second_escape  # what may need unescaping
+        self.allows_doubled_quotes = is_tolerant or self.escape == self.quote
         self.boundaries = self.separator + self.line_ends
         self.spaces = bytes(byte for byte in range(33) if byte not in self.boundaries)
 

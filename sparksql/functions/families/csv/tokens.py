@@ -17,6 +17,7 @@ from sparksql.functions.families.csv.syntax import NO_BYTE, Breaks, Syntax
 from sparksql.functions.families.records.bytes import bytes_of, has_any_byte, pieces_of
 from sparksql.functions.families.records.values import or_else
 
+LEAST_COMPILED_BYTES = 1 << 19
 _NONE = np.empty(0, np.int64)
 
 
@@ -119,6 +120,10 @@ class Records(NamedTuple):
         return texts
 
 
+def is_large(data: bytes) -> bool:
+    return len(data) >= LEAST_COMPILED_BYTES
+
+
 def _is_any(values: Numbers, wanted: Sequence[int]) -> Mask:
     found = values == wanted[0]
     for byte in wanted[1:]:
@@ -130,15 +135,13 @@ def _regular_spans(syntax: Syntax, data: bytes) -> Numbers | None:
     """The places of the quotes, by turns opening and closing, if all stand where every reading takes them for that."""
     values, quote, escape = np.frombuffer(data, np.uint8), ord(syntax.quote), ord(syntax.escape)
     quotes, escaped = np.flatnonzero(values == quote), _NONE
-    if syntax.dialect.second_escape != syntax.dialect.escape:
-        return None
     if escape != quote and (is_escaped := values[quotes - 1] == escape).any():
         quotes, escaped = quotes[~is_escaped], quotes[is_escaped]
         if data.count(syntax.escape) != len(escaped) or (np.searchsorted(quotes, escaped) % 2 == 0).any():
             return None
     if len(quotes) % 2:
         return None
-    allows_doubled = (syntax.is_tolerant or escape == quote) and not len(escaped)
+    allows_doubled = syntax.allows_doubled_quotes and not len(escaped)
     neighbours = syntax.boundaries + syntax.quote * allows_doubled
     # Before the first byte stands the last, which is a line end.
     if _is_any(values[quotes[::2] - 1], neighbours).all() and _is_any(values[quotes[1::2] + 1], neighbours).all():
@@ -155,28 +158,46 @@ def _outside(marks: Numbers, spans: Numbers) -> Mask | None:
     return np.repeat(np.arange(len(runs)) % 2 == 0, runs)
 
 
+def _may_be_regular(syntax: Syntax, data: bytes) -> bool:
+    return syntax.dialect.second_escape == syntax.dialect.escape and syntax.comment not in data
+
+
+def _fields(syntax: Syntax, data: bytes, is_last: bool) -> tuple[Numbers, Numbers, Numbers]:
+    """Their edges, the first one of each record and of what follows the last, and the unclosed quotes."""
+    values, line_ends = np.frombuffer(data, np.uint8), [byte for byte in syntax.line_ends if byte in data]
+    marks = np.flatnonzero(_is_any(values, [*syntax.separator, *line_ends]))
+    is_end, unclosed = _is_any(values[marks], line_ends), _NONE
+    if syntax.quote in data:
+        spans = _regular_spans(syntax, data) if _may_be_regular(syntax, data) else None
+        outside = None if spans is None else _outside(marks, spans)
+        if spans is None or (outside is not None and syntax.breaks is Breaks.NEVER and (is_end & ~outside).any()):
+            found = syntax.spans(data, is_last)
+            places = found.edges if found.undecided is None else [*found.edges, found.undecided, len(data)]
+            outside, unclosed = _outside(marks, np.array(places, np.int64)), np.array(found.unclosed, np.int64)
+        if outside is not None:
+            marks, is_end = marks[outside], is_end[outside]
+    edges = np.empty(len(marks) + 1, np.int32)
+    edges[0], edges[1:] = -1, marks
+    return edges, np.append(0, np.flatnonzero(is_end) + 1), unclosed
+
+
+def _compiled_fields(syntax: Syntax, data: bytes, is_last: bool) -> tuple[Numbers, Numbers, Numbers] | None:
+    if not is_large(data) or (syntax.quote in data and not _may_be_regular(syntax, data)):
+        return None
+    from sparksql.functions.compiled.csv_columns import regular_fields
+
+    found = regular_fields(syntax, np.frombuffer(data, np.uint8))
+    return None if found is None or (is_last and found[0][-1] < len(data) - 1) else (*found, _NONE)
+
+
 def tokenize(syntax: Syntax, data: bytes, is_last: bool = True) -> tuple[Records, bytes]:
     """The records of whole lines, empty ones too, and the lines that are left because a quote is still open."""
     data = syntax.shortened(data)
     size = len(data)
     if not data or data[-1] not in syntax.line_ends:
         data += syntax.line_ends[:1]
-    values, line_ends = np.frombuffer(data, np.uint8), [byte for byte in syntax.line_ends if byte in data]
-    marks = np.flatnonzero(_is_any(values, [*syntax.separator, *line_ends]))
-    is_end, unclosed = _is_any(values[marks], line_ends), _NONE
-    if has_quotes := syntax.quote in data:
-        spans = None if syntax.comment in data else _regular_spans(syntax, data)
-        outside = None if spans is None else _outside(marks, spans)
-        if spans is None or (outside is not None and syntax.breaks is Breaks.NEVER and (is_end & ~outside).any()):
-            found = syntax.spans(data, is_last)
-            edges = found.edges if found.undecided is None else [*found.edges, found.undecided, len(data)]
-            outside, unclosed = _outside(marks, np.array(edges, np.int64)), np.array(found.unclosed, np.int64)
-        if outside is not None:
-            marks, is_end = marks[outside], is_end[outside]
-    edges = np.empty(len(marks) + 1, np.int32)
-    edges[0], edges[1:] = -1, marks
-    firsts = np.append(0, np.flatnonzero(is_end) + 1)
-    records = Records(syntax, data, edges, firsts[:-1], np.diff(firsts), has_quotes, unclosed)
+    edges, firsts, unclosed = _compiled_fields(syntax, data, is_last) or _fields(syntax, data, is_last)
+    records = Records(syntax, data, edges, firsts[:-1], np.diff(firsts), syntax.quote in data, unclosed)
     return records, syntax.restored(data[edges[firsts[-1]] + 1 : size])
 
 
@@ -191,6 +212,9 @@ def tokenize_strings(syntax: Syntax, texts: pa.Array) -> Records:
 
 def with_content(records: Records, keeps_spaces: bool = False, keeps_separators: bool = False) -> Records:
     """Without comments, empty lines and, unless they are to be kept, lines of only spaces, tabs and the like."""
+    dialect = records.syntax.dialect
+    if dialect.comment == "\0" and (keeps_separators or max(dialect.separator) > " ") and (records.counts > 1).all():
+        return records
     starts, stops = records.bounds()
     first_bytes = records.values[starts]
     is_dropped = (starts == stops) | (first_bytes == ord(records.syntax.comment))

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import re
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,20 +14,16 @@ import pyarrow.compute as pc
 from sparksql.catalyst import types as t
 from sparksql.columnar.arrays import from_numpy
 from sparksql.columnar.values import Mask, is_valid, only_where, scalar_of, spread
-from sparksql.functions.families.csv.tokens import Records
+from sparksql.functions.families.csv.tokens import Records, is_large
 from sparksql.functions.families.records.options import FormatOptions
 from sparksql.functions.families.records.values import has_pattern, matches, read_values
 
 if TYPE_CHECKING:
     from sparksql.functions.compiled.csv_columns import UsualColumn
 
-LEAST_COMPILED_BYTES = 1 << 19
+_MAY_BE_USUAL, _IN_USUAL_VALUES = re.compile(r"-?\d"), "0123456789-.:TZ "
 _NON_NUMBERS = (("nanValue", "NaN", math.nan), ("positiveInf", "Inf", math.inf), ("negativeInf", "-Inf", -math.inf))
 _WITH_SOUND_COMMAS = r"^([^,]*|[+-]?\d{1,3}(,\d\d)*(,\d\d\d)+([^\d,][^,]*)?)$"
-
-
-def non_number_words(options: FormatOptions) -> list[str]:
-    return [options.text(name, default) for name, default, _ in _NON_NUMBERS]
 
 
 def read_texts(texts: pa.Array, data_type: t.DataType, options: FormatOptions) -> pa.Array:
@@ -40,24 +38,36 @@ def read_texts(texts: pa.Array, data_type: t.DataType, options: FormatOptions) -
     return values
 
 
-def usual_column(records: Records, place: int, options: FormatOptions) -> UsualColumn | None:
-    """None where machine code cannot help, or would not repay its loading."""
-    if len(records.data) < LEAST_COMPILED_BYTES or not records.rows or records.counts.min() <= place:
-        return None
-    if any(word.lstrip("-")[:1].isdigit() for word in non_number_words(options)):
-        return None
-    from sparksql.functions.compiled.csv_columns import UsualColumn
+def quick_columns(records: Records, types: Mapping[int, t.DataType], options: FormatOptions) -> dict[int, UsualColumn]:
+    """By place, the columns that machine code can help with. None if it would not repay its loading."""
+    if not is_large(records.data) or not records.rows:
+        return {}
+    dialect = records.syntax.dialect
+    words = [dialect.null, *[options.text(name, default) for name, default, _ in _NON_NUMBERS]]
+    characters = dialect.quote + dialect.escape + dialect.second_escape
+    if any(map(_MAY_BE_USUAL.match, words)) or not set(characters).isdisjoint(_IN_USUAL_VALUES):
+        return {}
+    from sparksql.functions.compiled.csv_columns import usual_columns
 
-    return UsualColumn.of(records, place)
+    return dict(
+        usual_columns(records, {place: kind for place, kind in types.items() if not has_pattern(kind, options)})
+    )
 
 
-def read_column(records: Records, place: int, data_type: t.DataType, options: FormatOptions) -> tuple[pa.Array, Mask]:
-    """A plain array, and the rows whose field is not of the type. Those are NULL."""
-    column = None if has_pattern(data_type, options) else usual_column(records, place, options)
-    found = column.values(data_type, options.zone) if column else None
-    if found is None:
+def read_columns(
+    records: Records, types: Mapping[int, t.DataType], options: FormatOptions
+) -> dict[int, tuple[pa.Array, Mask]]:
+    """By place, a plain array and the rows whose field is not of the type. Those are NULL."""
+    quick = quick_columns(records, types, options)
+    return {place: _read(records, place, kind, options, quick.get(place)) for place, kind in types.items()}
+
+
+def _read(
+    records: Records, place: int, data_type: t.DataType, options: FormatOptions, column: UsualColumn | None
+) -> tuple[pa.Array, Mask]:
+    if column is None:
         return _read_exactly(records, place, data_type, options)
-    values, left = found
+    values, left = column.array(data_type, options.zone)
     if not left.any():
         return values, left
     rest, is_bad = _read_exactly(records.select(left), place, data_type, options)
