@@ -17,6 +17,7 @@ from sparksql.catalyst.function import CallSite
 from sparksql.columnar.arrays import plain
 from sparksql.columnar.values import from_internal_values, from_list_parts, is_valid, list_parts, only_where, scalar_of
 from sparksql.functions.evaluator import evaluate
+from sparksql.functions.families.variant.printing import variant_json
 from sparksql.functions.registry import BUILT_IN
 from sparksql.settings import Settings
 
@@ -109,7 +110,7 @@ class LineEncoder:
         return pc.if_else(pc.match_substring_regex(texts, r'^$|[",\r\n]'), quoted, texts)
 
     def _text(self, array: pa.Array, data_type: t.DataType) -> pa.Array:
-        if isinstance(data_type, t.NESTED_TYPES):
+        if isinstance(data_type, (*t.CONTAINER_TYPES, t.VariantType, t.UserDefinedType)):
             return only_where(self._json(array, data_type), is_valid(array))
         if data_type == t.STRING:
             return _well_formed(array).cast(_TEXT)
@@ -125,7 +126,11 @@ class LineEncoder:
         """Has `null` for NULL."""
         if array.null_count == len(array):
             return pa.repeat(_constant("null"), len(array))
-        if isinstance(data_type, t.StructType):
+        if isinstance(data_type, t.UserDefinedType):
+            texts = self._json(array, data_type.sqlType())
+        elif data_type == t.VARIANT:
+            texts = _well_formed(variant_json(array, self._site.zone)).cast(_TEXT)
+        elif isinstance(data_type, t.StructType):
             empty = pa.repeat(_constant("{}"), 0 if data_type.fields else len(array))
             objects = self._objects(array.flatten(), data_type, "}") if data_type.fields else empty
             texts = only_where(objects, is_valid(array))

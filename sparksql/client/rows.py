@@ -12,6 +12,11 @@ from sparksql.sql.conversion.to_python import ColumnReader
 
 
 class _Reader(ColumnReader):
+    def opaque(self, array: pa.Array, data_type: t.OpaqueType) -> list[Any]:
+        """Python has no interval without units, so it comes as a Row of its three parts."""
+        is_interval = data_type == t.CALENDAR_INTERVAL
+        return self.read(array, data_type.sqlType()) if is_interval else super().opaque(array, data_type)
+
     def leaves(self, array: pa.Array, data_type: t.DataType) -> list[Any]:
         """Python has no year-month interval, so it comes as a number of months."""
         return super().leaves(array, t.INT if isinstance(data_type, t.YearMonthIntervalType) else data_type)

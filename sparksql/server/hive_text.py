@@ -34,7 +34,9 @@ def hive_text(array: pa.Array, data_type: t.DataType, zone: str) -> pa.Array:
         return _valid_utf8(array.view(pa.string()))
     if isinstance(data_type, t.AnsiIntervalType):
         return _interval_text(array, data_type)
-    if isinstance(data_type, t.NESTED_TYPES):
+    if isinstance(data_type, t.UserDefinedType):
+        return hive_text(array, data_type.sqlType(), zone)
+    if isinstance(data_type, t.CONTAINER_TYPES):
         return _nested_text(array, data_type, zone)
     return to_text(array, data_type, Mode.ANSI, zone)
 

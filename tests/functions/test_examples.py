@@ -7,6 +7,7 @@ from sparksql.functions import registry
 
 @pytest.mark.parametrize("name", sorted(registry.ENTRIES))
 def test_examples(spark, name):
+    spark.conf.set("spark.sql.timeType.enabled", "true")
     entry = registry.ENTRIES[name]
     assert entry.doc and entry.examples
     for text, expected in entry.examples.items():

@@ -15,7 +15,7 @@ from sparksql.catalyst.function import CallSite
 from sparksql.columnar.arrays import plain
 from sparksql.functions.evaluator import evaluate
 from sparksql.functions.families.casts.binary_styles import BINARY_STYLES
-from sparksql.functions.families.variant.casts import variant_json
+from sparksql.functions.families.variant.printing import variant_json
 from sparksql.settings import Settings, language
 from sparksql.sql.conversion.to_python import ColumnReader
 

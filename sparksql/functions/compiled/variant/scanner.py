@@ -13,8 +13,8 @@ from sparksql.functions.families.variant.encoding import (
     Kind,
 )
 
-_ESCAPED = dict(zip(b'"\\/bfnrt', b'"\\/\b\f\n\r\t'))
-_WORDS = {b"null": Kind.NULL, b"true": Kind.TRUE, b"false": Kind.FALSE}
+ESCAPED = dict(zip(b'"\\/bfnrt', b'"\\/\b\f\n\r\t'))
+WORDS = {b"null": Kind.NULL, b"true": Kind.TRUE, b"false": Kind.FALSE}
 # Within these, both the digits and the power of ten are exact doubles, so one operation rounds rightly.
 _EXACT_DIGITS, _EXACT_POWER = 1 << 53, 22
 
@@ -70,7 +70,7 @@ class Scanner:
                 put(byte)
                 copied.jump()
             letter = self.take()
-            for written, meant in _ESCAPED.items():
+            for written, meant in ESCAPED.items():
                 with self.code.when(letter.eq(written)):
                     put(meant)
                     copied.jump()
@@ -108,7 +108,7 @@ class Scanner:
             with self.code.when(self.accept('"')):
                 size.set(self._string(out))
                 done.jump()
-            for word, kind in _WORDS.items():
+            for word, kind in WORDS.items():
                 with self.code.when(first.eq(word[0])):
                     for character in word.decode():
                         self.expect(character)

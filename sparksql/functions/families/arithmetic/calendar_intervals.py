@@ -73,7 +73,7 @@ def _scaled(intervals: pa.Array, factors: pa.Array, *, divides: bool, mode: Mode
 
 
 @primitive("move_by_calendar_interval", fails=True)
-def _moved(moments: pa.Array, steps: pa.Array, *, sign: int, mode: Mode, zone: str, data_type: t.DataType) -> pa.Array:
+def MOVE(moments: pa.Array, steps: pa.Array, *, sign: int, mode: Mode, zone: str, data_type: t.DataType) -> pa.Array:
     """Months and days move the wall clock, and microseconds the instant."""
     start, (months, days, micros) = integers(moments), (sign * integers(part) for part in steps.flatten())
     if data_type == t.DATE:
@@ -134,7 +134,7 @@ def resolve(symbol: str, left: Expression, right: Expression, site: CallSite, mo
     if not can_cast_implicitly(one, t.TIMESTAMP, site.ansi):
         raise unexpected_type(symbol, 0, left, "a date or a timestamp", site)
     moment = left if isinstance(one, t.DatetimeType) else cast_to(left, t.TIMESTAMP, site, mode)
-    moved = _moved.call(site, [moment, right], moment.data_type, sign=sign, mode=mode)
+    moved = MOVE.call(site, [moment, right], moment.data_type, sign=sign, mode=mode)
     return cast_to(moved, t.STRING, site) if one == t.STRING else moved
 
 

@@ -56,7 +56,7 @@ def to_text(array: pa.Array, source: t.DataType, mode: Mode, zone: str | None) -
         spans = internal_values(array, source)
         return from_internal_values([span and calendar_interval_text(*span) for span in spans], t.STRING)
     if source == t.VARIANT:  # inside a container
-        from sparksql.functions.families.variant.casts import variant_json
+        from sparksql.functions.families.variant.printing import variant_json
 
         return variant_json(array, zone or "UTC")
     if isinstance(source, t.UserDefinedType):

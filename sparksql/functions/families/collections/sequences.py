@@ -7,12 +7,13 @@ import pyarrow as pa
 
 from sparksql.catalyst import types as t
 from sparksql.catalyst.coercion import cast_to, common_type
-from sparksql.catalyst.expressions import Expression
+from sparksql.catalyst.expressions import Expression, Mode
 from sparksql.catalyst.function import CallSite
 from sparksql.columnar.values import from_numbers
 from sparksql.errors import error
 from sparksql.functions.arguments import types_differ
 from sparksql.functions.entries import primitive, rewrite
+from sparksql.functions.families.arithmetic.calendar_intervals import MOVE, from_parts
 from sparksql.functions.families.collections.lists import Lists, checked_offsets, counting
 from sparksql.functions.families.datetimes.calendar import DAY
 from sparksql.functions.families.datetimes.shifts import moved
@@ -57,6 +58,24 @@ def stepped(start: pa.Array, stop: pa.Array, *given: pa.Array, zone: str, data_t
     return Lists(offsets, elements).filtered(within).array()
 
 
+@primitive("sequence_by_calendar", fails=True)
+def stepped_by_calendar(
+    start: pa.Array, stop: pa.Array, step: pa.Array, *, zone: str, data_type: t.ArrayType
+) -> pa.Array:
+    """Timestamps, by an INTERVAL without units."""
+    first, last, parts = integers(start), integers(stop), list(map(integers, step.flatten()))
+    shortest = (parts[0] * _SHORTEST_MONTH + parts[1]) * DAY + parts[2]
+    counts = _counts(first, last, shortest, _LARGEST_CLOCK_CHANGE if np.abs(shortest).min() >= DAY else 0)
+    offsets, rows = checked_offsets(counts), np.repeat(np.arange(len(counts)), counts)
+    amounts = from_parts([counting(counts) * part[rows] for part in parts], rows < 0, Mode.ANSI)
+    assert MOVE.kernel is not None
+    elements = MOVE.kernel(
+        pick(start, rows), amounts, sign=1, mode=Mode.ANSI, zone=zone, data_type=data_type.elementType
+    )
+    within = np.where(shortest[rows] > 0, integers(elements) <= last[rows], integers(elements) >= last[rows])
+    return Lists(offsets, elements).filtered(within).array()
+
+
 @rewrite(
     "sequence",
     args={"start": ANY, "stop": ANY, "step": optional(ANY)},
@@ -68,10 +87,15 @@ def stepped(start: pa.Array, stop: pa.Array, *given: pa.Array, zone: str, data_t
 def sequence(site: CallSite, *args: Expression) -> Expression:
     """The integers, dates or timestamps from `start` to `stop`. The step is 1 or one day, up or down, unless given."""
     data_types = [arg.data_type for arg in args]
-    by_interval = len(args) == 3 and isinstance(data_types[2], t.AnsiIntervalType)
+    by_interval = len(args) == 3 and isinstance(data_types[2], t.AnsiIntervalType | t.CalendarIntervalType)
     common = common_type(data_types[: 2 if by_interval else 3], site.ansi)
     moments = isinstance(common, t.DatetimeType) and (by_interval or len(args) == 2)
     if common is None or not (moments or (isinstance(common, t.IntegralType) and not by_interval)):
         raise types_differ("SEQUENCE_WRONG_INPUT_TYPES", "sequence", data_types, site)
+    if by_interval and data_types[2] == t.CALENDAR_INTERVAL:
+        timestamp = t.TIMESTAMP_NTZ if common == t.DATE else common
+        ends = [cast_to(arg, timestamp, site) for arg in args[:2]]
+        timestamps = stepped_by_calendar.call(site, [*ends, args[2]], t.ArrayType(timestamp, False))
+        return cast_to(timestamps, t.ArrayType(common, False), site)
     bound = [arg if isinstance(arg.data_type, t.AnsiIntervalType) else cast_to(arg, common, site) for arg in args]
     return stepped.call(site, bound, t.ArrayType(common, False))

@@ -19,7 +19,6 @@ from sparksql.errors import error
 from sparksql.functions.arguments import Args, unless_ansi
 from sparksql.functions.entries import primitive, rewrite, scalar
 from sparksql.functions.families.arithmetic.calendar_intervals import from_parts
-from sparksql.functions.families.casts.rules import require_time_type
 from sparksql.functions.families.datetimes import calendar
 from sparksql.functions.families.datetimes.calendar import DAY, HOUR, MINUTE, SECOND
 from sparksql.functions.families.datetimes.times import TIME
@@ -93,8 +92,6 @@ def _from_date(function: str, site: CallSite, args: Sequence[Expression]) -> Exp
         **({} if is_local else {"timezone": optional(t.STRING)}),
     }
     date, time, *zone = Signature(function, declared).bind(args, site)
-    if len(args) > 1 and args[1].data_type != t.NULL:
-        require_time_type(site)
     operands = [*(zone or [Literal(site.zone, t.STRING)]), date, time]
     return _at_time.call(site, operands, t.TIMESTAMP_NTZ if is_local else t.TIMESTAMP)
 

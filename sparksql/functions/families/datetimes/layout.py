@@ -45,9 +45,9 @@ class Token(NamedTuple):
         return ()
 
 
-def _invalid(pattern: str, letters: str, problem: str) -> PySparkException:
-    """Spark's condition depends on whether its version 2 took the pattern."""
-    if set(letters) <= set(_KNOWN_TO_SPARK_2) and "XXXX" not in letters:
+def _invalid(pattern: str, letters: str, problem: str, in_spark_2: bool) -> PySparkException:
+    """Spark's condition depends on whether its version 2 had the function, and took the pattern."""
+    if in_spark_2 and set(letters) <= set(_KNOWN_TO_SPARK_2) and "XXXX" not in letters:
         condition = "INCONSISTENT_BEHAVIOR_CROSS_VERSION.DATETIME_PATTERN_RECOGNITION"
     elif re.search("[YWwuec]", letters):
         condition = "INCONSISTENT_BEHAVIOR_CROSS_VERSION.DATETIME_WEEK_BASED_PATTERN"
@@ -59,7 +59,7 @@ def _invalid(pattern: str, letters: str, problem: str) -> PySparkException:
 
 
 @functools.lru_cache(maxsize=256)
-def tokens_of(pattern: str, parsing: bool) -> tuple[Token, ...]:
+def tokens_of(pattern: str, parsing: bool, in_spark_2: bool = True) -> tuple[Token, ...]:
     """Every `[` among them has its `]`."""
     letters = re.sub("'[^']*'|[^A-Za-z']", "", pattern)
     tokens, depth = [], 0
@@ -68,16 +68,16 @@ def tokens_of(pattern: str, parsing: bool) -> tuple[Token, ...]:
         depth += (written == "[") - (written == "]")
         if letter:
             if len(written) > _MOST_LETTERS.get(letter, 0) or written in ("V", "OO", "OOO"):
-                raise _invalid(pattern, letters, f"{written} is not a field")
+                raise _invalid(pattern, letters, f"{written} is not a field", in_spark_2)
             if parsing and letter in "EFqQ":
-                raise _invalid(pattern, letters, f"{written} can be written but not read")
+                raise _invalid(pattern, letters, f"{written} can be written but not read", in_spark_2)
             if written == "zzzz" or (parsing and letter == "g"):
                 raise unsupported(f"{written} in the pattern '{pattern}'")
             tokens.append(Token(letter, len(written)))
         elif match[2] is not None:
             tokens.append(Token("", text=match[2].replace("''", "'") or "'"))
         elif written in "'#{}" or depth < 0:
-            raise _invalid(pattern, letters, f"{written} must stand in quotes")
+            raise _invalid(pattern, letters, f"{written} must stand in quotes", in_spark_2)
         else:
             tokens.append(Token(written) if written in "[]" else Token("", text=written))
     return (*tokens, *[Token("]")] * depth)

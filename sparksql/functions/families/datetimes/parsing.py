@@ -221,14 +221,14 @@ def _time(reader: _Reader) -> Integers:
 def parse_times(strings: pa.Array, pattern: str) -> tuple[Integers, Mask]:
     """The nanoseconds since midnight, and which strings fit."""
     reader = _Reader(strings)
-    reader.read(tokens_of(pattern, parsing=True))
+    reader.read(tokens_of(pattern, parsing=True, in_spark_2=False))
     _days(reader, with_era=False)  # a date is passed over, but it must exist
     return _time(reader) * 1000 + reader.get("S", 0)[0] % 1000, reader.ok
 
 
 def parse_timestamps(strings: pa.Array, pattern: str, zone: str | None) -> tuple[Integers, Mask]:
     """The microseconds, and which strings fit. Without a `zone`, they are wall clocks and zones are passed over."""
-    tokens, reader = tokens_of(pattern, parsing=True), _Reader(strings)
+    tokens, reader = tokens_of(pattern, parsing=True, in_spark_2=zone is not None), _Reader(strings)
     reader.read(tokens)
     days, time = _days(reader, with_era=any(token.letter == "G" for token in tokens)), _time(reader)
     local = calendar.micros_of(days * reader.ok, time * reader.ok)

@@ -28,6 +28,7 @@ from sparksql.functions.families.casts.to_text import without_last_zeros
 from sparksql.functions.families.variant.encoding import DECIMAL_DIGITS, INTEGER_WIDTHS, Kind, Tagged, Tree, decode
 from sparksql.functions.families.variant.json_text import write_json
 from sparksql.functions.families.variant.nodes import ABSENT, Nodes, from_trees
+from sparksql.functions.families.variant.printing import variant_json
 from sparksql.functions.vectors import pick
 
 TAGGED_TYPES: dict[Kind, t.DataType] = {
@@ -67,12 +68,6 @@ def to_variant(array: pa.Array, source: t.DataType) -> pa.Array:
         return array
     trees = [tree_of(value, source) for value in internal_values(array.drop_null(), source)]
     return spread(from_trees(trees), is_valid(array))
-
-
-def variant_json(variants: pa.Array, zone: str) -> pa.Array:
-    """Each as JSON, in which a string has its quotes."""
-    pairs = internal_values(variants, t.VARIANT)
-    return from_internal_values([pair and write_json(decode(*pair), zone) for pair in pairs], t.STRING)
 
 
 def from_variant(variants: pa.Array, target: t.DataType, strict: bool, zone: str) -> pa.Array:
@@ -139,11 +134,11 @@ def _by_type(nodes: Nodes, target: t.DataType, zone: str) -> Iterator[tuple[Mask
             scales[rows] = chosen.numbers("u1")
             for scale in np.flatnonzero(np.bincount(scales[rows])).tolist():
                 yield scales == scale, *_decimals(nodes[scales == scale], Kind(kind), scale)
-        elif target == t.STRING or kind not in (Kind.OBJECT, Kind.ARRAY, Kind.UUID):
-            texts = [
-                str(uuid.UUID(bytes=x.value)) if kind == Kind.UUID else write_json(x, zone) for x in chosen.trees()
-            ]
+        elif kind < Kind.OBJECT:  # a UUID, or a type that reading it will refuse
+            texts = [str(uuid.UUID(bytes=tree.value)) for tree in chosen.trees()]
             yield rows, from_internal_values(texts, t.STRING), t.STRING
+        elif target == t.STRING:
+            yield rows, variant_json(chosen.variants(), zone), t.STRING
 
 
 def _decimals(nodes: Nodes, kind: Kind, scale: int) -> tuple[pa.Array, t.DataType]:

@@ -17,7 +17,7 @@ from sparksql.functions.families.variant.encoding import encode
 from sparksql.functions.families.variant.json_text import malformed, read_json
 from sparksql.functions.signature import TEXT
 
-_FEW_BYTES = 10_000  # Python reads so many in less time than it takes to load the compiled parser
+FEW_BYTES = 10_000  # Python reads so many in less time than it takes to load generated code
 
 
 def parse_each(texts: pa.Array, strict: bool) -> pa.Array:
@@ -56,7 +56,7 @@ def _is_utf8(texts: pa.Array) -> bool:
 
 def parse_variants(texts: pa.Array, *, strict: bool) -> pa.Array:
     """Text that is not JSON raises if `strict`, and is otherwise NULL."""
-    if texts.nbytes < _FEW_BYTES or not _is_utf8(texts):
+    if texts.nbytes < FEW_BYTES or not _is_utf8(texts):
         return parse_each(texts, strict)
     usual = parse_compiled(texts)
     return patched(usual, is_valid(texts) & ~is_valid(usual), texts, lambda rest: parse_each(rest, strict))
