@@ -11,38 +11,44 @@ from sparksql.catalyst import types as t
 from sparksql.columnar.arrays import from_numpy, make_batch
 from sparksql.columnar.values import Mask
 from sparksql.errors import error, unsupported
-from sparksql.functions.families.records.options import FormatOptions
+from sparksql.functions.families.records.options import FormatOptions, check_supported
 from sparksql.settings import files as file_settings
-from sparksql.settings import language
+from sparksql.settings import language, text_files
 from sparksql.settings.base import NUMBER
 from sparksql.sources.options import Options
 
+_MODES = ("PERMISSIVE", "DROPMALFORMED", "FAILFAST")
 OTHER_MODES = "To read on, set the option mode to PERMISSIVE or DROPMALFORMED"
 
 
 def format_options(options: Options, fixed: Mapping[str, str | None], **defaults: str) -> FormatOptions:
     """`fixed` has the options of which only one value is supported, or none."""
     settings = options.settings
-    for name, supported in {"locale": "en-us", "enableDateTimeParsingFallback": None, **fixed}.items():
-        if (value := options.text(name)) is not None and value.lower() != supported:
-            raise unsupported(f"the value '{value}' of the option {name}")
+    defaults["columnNameOfCorruptRecord"] = settings[text_files.CORRUPT_RECORD_COLUMN]
     given = tuple(({name.lower(): text for name, text in defaults.items()} | options.texts).items())
     is_careful = not settings[file_settings.SPARK_DEFAULTS]
-    return FormatOptions(given, settings[language.TIME_ZONE], settings[language.BINARY_STYLE], is_careful)
+    found = FormatOptions(given, settings[language.TIME_ZONE], settings[language.BINARY_STYLE], is_careful)
+    check_supported(found, fixed)
+    return found
 
 
 class RecordRules:
     """Tasks get it pickled."""
 
     def __init__(self, options: Options, fixed: Mapping[str, str | None], schema: t.StructType | None) -> None:
-        column = options.settings.texts.get("spark.sql.columnNameOfCorruptRecord", "_corrupt_record")
-        self.options = format_options(options, fixed, columnNameOfCorruptRecord=column)
-        self.corrupt_column, self.drops = (
-            self.options.corrupt_column,
-            self.options.text("mode", "").upper() == "DROPMALFORMED",
-        )
-        is_asked = options.text("columnNameOfCorruptRecord") if schema is None else self.corrupt_column in schema.names
-        self.is_strict = self.options.is_careful and options.text("mode") is None and not is_asked
+        self.options = given = format_options(options, fixed)
+        mode, settings = options.text("mode"), options.settings
+        if given.is_careful and mode is not None and mode.upper() not in _MODES:
+            raise error("INVALID_FILE_OPTION", option="mode", value=mode, expected=" or ".join(_MODES))
+        patterns = ("dateFormat", "timestampFormat", "timestampNTZFormat")
+        if settings[language.TIME_PARSER_POLICY] == "LEGACY" and any(map(options.text, patterns)):
+            raise unsupported(f"reading files with a date pattern under {language.TIME_PARSER_POLICY.key}")
+        is_named = options.text("columnNameOfCorruptRecord") or text_files.CORRUPT_RECORD_COLUMN.key in settings.texts
+        has_column = is_named if schema is None else given.corrupt_column in schema.names
+        self.is_strict = given.is_careful and mode is None and not has_column
+        # Where none is asked for, a column that has its name is data like any other.
+        self.corrupt_column = None if self.is_strict else given.corrupt_column
+        self.drops = given.text("mode", "").upper() == "DROPMALFORMED"
         self.fails = self.is_strict or self.options.fails_fast
         self.timestamp = (
             t.TIMESTAMP_NTZ if options.settings[language.TIMESTAMP_TYPE] == "TIMESTAMP_NTZ" else t.TIMESTAMP

@@ -7,7 +7,14 @@ CONDITIONS = {
     "INVALID_JSON_SCHEMA_MAP_TYPE": Condition(
         e.AnalysisException, "22032", "The keys of a JSON object are strings, so it cannot be read as {type}."
     ),
-    "INVALID_JSON_RECORD_TYPE": Condition(e.SparkException, "22023", "No schema can be inferred: {cause}."),
+    "INVALID_SINGLE_VARIANT_COLUMN": Condition(
+        e.AnalysisException, "42613", "With singleVariantColumn the schema must be `{column}` VARIANT, not {schema}."
+    ),
+    "XML_ROW_TAG_NOT_FOUND": Condition(
+        e.AnalysisException,
+        "42KD9",
+        "The files have no <{tag}> with content. Check the option rowTag, or give a schema.",
+    ),
     "XML_ROW_TAG_MISSING": Condition(
         e.AnalysisException, "42KDF", "XML files need the option rowTag, which names the element of each row."
     ),

@@ -17,19 +17,26 @@ from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Mode
 from sparksql.columnar.arrays import arrow_type, from_numpy, plain
 from sparksql.columnar.values import Mask, from_fields, from_list_parts, from_numbers, is_valid, only_where
+from sparksql.columnar.zones import instant_micros
+from sparksql.functions.compiled import csv
 from sparksql.functions.compiled.json import layout
 from sparksql.functions.compiled.json.layout import Allowed, Kind, bits_of
+from sparksql.functions.compiled.json.nodes import read_times
 from sparksql.functions.families.casts import cast_array
 from sparksql.functions.families.casts.per_value import convert_each
+from sparksql.functions.families.casts.spellings import DAY_MICROS
+from sparksql.functions.families.csv.values import read_texts
 from sparksql.functions.families.records.options import FormatOptions
 from sparksql.functions.families.records.values import (
     check_records,
     finished_records,
+    has_pattern,
     read_values,
     without_corrupt_column,
 )
-from sparksql.functions.json.spelling import as_text, filled, floats
-from sparksql.functions.json.tape import Nodes, Tape, allowed_by
+from sparksql.functions.families.variant.parsing import parse_variants
+from sparksql.functions.json.spelling import as_text, compact, filled, floats
+from sparksql.functions.json.tape import Nodes, Tape, allowed_by, call
 from sparksql.functions.vectors import offsets_of, per_row, pick
 
 _POWERS = 10 ** np.arange(19)
@@ -76,6 +83,27 @@ def _decimals(nodes: Nodes, data_type: t.DecimalType) -> pa.Array:
     return found
 
 
+def _usual_moments(nodes: Nodes, data_type: t.DataType, zone: str) -> pa.Array:
+    """Of the strings in a plain ISO 8601 form."""
+    values, shapes = np.empty(len(nodes), np.int64), np.empty(len(nodes), np.int8)
+    call(read_times, nodes.tape.data, nodes.tape.words, nodes.places, len(nodes), values, shapes)
+    if data_type == t.DATE:
+        return from_numbers(values, pa.date32(), shapes == csv.DATE)
+    micros = np.where(shapes == csv.DATE, values * DAY_MICROS, values)
+    has_zone = shapes == csv.UTC_TIME
+    if data_type == t.TIMESTAMP_NTZ:
+        return from_numbers(micros, arrow_type(data_type), (shapes >= 0) & ~has_zone)
+    return from_numbers(np.where(has_zone, micros, instant_micros(micros, zone)), arrow_type(data_type), shapes >= 0)
+
+
+def _variants(nodes: Nodes) -> pa.Array:
+    """JSON's null is a variant too. What is spelled in a lenient way is read from its standard form."""
+    found = parse_variants(nodes.spellings(), strict=False)
+    if (lenient := nodes.are(layout.VALUES) & ~is_valid(found)).any():
+        return filled(found, lenient, parse_variants(compact(nodes[lenient]), strict=False))
+    return found
+
+
 class Reader:
     """Reads from one tape, and notes the first misfit of each column.
 
@@ -90,7 +118,7 @@ class Reader:
 
     def column(self, nodes: Nodes, data_type: t.DataType, name: str = "") -> Column:
         nothing = np.zeros(len(nodes), np.bool_)
-        if data_type == t.NULL or not nodes.kinds & ~layout.NULLS:
+        if data_type == t.NULL or (data_type != t.VARIANT and not nodes.kinds & ~layout.NULLS):
             return Column(pa.nulls(len(nodes), arrow_type(data_type)), nothing, nothing)
         if isinstance(data_type, t.UserDefinedType):
             return self.column(nodes, data_type.sqlType(), name)
@@ -123,6 +151,14 @@ class Reader:
             flawed |= column.flawed
         return arrays, flawed
 
+    def records(self, nodes: Nodes, data_type: t.StructType) -> tuple[list[pa.Array], Mask]:
+        """The fields, and the malformed rows."""
+        if self._options.get("singleVariantColumn") is None:
+            fields, flawed = self.fields(nodes, data_type)
+            return fields, flawed | ~nodes.are(layout.OBJECTS)
+        variants = self.column(nodes, t.VARIANT, self._options.text("singleVariantColumn", "")).array
+        return [variants] * len(data_type), ~is_valid(variants)
+
     def _collections(self, nodes: Nodes, data_type: t.ArrayType | t.MapType, name: str) -> tuple[pa.Array, Mask, Mask]:
         """With the rows that are of the right kind, and the flawed ones. A document is an array of its values."""
         kinds = layout.OBJECTS if isinstance(data_type, t.MapType) else layout.ARRAYS | layout.DOCUMENTS
@@ -145,6 +181,8 @@ class Reader:
         form = arrow_type(data_type)
         if data_type == t.STRING:
             return nodes.texts() if self._is_verbatim else as_text(nodes)
+        if data_type == t.VARIANT:
+            return _variants(nodes)
         if data_type == t.BOOLEAN:
             return from_numpy(nodes.are(bits_of(Kind.TRUE)), nodes.are(layout.BOOLEANS))
         if isinstance(data_type, t.IntegralType):
@@ -154,7 +192,12 @@ class Reader:
         found = self._from_numbers(nodes, data_type) if nodes.kinds & layout.NUMBERS else None
         if not nodes.kinds & layout.STRINGS:
             return pa.nulls(len(nodes), form) if found is None else found
-        from_strings = self._from_strings(nodes.texts(layout.STRINGS), data_type)
+        if isinstance(data_type, t.DatetimeType) and not has_pattern(data_type, self._options):
+            from_strings = _usual_moments(nodes, data_type, self._options.zone)
+            if (others := nodes.are(layout.STRINGS) & ~is_valid(from_strings)).any():
+                from_strings = filled(from_strings, others, self._from_strings(nodes[others].texts(), data_type))
+        else:
+            from_strings = self._from_strings(nodes.texts(layout.STRINGS), data_type)
         return from_strings if found is None else pc.coalesce(found, from_strings)
 
     def _from_numbers(self, nodes: Nodes, data_type: t.DataType) -> pa.Array | None:
@@ -172,7 +215,7 @@ class Reader:
             return convert_each(texts, t.STRING, data_type, {word: float(word) for word in words}.get)
         if data_type == t.BINARY:
             return per_row(_from_base64, t.BINARY, texts)
-        found = read_values(texts, data_type, options)
+        found = (read_texts if isinstance(data_type, t.DecimalType) else read_values)(texts, data_type, options)
         counts_days = data_type == t.DATE and options.get("dateFormat") is None and not self._is_strict
         if counts_days and found.null_count > texts.null_count:  # as Spark 1.5 wrote dates
             return pc.coalesce(found, read_values(texts, t.INT, options).view(pa.date32()))
@@ -185,9 +228,8 @@ def parsed(strings: pa.Array, data_type: t.DataType, options: FormatOptions) -> 
     roots, reader = documents.first_children(), Reader(options)
     blank = documents.are(layout.DOCUMENTS) & (roots.places == 0)
     if isinstance(data_type, t.StructType):
-        fields, flawed = reader.fields(roots, without_corrupt_column(data_type, options))
-        malformed = (flawed | ~roots.are(layout.OBJECTS)) & ~blank
-        return only_where(finished_records(strings, fields, malformed, data_type, options), ~blank)
+        fields, malformed = reader.records(roots, without_corrupt_column(data_type, options))
+        return only_where(finished_records(strings, fields, malformed & ~blank, data_type, options), ~blank)
     if isinstance(data_type, t.ArrayType) and isinstance(data_type.elementType, t.StructType):
         roots = Nodes(roots.tape, np.where(roots.are(layout.OBJECTS), documents.places, roots.places))
     array, _, flawed = reader.column(roots, data_type)

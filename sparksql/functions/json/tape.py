@@ -11,11 +11,12 @@ import pyarrow as pa
 
 from sparksql.catalyst import types as t
 from sparksql.codegen.jit import Helper
-from sparksql.columnar.values import Mask, Numbers, from_internal_values, internal_values, is_valid, only_where
+from sparksql.columnar.values import Mask, Numbers, from_internal_values, internal_values, is_valid, only_where, spread
 from sparksql.errors import unsupported
 from sparksql.functions.compiled.json import layout, nodes, texts
 from sparksql.functions.compiled.json.layout import Allowed, Kind
 from sparksql.functions.compiled.json.scanner import scan_json
+from sparksql.functions.families.records.bytes import pieces_of
 from sparksql.functions.families.records.options import FormatOptions
 from sparksql.functions.families.strings.text import Text
 
@@ -38,7 +39,7 @@ def allowed_by(options: FormatOptions) -> Allowed:
 
 def call(helper: Helper, *args: Numbers | int) -> int:
     """An array, which must be contiguous, passes as its address."""
-    return helper(*[arg.__array_interface__["data"][0] if isinstance(arg, np.ndarray) else arg for arg in args])
+    return helper(*[arg.ctypes.data if isinstance(arg, np.ndarray) else arg for arg in args])
 
 
 def room_for(count: int, dtype: type[np.generic]) -> Numbers:
@@ -180,6 +181,11 @@ class Nodes:
         digits, scales = room_for(len(self), np.int64), np.empty(len(self), np.int8)
         call(nodes.read_digits, self.tape.data, self.tape.words, self.places, len(self), digits, scales)
         return digits, scales
+
+    def spellings(self) -> pa.Array:
+        """The text of each value, with its quotes. The nodes must be in the order of the tape."""
+        values = self[present := self.are(layout.VALUES | layout.bits_of(Kind.NULL))]
+        return spread(pieces_of(self.tape.data.data, values.word(layout.START), values.word(layout.END)), present)
 
     def texts(self, kinds: int = layout.VALUES, stand_in: int = ord("?")) -> pa.Array:
         """What a string means, or else how a value is spelled. Other kinds give NULL.

@@ -27,6 +27,7 @@ from sparksql.functions.families.casts.to_text import concatenated
 from sparksql.functions.families.collections.lists import Lists
 from sparksql.functions.families.records.options import FormatOptions
 from sparksql.functions.families.records.values import or_else, write_values
+from sparksql.functions.families.variant.casts import variant_json
 from sparksql.functions.json.spelling import BEYOND_ASCII, NO_CHARACTERS, escaped, float_texts, quoted
 from sparksql.functions.vectors import integers, per_row
 
@@ -87,6 +88,8 @@ class Writer:
             return self._enclosed(self._entries(array, data_type, depth), array, "{}", *self._margins(depth))
         if isinstance(data_type, t.FLOATING_TYPES):
             return [float_texts(array, data_type)]
+        if data_type == t.VARIANT:
+            return [variant_json(array, self._options.zone)]
         if data_type == t.BINARY:
             return ['"', per_row(lambda data: binascii.b2a_base64(data, newline=False).decode(), t.STRING, array), '"']
         texts = write_values(array, data_type, self._options)

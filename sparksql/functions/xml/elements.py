@@ -100,7 +100,7 @@ class Conventions:
 
     def __init__(self, options: FormatOptions, ignores_case: bool) -> None:
         self.options, self.ignores_case = options, ignores_case
-        self.value_name, self._prefix = options.text("valueTag", "_VALUE"), options.text("attributePrefix", "_")
+        self.value_name, self.prefix = options.text("valueTag", "_VALUE"), options.text("attributePrefix", "_")
         self.takes_attributes, self.ignores_namespace = (
             not options.flag("excludeAttribute"),
             options.flag("ignoreNamespace"),
@@ -134,7 +134,7 @@ class Conventions:
             if isinstance(item, str):
                 continue
             for name, value in item.items() if self.takes_attributes else ():
-                add(self._prefix + self._local(name), row, value)
+                add(self.prefix + self._local(name), row, value)
             for child in item:
                 rows, children = by_tag.get(child.tag) or by_tag.setdefault(child.tag, under(self._local(child.tag)))
                 rows.append(row)

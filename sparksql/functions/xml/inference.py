@@ -72,18 +72,19 @@ class Shape:
         return struct_of({member._name: member._field_type() for member in self._members.values()})
 
     def _field_type(self) -> t.DataType:
-        """Plain values can join structs only as their text."""
-        options, text = (
-            self._conventions.options,
-            self._members.get(self._conventions.folded(self._conventions.value_name)),
-        )
+        """Plain values can join structs only as their text. Otherwise all are strings, which hold no attributes."""
+        conventions, options = self._conventions, self._conventions.options
+        has_text = conventions.folded(conventions.value_name) in self._members
+        has_attributes = any(member._name.startswith(conventions.prefix) for member in self._members.values())
         found: t.DataType
         if not self._members:
             found = t.LONG if (found := self._guess.settled(options)) == t.INT else found
-        elif text is None and self._guess.data_type != t.NULL:
-            found = t.STRING
-        else:
-            if text is not None:
-                text._guess = combined(text._guess, self._guess, options)
+        elif self._guess.data_type == t.NULL:
             found = self.struct_type()
+        elif has_text or (has_attributes and options.is_careful):
+            text = self._member(conventions.value_name)
+            text._guess = combined(text._guess, self._guess, options)
+            found = self.struct_type()
+        else:
+            found = t.STRING
         return t.ArrayType(found) if self._repeats else found

@@ -55,10 +55,13 @@ def check_readable(data_type: t.DataType) -> None:
 
 
 class Reader:
-    """Reads some records, and notes the malformed ones and the first misfit of each column."""
+    """Reads some records, and notes the malformed ones and the first misfit of each column.
 
-    def __init__(self, conventions: Conventions, records: Sequence[Item | None]) -> None:
-        self._conventions, self._records = conventions, records
+    If `is_strict`, a repeated element is a misfit unless it is read as an array.
+    """
+
+    def __init__(self, conventions: Conventions, records: Sequence[Item | None], is_strict: bool = False) -> None:
+        self._conventions, self._records, self._is_strict = conventions, records, is_strict
         self.malformed: Mask = np.array([record is None for record in records], np.bool_)
         self.misfits: list[Misfit] = []
 
@@ -95,7 +98,7 @@ class Reader:
         if isinstance(data_type, t.ArrayType):
             elements = self._values(members.items, owners[rows], data_type.elementType, name)
             return from_list_parts(offsets, [elements], counts > 0, arrow_type(data_type))
-        if self._conventions.options.is_careful and (counts > 1).any():
+        if self._is_strict and (counts > 1).any():
             self._note(counts > 1, owners, f"<{name}> more than once", name, data_type)
         return pick(self._values(members.items, owners[rows], data_type, name), offsets[1:] - 1, counts > 0)
 

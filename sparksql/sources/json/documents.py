@@ -12,18 +12,27 @@ from sparksql.columnar.values import Mask, Numbers
 from sparksql.errors import PySparkException, error
 from sparksql.functions.compiled.json import layout
 from sparksql.functions.compiled.json.layout import Allowed
+from sparksql.functions.compiled.json.tokens import find_line_breaks
 from sparksql.functions.families.records.bytes import pieces_of
 from sparksql.functions.json.reading import Misfit
-from sparksql.functions.json.tape import Nodes, Tape
+from sparksql.functions.json.tape import Nodes, Tape, call, room_for
 from sparksql.sources.records import OTHER_MODES
-from sparksql.sources.text.blocks import Block
+from sparksql.sources.text.blocks import BLOCK_BYTES, Block
 
-_SHOWN_BYTES = 60
+_SHOWN_BYTES, _SHORT_LINE = 60, 16
 _OPTIONS_BY_TEXT = {
     (b"//", b"/*"): "allowComments",
     tuple(bytes([code]) for code in range(32)): "allowUnquotedControlChars",
     (b"\\",): "allowBackslashEscapingAnyCharacter",
 }
+
+
+def _line_bounds(block: Block, data: Numbers) -> tuple[Numbers, Numbers]:
+    """Faster than the block's own. It may add blank lines, which hold no record."""
+    breaks = room_for(min(len(data), BLOCK_BYTES) // _SHORT_LINE, np.int64)
+    if block.separator is not None or (count := call(find_line_breaks, data, len(data), breaks, len(breaks))) < 0:
+        return block.line_bounds()
+    return np.append(0, breaks[:count] + 1), np.append(breaks[:count], len(data))
 
 
 class Documents:
@@ -41,7 +50,7 @@ class Documents:
     @staticmethod
     def of_block(block: Block, is_whole: bool, allowed: Allowed) -> Documents:
         data = np.frombuffer(block.data, np.uint8)
-        starts, ends = (np.array([0]), np.array([len(data)])) if is_whole else block.line_bounds()
+        starts, ends = (np.array([0]), np.array([len(data)])) if is_whole else _line_bounds(block, data)
         # Files that were joined have a byte order mark in the middle.
         for row in np.flatnonzero(data.take(starts, mode="clip") == codecs.BOM_UTF8[0]) if len(data) else ():
             starts[row] += len(codecs.BOM_UTF8) * block.data.startswith(codecs.BOM_UTF8, starts[row], ends[row])

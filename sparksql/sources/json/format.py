@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from sparksql.columnar.arrays import BATCH_ROWS
 from sparksql.errors import error
 from sparksql.functions.compiled.json import layout
 from sparksql.functions.compiled.json.layout import Allowed
-from sparksql.functions.families.json.conversions import FIXED_OPTIONS
+from sparksql.functions.families.json.conversions import FIXED_OPTIONS, check_single_variant
 from sparksql.functions.families.records.inference import merged, settled
 from sparksql.functions.json.inference import Inference, Path
 from sparksql.functions.json.reading import Reader
@@ -64,15 +64,24 @@ class JsonFormat:
         self.is_whole = options.parsed("multiLine", BOOLEAN, False)
         self._allowed = allowed_by(rules.options) | Allowed.MANY_VALUES * rules.options.is_careful
         self._is_verbatim = rules.options.is_careful or not is_decoded
-        check_types(schema or t.StructType())
-        for part in t.parts_of(schema or t.NULL):
-            if isinstance(part, t.MapType) and part.keyType != t.STRING:
-                raise error("INVALID_JSON_SCHEMA_MAP_TYPE", type=part.sql)
+        self._variant_column = options.text("singleVariantColumn")
 
     def _documents(self, texts: Block | pa.Array) -> Documents:
         if isinstance(texts, Block):
             return Documents.of_block(texts, self.is_whole, self._allowed)
         return Documents(Tape.of(texts, self._allowed))
+
+    def inferred(self, survey: Callable[[], list[Findings]], options: Options) -> t.StructType:
+        if self._variant_column is not None:
+            return t.StructType([t.StructField(self._variant_column, t.VARIANT)])
+        return self._schema_of(survey(), options)
+
+    def check(self, schema: t.StructType) -> None:
+        check_types(schema)
+        check_single_variant(schema, self._rules.options)
+        for part in t.parts_of(schema):
+            if isinstance(part, t.MapType) and part.keyType != t.STRING:
+                raise error("INVALID_JSON_SCHEMA_MAP_TYPE", type=part.sql)
 
     def survey(self, parts: Iterable[Block | pa.Array]) -> Findings:
         rules, inference = self._rules, Inference(self._rules.options, self._rules.timestamp)
@@ -83,13 +92,13 @@ class JsonFormat:
             if broken.any() and rules.fails:
                 raise documents.fault(int(broken.argmax()))
             if broken.any() and not rules.drops:
-                found = merged(found, t.StructType([t.StructField(rules.corrupt_column, t.STRING)]))
+                found = merged(found, t.StructType([t.StructField(rules.options.corrupt_column, t.STRING)]))
             if not (used := sampled & ~broken).all():
                 records = records[used[documents.owners(records)]]
             found = merged(found, inference.struct_of(records))
         return Findings(found, inference.repeated, inference.inexact)
 
-    def schema_of(self, findings: list[Findings], options: Options) -> t.StructType:
+    def _schema_of(self, findings: list[Findings], options: Options) -> t.StructType:
         for path in sorted({path for found in findings for path in found.repeated}, key=str):
             raise error("COLUMN_ALREADY_EXISTS", name=".".join(filter(None, path)))
         found = functools.reduce(merged, [part.data_type for part in findings], t.StructType())
@@ -107,20 +116,20 @@ class JsonFormat:
         rules, parsed = self._rules, self._rules.parsed_fields(wanted, schema)
         step = min(BATCH_ROWS, max(1, _BATCH_VALUES // len(list(t.parts_of(parsed)))))
         for documents in map(self._documents, parts):
-            all_records = documents.records()
+            all_records = documents.records() if self._variant_column is None else documents.roots()
             for start in range(0, len(all_records), step):
                 records, reader = (
                     all_records[start : start + step],
                     Reader(rules.options, self._is_verbatim, rules.is_strict),
                 )
-                fields, flawed = reader.fields(records, parsed)
-                malformed, corrupt = flawed | ~records.are(layout.OBJECTS), None
+                (fields, malformed), corrupt = reader.records(records, parsed), None
                 if malformed.any() and rules.corrupt_column in wanted.names:
                     # As in Spark, all records of a document get its text if one of them is malformed.
                     owners = documents.owners(records)
                     corrupt = documents.texts(owners, np.isin(owners, owners[malformed]))
                 yield rules.batch(wanted, fields, malformed, corrupt)
                 if rules.fails and malformed.any():
-                    if flawed[row := malformed.argmax()]:
+                    first = records[[malformed.argmax()]]
+                    if first.kinds & layout.VALUES:
                         raise documents.misfit(min(reader.misfits, key=lambda misfit: misfit.start))
-                    raise documents.fault(int(documents.owners(records)[row]))
+                    raise documents.fault(int(documents.owners(first)[0]))

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import pyarrow as pa
@@ -10,12 +11,25 @@ import pyarrow as pa
 from sparksql.catalyst import types as t
 from sparksql.core.rdd import BaseRDD
 from sparksql.core.runtime import Runtime
+from sparksql.core.task import TaskContext
 from sparksql.sources.json.format import JsonFormat
 from sparksql.sources.listing import Located
 from sparksql.sources.options import Options
-from sparksql.sources.scanning import PieceReader, Request
-from sparksql.sources.text.base import BlockReader, TextFileSource
+from sparksql.sources.scanning import Piece, PieceReader, Request
+from sparksql.sources.text.base import BlockParser, BlockReader, TextFileSource
+from sparksql.sources.text.blocks import Block
+from sparksql.sources.text.compression import content
 from sparksql.sources.text.strings import StringsParser, StringsSource
+from sparksql.storage.files import InputFile
+
+
+class _SelfDescribingReader(BlockReader):
+    """The first bytes of a JSON document tell which of Unicode's encodings it has."""
+
+    def blocks(self, piece: Piece, task: TaskContext | None = None) -> Iterator[Block]:
+        with InputFile(piece.file.path) as file, file.reading():
+            encoding = json.detect_encoding(next(filter(None, content(file, 16)), b"")).removesuffix("-sig")
+        return BlockReader(self.layout._replace(encoding=encoding), is_whole=True).blocks(piece, task)
 
 
 class JsonSource(TextFileSource):
@@ -23,15 +37,19 @@ class JsonSource(TextFileSource):
 
     def __init__(self, paths: Sequence[str], options: Options, schema: t.StructType | None) -> None:
         self._json = JsonFormat(options, schema, is_decoded=options.text("encoding") is not None)
+        self._detects_encoding = self._json.is_whole and not (options.text("encoding") or options.text("charset"))
         super().__init__(paths, options, schema)
+        self._json.check(self.stored_schema)
 
     def _infer_schema(self) -> t.StructType:
-        reader = BlockReader(self.layout, is_whole=self._json.is_whole)
-        return self._json.schema_of(self.survey(reader, self._json.survey), self.options)
+        return self._json.inferred(partial(self.survey, self._block_reader(), self._json.survey), self.options)
+
+    def _block_reader(self, parse: BlockParser | None = None, limit: int | None = None) -> BlockReader:
+        reader = _SelfDescribingReader if self._detects_encoding else BlockReader
+        return reader(self.layout, parse, limit, self._json.is_whole)
 
     def _reader(self, request: Request, selected: Sequence[Located]) -> PieceReader:
-        parse = partial(self._json.batches, request.schema, self.stored_schema)
-        return BlockReader(self.layout, parse, request.limit, self._json.is_whole)
+        return self._block_reader(partial(self._json.batches, request.schema, self.stored_schema), request.limit)
 
 
 class JsonStrings(StringsSource):
@@ -47,9 +65,10 @@ class JsonStrings(StringsSource):
     ) -> None:
         self._json = JsonFormat(options, schema, is_decoded=True)
         super().__init__(strings, rows, runtime, options, schema)
+        self._json.check(self.schema)
 
     def _infer_schema(self) -> t.StructType:
-        return self._json.schema_of(self.survey(self._json.survey), self.options)
+        return self._json.inferred(partial(self.survey, self._json.survey), self.options)
 
     def _parser(self, wanted: t.StructType) -> StringsParser:
         return partial(self._json.batches, wanted, self.schema)

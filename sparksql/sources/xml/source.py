@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
-from xml.parsers.expat import ErrorString
+from xml.parsers.expat import ErrorString, ExpatError
 
 import pyarrow as pa
 
@@ -40,7 +40,7 @@ _STRINGS_AT_ONCE = 1 << 12
 class _Records(NamedTuple):
     """None stands for malformed XML."""
 
-    elements: list[Element | None]
+    elements: Sequence[Element | None]
     text: Callable[[int], str]
     failure: Callable[[int, str], PySparkException]
 
@@ -74,7 +74,7 @@ class _XmlFormat:
         )
         has_corrupt = any(has_malformed for _, has_malformed in findings) and not rules.drops
         schema = merged(
-            shape.struct_type(), t.StructType([t.StructField(rules.corrupt_column, t.STRING)] * has_corrupt)
+            shape.struct_type(), t.StructType([t.StructField(rules.options.corrupt_column, t.STRING)] * has_corrupt)
         )
         assert isinstance(schema, t.StructType)
         return schema
@@ -84,7 +84,7 @@ class _XmlFormat:
     ) -> Iterator[pa.RecordBatch]:
         rules, parsed = self._rules, self._rules.parsed_fields(wanted, schema)
         for records in parts:
-            reader, corrupt = Reader(self.conventions, records.elements), None
+            reader, corrupt = Reader(self.conventions, records.elements, rules.is_strict), None
             fields, malformed = reader.columns(parsed, schema), reader.malformed
             if malformed.any() and rules.corrupt_column in wanted.names:
                 texts = [records.text(row) if is_bad else None for row, is_bad in enumerate(malformed.tolist())]
@@ -93,7 +93,9 @@ class _XmlFormat:
             if rules.fails and malformed.any():
                 row = int(malformed.argmax())
                 misfits = (misfit for misfit in reader.misfits if misfit.record == row)
-                problems = [f"{m.text[:60]} for the column `{m.column}`, which is a {m.data_type.sql}" for m in misfits]
+                problems = [
+                    f"{m.text[:60]} for the column `{m.column}`, which is of type {m.data_type.sql}" for m in misfits
+                ]
                 raise records.failure(row, "".join(problems[:1]))
 
 
@@ -123,18 +125,28 @@ class _FileReader(PieceReader):
                     task.check_killed()
                 fault = growth.feed(data, not data) if data or number else None
                 if found := list(growth.take(self._tag, self._ignores_prefix)):
-                    yield _Records([*found], lambda row: markup(found[row]), functools.partial(_misfit, path, count))
+                    yield _Records(found, functools.partial(_markup_at, found), functools.partial(_misfit, path, count))
                 count += len(found)
                 if fault:
-                    place = f"line {fault.lineno} is not XML at column {fault.offset + 1}: {ErrorString(fault.code)}"
-                    advice = "If the file is not in the encoding that it declares, set the option encoding"
-                    failure = error("FAILED_READ_FILE.MALFORMED_LINE", path=path, cause=f"{place}. {advice}")
-                    yield _Records([None], lambda _: data.decode(errors="replace") or place, lambda *_: failure)
+                    yield _malformed(path, data, fault)
                     return
 
     def read(self, piece: Piece, task: TaskContext) -> Iterator[pa.RecordBatch]:
         assert self._parse is not None
         return self._parse(self.records(piece, task))
+
+
+def _malformed(path: str, data: bytes, fault: ExpatError) -> _Records:
+    """Nothing past a fault can be read. The part of the file in which it lies stands as one corrupt record."""
+    cause = f"line {fault.lineno} is not XML at column {fault.offset + 1}: {ErrorString(fault.code)}"
+    if data.decode(errors="ignore").encode() != data:
+        cause += ". If the file is not in the encoding that it declares, set the option encoding"
+    failure = error("FAILED_READ_FILE.MALFORMED_LINE", path=path, cause=cause)
+    return _Records([None], lambda row: data.decode(errors="replace") or cause, lambda row, problem: failure)
+
+
+def _markup_at(elements: Sequence[Element], row: int) -> str:
+    return markup(elements[row])
 
 
 def _misfit(path: str, before: int, row: int, problem: str) -> PySparkException:
@@ -160,7 +172,10 @@ class XmlSource(TextFileSource):
 
     def _infer_schema(self) -> t.StructType:
         reader = self._new_reader()
-        return self._xml.schema_of(self.survey_pieces(reader, functools.partial(_survey_piece, self._xml, reader)))
+        schema = self._xml.schema_of(self.survey_pieces(reader, functools.partial(_survey_piece, self._xml, reader)))
+        if not schema.fields and self._xml.conventions.options.is_careful:
+            raise error("XML_ROW_TAG_NOT_FOUND", tag=row_tag(self.options))
+        return schema
 
     def _reader(self, request: Request, selected: Sequence[Located]) -> PieceReader:
         return self._new_reader(functools.partial(self._xml.batches, request.schema, self.stored_schema))

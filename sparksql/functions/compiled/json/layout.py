@@ -1,8 +1,8 @@
 """The layout of a tape, which lists the values of some documents in the order of their text.
 
-A value takes four 32-bit words, and its *node* is the place of the first. They hold its kind and its key, where its text
-starts and ends, and the node that follows it and all that it holds. Node 0 stands for an absent value. Each spelling
-of a key is listed once, on a second tape, where the last word names the key that followed it most recently.
+A value takes four 32-bit words, and its *node* is the place of the first. They hold its kind and its key, where its
+text starts and ends, and the node that follows it and all that it holds. Node 0 stands for an absent value. Each
+spelling of a key is listed once, on a second tape, where the last word names the key that followed it most recently.
 """
 
 from __future__ import annotations

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from sparksql.codegen.ir import I8, I16, I32, I64, Code, Value, Variable
 from sparksql.codegen.jit import Helper
+from sparksql.functions.compiled import csv
 from sparksql.functions.compiled.json.layout import (
     END,
     FINITE_NUMBERS,
@@ -17,6 +18,7 @@ from sparksql.functions.compiled.json.layout import (
     OBJECTS,
     REPEATED,
     START,
+    STRINGS,
     WORDS,
     Kind,
 )
@@ -111,3 +113,13 @@ def read_digits(code: Code, data: Value, tape: Value, nodes: Value, count: Value
         overflows = ~is_negative_zero & (size.get() - sign < 0)
         unread.jump_if(overflows | (is_negative_zero & is_fraction) | (scale > 127), likely=False)
         digits.pointer(I64)[row], scales.pointer(I8)[row] = sign.ne(0).choose(-size.get(), size.get()), scale
+
+
+@Helper
+def read_times(code: Code, data: Value, tape: Value, nodes: Value, count: Value, values: Value, shapes: Value) -> None:
+    """The strings that are usual dates and times, with the values and shapes that they have in CSV."""
+    with each_node(tape, nodes, count) as (row, node), code.block() as unread:
+        values.pointer(I64)[row], shapes.pointer(I8)[row] = 0, csv.UNUSUAL
+        unread.jump_if(~node.is_among(STRINGS))
+        text, length = data + node.start + 1, node.end - node.start - 2
+        values.pointer(I64)[row], shapes.pointer(I8)[row] = csv._time(text, length, unread)

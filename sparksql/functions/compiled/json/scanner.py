@@ -1,4 +1,4 @@
-"""Checks JSON text and lists its values on a tape. It reads nothing outside the text and writes nothing past the tape."""
+"""Checks JSON text and lists its values on a tape. It stays within the text and within the tape."""
 
 from __future__ import annotations
 

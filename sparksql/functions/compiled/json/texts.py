@@ -1,4 +1,4 @@
-"""Strings from and to their JSON spelling. Each function fills Arrow's offsets and bytes, and gives the bytes' count."""
+"""Strings from and to their JSON spelling. The functions fill Arrow's offsets and bytes, and count the bytes."""
 
 from __future__ import annotations
 
@@ -193,7 +193,7 @@ def write_compactly(
     offsets: Value,
     out: Value,
 ) -> Value:
-    """With no white space. The values of the `respelled` kinds take the new texts in turn, and keys come with colons."""
+    """With no white space. Values of the `respelled` kinds take the new texts in turn. Keys come with colons."""
     output, taken, depth, containers = _Output(out), Variable(code, 0), Variable(code, 0), stack.pointer(I64)
     offsets.pointer(I32)[0] = 0
     with each_node(tape, nodes, count) as (row, root):

@@ -102,3 +102,26 @@ def non_number_end(code: Code, data: Value, start: Value, end: Value) -> Value:
     for word in NON_NUMBER_WORDS:
         code.give_if(starts_with(data, start, end, word), start + len(word))
     return ~start
+
+
+@Helper
+def find_line_breaks(code: Code, data: Value, size: Value, places: Value, room: Value) -> Value:
+    """Lists each line feed and carriage return. It gives their count, or -1 if there may be more than `room`."""
+    count, whole = Variable(code, 0), size & -LANES
+    feeds, returns = (code.value(ord(mark), I8).splat(LANES) for mark in "\n\r")
+
+    def note(place: Value) -> None:
+        code.give_if(count.get() >= room, -1)
+        places.pointer(I64)[count.get()] = place
+        count.add(1)
+
+    with code.range(0, whole, LANES) as start:
+        window = (data + start).pointer(vector(I8, LANES))[0]
+        marks = Variable(code, (window.eq(feeds) | window.eq(returns)).lane_flags())
+        with code.loop() as passed:
+            passed.jump_if(marks.get().eq(0), likely=True)
+            note(start + (marks.get().trailing_zeros() >> 2))
+            marks.set(marks.get() & (marks.get() - 1))
+    with code.range(whole, size) as place, code.when(is_one_of(byte_at(data, place), "\n\r")):
+        note(place)
+    return count.get()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
+
 import pyarrow as pa
 
 from sparksql.catalyst import types as t
@@ -21,9 +23,18 @@ from sparksql.functions.families.records.options import (
     schema_of,
     schema_text,
 )
+from sparksql.functions.families.records.values import without_corrupt_column
 from sparksql.functions.signature import ANY, TEXT
+from sparksql.settings.documents import JSON_OMITS_NULLS
 
-FIXED_OPTIONS = {"singleVariantColumn": None, "explodeEmbeddedArray": None}
+FIXED_OPTIONS: dict[str, str | None] = {"explodeEmbeddedArray": None, "timeFormat": None}
+
+
+def check_single_variant(data_type: t.DataType, options: FormatOptions) -> None:
+    if (name := options.get("singleVariantColumn")) is not None:
+        fields = without_corrupt_column(data_type, options) if isinstance(data_type, t.StructType) else ()
+        if [(field.name, field.dataType) for field in fields] != [(name, t.VARIANT)]:
+            raise error("INVALID_SINGLE_VARIANT_COLUMN", schema=data_type.sql, column=name)
 
 
 @primitive("from_json", gives_null=True, fails=True)
@@ -42,10 +53,11 @@ def parsed_json(col: pa.Array, *, options: FormatOptions, data_type: t.DataType)
 def from_json(site: CallSite, col: Expression, schema: Expression, given: Expression | None = None) -> Expression:
     """Reads JSON text as a struct, an array or a map. What does not fit is NULL, unless `mode` is FAILFAST."""
     data_type, options = schema_of(schema, site), options_of(given, site, FIXED_OPTIONS)
-    if not isinstance(data_type, t.CONTAINER_TYPES):
+    if not isinstance(data_type, (*t.CONTAINER_TYPES, t.VariantType)):
         raise error("DATATYPE_MISMATCH.INVALID_JSON_SCHEMA", at=site.origin, type=data_type.sql)
     if any(isinstance(part, t.MapType) and part.keyType != t.STRING for part in t.parts_of(data_type)):
         raise error("DATATYPE_MISMATCH.INVALID_JSON_MAP_KEY_TYPE", at=site.origin, type=data_type.sql)
+    check_single_variant(data_type, options)
     check_reading("from_json", data_type, options, site)
     return parsed_json.call(site, [col], data_type, options=options)
 
@@ -91,7 +103,9 @@ def json_text(col: pa.Array, *, source: t.DataType, options: FormatOptions) -> p
 )
 def to_json(site: CallSite, col: Expression, given: Expression | None = None) -> Expression:
     """A struct, an array or a map as JSON text. A struct's NULL fields are left out."""
-    options = options_of(given, site, {})
-    if not isinstance(col.data_type, (*t.CONTAINER_TYPES, t.NullType)):
+    options = options_of(given, site, FIXED_OPTIONS)
+    if not isinstance(col.data_type, (*t.CONTAINER_TYPES, t.VariantType, t.NullType)):
         raise error("DATATYPE_MISMATCH.INVALID_JSON_SCHEMA", at=site.origin, type=col.data_type.sql)
+    if not site.settings[JSON_OMITS_NULLS]:
+        options = dataclasses.replace(options, given=(("ignorenullfields", "false"), *options.given))
     return json_text.call(site, [col], t.STRING, source=col.data_type, options=options)
