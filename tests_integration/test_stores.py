@@ -102,7 +102,7 @@ def test_rdds_on_workers(spark, place):
 
 @pytest.mark.parametrize("mode", ["create", "overwrite"])
 def test_a_killed_writer_loses_and_doubles_nothing(place, mode):
-    breaking.check_kills(place, mode, stride=3)
+    breaking.check_kills(place, mode, stride=4)
 
 
 def test_of_two_overwrites_at_once_one_stands_whole(place):

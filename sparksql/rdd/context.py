@@ -268,7 +268,6 @@ class SparkContext(SourceMethods):
         self.setLocalProperty("spark.job.interruptOnCancel", str(interruptOnCancel).lower())
 
     _jvm = _gateway = jvm_attribute("_jvm", "Use the Python API, and pyarrow.fs in place of Hadoop's FileSystem.")
-    _jsc = jvm_attribute("_jsc", "Give Hadoop's settings to the SparkConf, as spark.hadoop.<key>.")
 
     def getJobTags(self) -> set[str]:
         return _tags(self._runtime.properties)

@@ -73,6 +73,8 @@ class FileIndex:
         for pattern in self.patterns:
             configuration.use_for(globs.fixed_folder(pattern), options.settings.texts, options.texts)
         self._listing = threading.RLock()
+        self._roots: list[Entry] = []
+        self._has_listed = False  # since the listings were last found to fit together
         self.first_file = self._whole(self._start, is_new=True)
         with _OPEN_INDEXES_LOCK:
             _OPEN_INDEXES.add(self)

@@ -18,7 +18,7 @@ _FOLDERS: ContextVar[tuple[str, ...] | None] = ContextVar("allowed folders", def
 
 def real_folders(paths: Iterable[str]) -> tuple[str, ...]:
     """What `confined_to` takes. Links are followed once, here, so that changing one later opens nothing new."""
-    return tuple(real(resolve(path) if "://" in path else path) for path in paths)
+    return tuple(real(resolve(path) if "://" in path else path) for path in map(os.fspath, paths))
 
 
 @contextlib.contextmanager

@@ -25,7 +25,7 @@ def open_store(kind: str, root: str, settings: Mapping[str, str]) -> ArrowStore:
         client, arguments = fs.S3FileSystem, s3_arguments(authority, settings)
         refusal = _s3_refusal(_of_bucket(authority, settings))
         if "region" not in arguments:
-            arguments["region"] = fs.resolve_s3_region(authority)
+            arguments["region"] = _region_of(authority)
     elif kind == "gs":
         client, arguments = fs.GcsFileSystem, gcs_arguments(settings)
     else:
@@ -38,6 +38,19 @@ def open_store(kind: str, root: str, settings: Mapping[str, str]) -> ArrowStore:
         raise _invalid(f"The settings for {root}", "do not fit together") from None
     hidden = [secret for secret in secrets if len(secret) >= _SHORTEST_SECRET]
     return ArrowStore(system, root, authority.partition("@")[0], hidden, refusal)
+
+
+def _region_of(bucket: str) -> str:
+    try:
+        return fs.resolve_s3_region(bucket)
+    except (OSError, ValueError) as failure:
+        if region := _usual_region():
+            return region
+        raise OSError(f"its region is unknown, so set fs.s3a.endpoint.region ({failure})") from None
+
+
+def _usual_region() -> str | None:
+    return os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
 
 
 def _invalid(setting: str, problem: str) -> PySparkException:
@@ -107,7 +120,7 @@ def _s3_place(own: Mapping[str, str]) -> dict[str, Any]:
     return {
         "scheme": scheme,
         "endpoint_override": host,
-        "region": region or variables.get("AWS_REGION") or variables.get("AWS_DEFAULT_REGION") or "us-east-1",
+        "region": region or _usual_region() or "us-east-1",
         "force_virtual_addressing": own.get("path.style.access", "").lower() == "false" and not is_address,
     }
 

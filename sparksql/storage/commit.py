@@ -12,6 +12,7 @@ import os
 import uuid
 import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
+from pathlib import PurePath
 from types import TracebackType
 from typing import NamedTuple, Self, TypeAlias
 
@@ -53,12 +54,11 @@ def is_taken(path: str) -> bool:
 
 
 def _holds_files(folder: str) -> bool:
-    return any(_files_in(folder, [""]))
+    return any(_files_in(folder, [""], Snapshot()))
 
 
-def _files_in(target: str, folders: Collection[str]) -> Iterator[str]:
+def _files_in(target: str, folders: Collection[str], snapshot: Snapshot) -> Iterator[str]:
     """Relative to the target. A link counts as a file, and what belongs to unfinished writes does not count."""
-    snapshot = Snapshot()
     snapshot.watch(target)
 
     def is_leaf(entry: Entry) -> bool:
@@ -171,8 +171,8 @@ class Staging:
             self._commit_by_journal(added, levels)
 
     def _repair(self, folders: Sequence[str]) -> None:
-        for folder in folders:
-            if journal.read(folder):
+        for folder, record in zip(folders, files.for_each(journal.read, folders)):
+            if record:
                 with Claim(folder):
                     journal.repair(folder, self.folder)
 
@@ -186,18 +186,34 @@ class Staging:
             matching = [entry.path for listing in listings for entry in listing if entry.is_folder and fits(entry.name)]
         written = sorted({os.path.join(self._target, os.path.dirname(name)).rstrip("/") for name in added})
         existing = [entry.path for entry in files.for_each(files.entry_at, written) if entry]
-        return {path[len(self._target) + 1 :] for path in (*matching, *existing)}
+        replaced = {path[len(self._target) + 1 :] for path in (*matching, *existing)}
+        on_the_way = {str(above) for name in replaced for above in PurePath(name).parents[:-1]}
+        self._repair([os.path.join(self._target, name) for name in sorted(on_the_way)])
+        return replaced
 
     def _commit_by_journal(self, added: dict[str, str], levels: Sequence[NameTest]) -> None:
         if os.path.isfile(self._target):
             raise OSError(f"{self._target} is a file, not a folder")
-        self._repair(governing_folders(self._target)[1:])
-        with Claim(self._target) as claim:
+        with contextlib.ExitStack() as held:
+            # A write to a table and one to its partition must take turns too.
+            for above in governing_folders(self._target)[:0:-1]:
+                with contextlib.suppress(PermissionError):
+                    held.enter_context(Claim(above))
+                    journal.repair(above, self.folder)
+            claim = held.enter_context(Claim(self._target))
             journal.repair(self._target, self.folder)
             if self._placement is Placement.CREATE and _holds_files(self._target):
                 raise FileExistsError(self._target)
-            removed = set(_files_in(self._target, self._replaced_folders(added, levels))) - {SUCCESS_MARKER}
-            journal.commit(self._target, self._beside_old_files(added), sorted(removed), claim, self.folder)
+            removed = self._old_files(self._replaced_folders(added, levels))
+            journal.commit(self._target, self._beside_old_files(added), removed, claim, self.folder)
+
+    def _old_files(self, folders: Collection[str]) -> list[str]:
+        """An unfinished commit within them is settled first, or its journal would outlive the files that it names."""
+        snapshot = Snapshot()
+        found = sorted(set(_files_in(self._target, folders, snapshot)) - {SUCCESS_MARKER}) if folders else []
+        inner = [folder for folder in snapshot.folders_with_journals if folder.startswith(self._target + "/")]
+        self._repair(inner)
+        return self._old_files(folders) if inner and not any(map(journal.read, inner)) else found
 
     def _beside_old_files(self, added: dict[str, str]) -> dict[str, str]:
         """Old and new files lie side by side for a while, so no new one may take an old one's place."""
@@ -223,7 +239,7 @@ def _remove_leftovers(folder: str) -> None:
     """Of dead writers. A journal waits for the commit, which has the lock."""
     names = [entry.name for entry in files.list_folder(folder)] if paths.is_remote(folder) else os.listdir(folder)
     for name in names:
-        if name.startswith(STAGING_PREFIX) and writers.is_dead(name.removeprefix(STAGING_PREFIX)):
+        if writers.has_left(name, STAGING_PREFIX):
             _remove_staging(os.path.join(folder, name))
-        elif name.startswith(CLAIM_PREFIX) and writers.is_dead(name.removeprefix(CLAIM_PREFIX)):
+        elif writers.has_left(name, CLAIM_PREFIX):
             files.remove_file(os.path.join(folder, name))

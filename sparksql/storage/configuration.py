@@ -6,9 +6,11 @@ confined user, who could otherwise send the application's keys to a host of thei
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NoReturn
 
+from sparksql.errors import error
 from sparksql.storage import access, paths
 
 _PREFIX = "spark.hadoop."
@@ -16,7 +18,8 @@ _FAMILIES = ("fs.", "dfs.", "hadoop.", "ipc.", "google.cloud.")
 
 _started_with: dict[str, str] = {}
 _application: dict[str, str] = {}
-_by_path: dict[str, dict[str, str]] = {}
+_by_path: dict[str, tuple[int, dict[str, str]]] = {}
+_turns = itertools.count()
 
 
 def start(settings: Mapping[str, str]) -> None:
@@ -26,28 +29,30 @@ def start(settings: Mapping[str, str]) -> None:
     _install({key: text for key, text in settings.items() if key.startswith(_FAMILIES)} | prefixed, {})
 
 
-def _install(application: dict[str, str], by_path: dict[str, dict[str, str]]) -> None:
+def _install(application: dict[str, str], by_path: dict[str, tuple[int, dict[str, str]]]) -> None:
     global _application, _by_path
     _application, _by_path = application, by_path
 
 
 def use_for(path: str, session: Mapping[str, str], options: Mapping[str, str]) -> None:
     """Comes before a session reads or writes what lies within a path."""
-    global _by_path
-    if not paths.is_remote(path) or access.is_confined():
-        return
-    given = {key: text for key, text in session.items() if _started_with.get(key) != text} | dict(options)
-    own = {name: text for key, text in given.items() if (name := key.removeprefix(_PREFIX)).startswith(_FAMILIES)}
-    if own or _by_path:
-        others = {known: texts for known, texts in _by_path.items() if not paths.is_within(known, path)}
-        _by_path = others | {paths.split_root(path)[0]: own, path: own}
+    if paths.is_remote(path) and not access.is_confined():
+        given = {key: text for key, text in session.items() if _started_with.get(key) != text} | dict(options)
+        own = {name: text for key, text in given.items() if (name := key.removeprefix(_PREFIX)).startswith(_FAMILIES)}
+        _by_path[path] = next(_turns), own
+        _by_path[paths.split_root(path)[0] + "/"] = -1, own  # for the store's paths that nobody has opened
 
 
 def settings_for(path: str) -> dict[str, str]:
-    known = {} if access.is_confined() else _by_path
-    while known and path not in known and paths.split_root(path)[1]:
+    if access.is_confined():
+        return _application
+    root = paths.split_root(path)[0]
+    latest = _by_path.get(root + "/", (-1, {}))
+    while True:
+        latest = max(latest, _by_path.get(path, latest), key=lambda use: use[0])
+        if path == root:
+            return _application | latest[1]
         path = paths.parent(path)
-    return _application | known.get(path, {})
 
 
 def default_file_system() -> str:
@@ -55,10 +60,10 @@ def default_file_system() -> str:
 
 
 class Courier:
-    """Whichever process unpickles it gets the application's settings as they were when it was pickled."""
+    """Whichever process unpickles it gets the settings as they were when it was pickled."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _install, (dict(_application), {})
+        return _install, (dict(_application), dict(_by_path))
 
 
 class HadoopConfiguration:
@@ -84,3 +89,6 @@ class JavaContext:
 
     def hadoopConfiguration(self) -> HadoopConfiguration:
         return HadoopConfiguration()
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise error("JVM_ATTRIBUTE_NOT_SUPPORTED", name=f"_jsc.{name}", advice="Only hadoopConfiguration() works.")

@@ -20,7 +20,7 @@ from sparksql.storage import access, configuration, local, paths
 from sparksql.storage.access import checked
 from sparksql.storage.ranges import RangeReader
 from sparksql.storage.store import Entry as Entry
-from sparksql.storage.store import LocalStore, Opened, Store
+from sparksql.storage.store import LocalStore, Opened, Store, local_version
 from sparksql.storage.store import Version as Version
 
 T = TypeVar("T")
@@ -58,10 +58,6 @@ def for_each(action: Callable[[str], T], places: Sequence[str]) -> list[T]:
         pool.shutdown(cancel_futures=True)
 
 
-def _version(status: os.stat_result) -> Version:
-    return Version(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
-
-
 def entry_at(path: str) -> Entry | None:
     return _store(path).entry_at(path)
 
@@ -72,7 +68,13 @@ def list_folder(path: str, recursive: bool = False) -> list[Entry]:
 
 
 def version_of(path: str) -> Version:
-    return _store(path).open(path).version if paths.is_remote(path) else _version(os.stat(checked(path)))
+    return _store(path).version_of(path)
+
+
+def version_if_any(path: str) -> Version | None:
+    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+        return _store(path).version_of(path)
+    return None
 
 
 def has_folders(path: str) -> bool:
@@ -96,7 +98,7 @@ class InputFile:
             return
         self._file = pa.OSFile(checked(path))
         access.check_opened(self._file.fileno(), path)
-        self.version = _version(os.fstat(self._file.fileno()))
+        self.version = local_version(os.fstat(self._file.fileno()))
         self._is_mapped = mapped and self.version.size >= _LEAST_MAPPED_BYTES and local.can_lease(self._file.fileno())
         self.data = local.memory_map(self._file.fileno()) if self._is_mapped else self._file
 
@@ -133,8 +135,9 @@ class InputFile:
 
 def read_whole(path: str) -> bytes | None:
     """None if there is no such file."""
-    with contextlib.suppress(FileNotFoundError, NotADirectoryError), InputFile(path) as file:
-        return file.read_at(0, file.version.size)
+    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+        version, fetch = _store(path).open(path)
+        return fetch(0, version.size)
     return None
 
 

@@ -26,7 +26,9 @@ def _asking() -> Iterator[None]:
         is_missing = isinstance(failure, FileNotFoundError) or "FileNotFoundException" in str(failure)
         if is_missing:
             raise FileNotFoundError("there is no such file or folder") from None
-        raise OSError(str(failure).partition("\n\tat ")[0]) from None
+        raise (PermissionError if "AccessControlException" in str(failure) else OSError)(
+            str(failure).partition("\n\tat ")[0]
+        ) from None
 
 
 class _Upload(io.RawIOBase):
@@ -82,16 +84,21 @@ class HdfsStore:
         with _asking():
             return list(map(self._entry, self._client.list_status(self._inner(path), recursive)))
 
-    def open(self, path: str) -> Opened:
+    def version_of(self, path: str) -> Version:
         with _asking():
-            modified_ns = self._client.get_file_info(self._inner(path)).modification_time * 10**6
+            entry = self._entry(self._client.get_file_info(self._inner(path)))
+        return Version(entry.size, entry.modified_ns, entry.modified_ns, 0)
+
+    def open(self, path: str) -> Opened:
+        version = self.version_of(path)
+        with _asking():
             reader = self._client.read(self._inner(path))
 
         def fetch(offset: int, size: int) -> bytes:
             with _asking():
                 return reader.read_range(offset, size)
 
-        return Opened(Version(reader.size, modified_ns, modified_ns, 0), fetch)
+        return Opened(version, fetch)
 
     def create_file(self, path: str) -> pa.NativeFile:
         with _asking():

@@ -21,6 +21,7 @@ JOURNAL = paths.RESERVED_PREFIX + "journal"
 SUCCESS_MARKER = "_SUCCESS"
 
 _VERSION = 1
+_READ_ATTEMPTS = 3
 
 
 class Record(NamedTuple):
@@ -38,8 +39,15 @@ class Record(NamedTuple):
 
 def read(folder: str) -> Record | None:
     path = os.path.join(folder, JOURNAL)
-    if (data := files.read_whole(path)) is None:
-        return None
+    for _ in range(_READ_ATTEMPTS):  # a store may give the size of one journal and then the bytes of the next
+        if (data := files.read_whole(path)) is None:
+            return None
+        if record := _parsed(data, path):
+            return record
+    raise OSError(f"{path} is damaged")
+
+
+def _parsed(data: bytes, path: str) -> Record | None:
     try:
         fields = json.loads(data)
         if fields.pop("version") != _VERSION:
@@ -50,7 +58,7 @@ def read(folder: str) -> Record | None:
             return record
     except (ValueError, TypeError, KeyError, AttributeError):
         pass
-    raise OSError(f"{path} is damaged")
+    return None
 
 
 def _put(path: str, data: bytes, scratch: str) -> None:

@@ -132,7 +132,7 @@ class Claim:
             return False
         for claim in claims.values():
             is_lapsed = own.modified_ns - claim.modified_ns > _LEASE_SECONDS * 10**9
-            if not is_lapsed and not writers.is_dead(claim.name.removeprefix(CLAIM_PREFIX)):
+            if not is_lapsed and not writers.has_left(claim.name, CLAIM_PREFIX):
                 files.remove_file(self._path)
                 return False
             files.remove_file(claim.path)

@@ -38,8 +38,8 @@ class RangeReader(io.RawIOBase):
                 ahead = max(ahead, min(2 * len(data), _MOST_AHEAD_BYTES))
             elif kept > start:
                 limit = min(limit, kept)
-        if limit == self._size and not self._kept:
-            start = max(0, min(start, self._size - _TAIL_BYTES))
+        if not self._kept:
+            start = 0 if self._size <= _LEAST_BYTES else min(start, self._size - _TAIL_BYTES)
         size = min(max(stop, start + ahead), limit) - start
         data = self._fetch(start, size)
         self.requests += 1

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import stat
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -13,14 +14,28 @@ from sparksql.storage.files import Entry
 T = TypeVar("T")
 
 _MOST_ATTEMPTS = 20
+_MOST_ENTRIES_AT_ONCE = 300
 
 
 def governing_folders(path: str) -> list[str]:
     """The path, and the folders above it for as long as it is a partition folder. Their journals speak for it."""
     found = [path]
-    while "=" in os.path.basename(found[-1]) and access.allows(above := paths.parent(found[-1])) and above not in found:
+    while "=" in os.path.basename(found[-1]) and _can_govern(above := paths.parent(found[-1])):
         found.append(above)
     return found
+
+
+def _can_govern(folder: str) -> bool:
+    """Not if it is closed to this user, or a folder such as /tmp, where anybody could leave a journal."""
+    if not access.allows(folder):
+        return False
+    try:
+        if not paths.is_remote(folder):
+            return not os.stat(folder).st_mode & stat.S_ISVTX
+        _marker(folder)
+    except (PermissionError, FileNotFoundError, NotADirectoryError):
+        return False
+    return True
 
 
 class Snapshot:
@@ -33,11 +48,18 @@ class Snapshot:
 
     def watch(self, path: str) -> None:
         """Comes before the listings of what lies in `path`."""
-        for folder in governing_folders(path):
-            if folder not in self._states:
-                _, record = self._states[folder] = _marker(folder), journal.read(folder)
-                if record:
-                    self._hidden.update(os.path.join(folder, name) for name in journal.checked(folder, record).hidden)
+        for folder in [] if path in self._states else governing_folders(path):
+            self._watch_one(folder)
+
+    def _watch_one(self, folder: str) -> None:
+        if folder not in self._states:
+            _, record = self._states[folder] = _marker(folder), journal.read(folder)
+            if record:
+                self._hidden.update(os.path.join(folder, name) for name in journal.checked(folder, record).hidden)
+
+    @property
+    def folders_with_journals(self) -> list[str]:
+        return sorted(folder for folder, (_, record) in self._states.items() if record)
 
     def expand(self, pattern: str) -> list[Entry]:
         """What a glob matches. A file that is named in full is taken as it is."""
@@ -52,12 +74,15 @@ class Snapshot:
         if not paths.is_remote(access.checked(path)):
             self._inodes.setdefault(path, os.stat(path).st_ino)
         entries = files.list_folder(path)
-        if path not in self._states and any(entry.name == journal.JOURNAL for entry in entries):
-            self.watch(path)
-            entries = files.list_folder(path)
-        return self.visible(entries)
-
-    def visible(self, entries: list[Entry]) -> list[Entry]:
+        if path not in self._states:
+            # It may be the target of a write too. That matters unless one request lists all that it holds.
+            is_deep = len(entries) > _MOST_ENTRIES_AT_ONCE or any(entry.is_folder for entry in entries)
+            names = {entry.name for entry in entries}
+            if journal.JOURNAL in names or (is_deep and journal.SUCCESS_MARKER in names):
+                self._watch_one(path)
+                entries = files.list_folder(path)
+            elif is_deep:
+                self._states[path] = None, None
         return [entry for entry in entries if entry.path not in self._hidden] if self._hidden else entries
 
     def is_current(self) -> bool:
@@ -72,10 +97,7 @@ class Snapshot:
 
 
 def _marker(folder: str) -> object:
-    path = os.path.join(folder, journal.SUCCESS_MARKER)
-    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-        return files.version_of(path)
-    return None
+    return files.version_if_any(os.path.join(folder, journal.SUCCESS_MARKER))
 
 
 def until_whole(look: Callable[[], T], is_current: Callable[[], bool], start_again: Callable[[], None]) -> T:

@@ -34,6 +34,10 @@ class Version(NamedTuple):
     inode: int
 
 
+def local_version(status: os.stat_result) -> Version:
+    return Version(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+
+
 class Opened(NamedTuple):
     version: Version
     fetch: Callable[[int, int], bytes]  # takes an offset and a size, and makes one request
@@ -47,6 +51,8 @@ class Store(Protocol):
     def list_folder(self, path: str, recursive: bool) -> list[Entry]: ...
 
     def open(self, path: str) -> Opened: ...
+
+    def version_of(self, path: str) -> Version: ...
 
     def create_file(self, path: str) -> pa.NativeFile: ...
 
@@ -90,6 +96,8 @@ class ArrowStore:
             text = str(failure)
             for secret in self._secrets:
                 text = text.replace(secret, "*****")
+            if "ACCESS_DENIED" in text:
+                raise PermissionError(text) from None
             if isinstance(failure, OSError) and text == str(failure):
                 raise
             raise (FileNotFoundError if isinstance(failure, FileNotFoundError) else OSError)(text) from None
@@ -114,12 +122,15 @@ class ArrowStore:
                 return file.read_at(count, offset)
 
         # The tag changes with the content, so the version needs no clock.
-        tag = hashlib.sha256(facts.get("ETag") or facts.get("etag") or b"").digest()[:8]
+        tag = hashlib.sha256(facts.get("ETag") or facts.get("generation") or b"").digest()[:8]
         modified_ns = 0
         with contextlib.suppress(ValueError):
             text = (facts.get("Last-Modified") or facts.get("updated") or b"").decode()
             modified_ns = int(datetime.datetime.fromisoformat(text).timestamp()) * 10**9
         return Opened(Version(size, modified_ns, modified_ns, int.from_bytes(tag)), fetch)
+
+    def version_of(self, path: str) -> Version:
+        return self.open(path).version
 
     def create_file(self, path: str) -> pa.NativeFile:
         if self._refusal_to_write:
@@ -158,6 +169,9 @@ class LocalStore(ArrowStore):
 
     def __init__(self) -> None:
         super().__init__(fs.LocalFileSystem(), "", "")
+
+    def version_of(self, path: str) -> Version:
+        return local_version(os.stat(path))
 
     def move(self, source: str, target: str) -> None:
         os.replace(source, target)

@@ -11,8 +11,9 @@ import os
 import shutil
 from collections.abc import Collection, Iterator
 
-from sparksql.storage import access, files, local, paths
+from sparksql.storage import access, files, local, paths, writers
 from sparksql.storage.journal import JOURNAL
+from sparksql.storage.paths import STAGING_PREFIX
 
 _MOST_LINKS, _LINKS_PER_NEW_FILE = 10_000, 10
 
@@ -65,7 +66,9 @@ def _replace(source: str, old: str) -> bool:
         files.move(old, source)
         return True
     if os.path.isdir(old):
-        if any(name.startswith(paths.STAGING_PREFIX) for name in os.listdir(old)):
+        if any(
+            name.startswith(STAGING_PREFIX) and not writers.has_left(name, STAGING_PREFIX) for name in os.listdir(old)
+        ):
             return False  # another write is under way in it
         _copy_rights(old, source)
     return local.exchange(source, old)
@@ -86,7 +89,7 @@ def _kept(old: str, dropped: Collection[str]) -> Iterator[os.DirEntry[str]]:
     while pending:
         with os.scandir(pending.pop()) as entries:
             for entry in entries:
-                if entry.path not in dropped:
+                if entry.path not in dropped and not writers.has_left(entry.name, STAGING_PREFIX):
                     yield entry
                     if entry.is_dir(follow_symlinks=False):
                         pending.append(entry.path)

@@ -29,6 +29,11 @@ def new_id() -> str:
     return f"{_machine()}-{os.getpid()}-{int(time.time())}-{uuid.uuid4().hex[:12]}"
 
 
+def has_left(name: str, prefix: str) -> bool:
+    """Whether a name is the prefix and the id of a dead write."""
+    return name.startswith(prefix) and is_dead(name.removeprefix(prefix))
+
+
 def is_dead(write_id: str) -> bool:
     """Its process has ended, if it ran on this machine. Otherwise, it began a week ago."""
     match = _ID.fullmatch(write_id)

@@ -35,8 +35,7 @@ def write(target, placement, names, levels=()):
     with Staging(str(target), placement) as staging:
         staged = [stage_file(staging.folder, name) for name in sorted(names)]
         for file in (*staged, stage_file(staging.folder, "a=9/b=9/of a task that was tried again")):
-            with files.create_file(file.path) as stream:
-                stream.write(file.destination.encode())
+            files.create_file(file.path).close()
         staging.commit(staged, levels)
 
 
@@ -94,7 +93,7 @@ def check_kills(folder, mode, is_whole_for_all=False, stride=1):
         for name in before:
             if files.has_folders(target):
                 files.create_folder(f"{target}/{os.path.dirname(name)}")
-            files.write_whole(f"{target}/{name}", b"old")
+            files.write_whole(f"{target}/{name}", b"")
         try:
             with killed_at(step):
                 write(target, placement, written, levels)

@@ -113,6 +113,22 @@ def test_a_write_into_a_partition_outlives_a_write_to_its_table(tmp_path):
     assert stored(target) == OLD | NEW | {"a=1/b=1/inner", "a=1/_SUCCESS"}
 
 
+@pytest.mark.parametrize("placement", [Placement.REPLACE, Placement.REPLACE_FOLDERS])
+def test_a_killed_write_to_a_partition_does_not_come_back(tmp_path, no_swap, placement):
+    for step in itertools.count(4):
+        target = fill(tmp_path / f"{step}", ["a=1/b=1/old"])
+        try:
+            with breaking.killed_at(step):
+                write(f"{target}/a=1", Placement.REPLACE, {"b=1/killed"})
+            break
+        except breaking.Killed:
+            assert seen(target) in ({"a=1/b=1/old"}, {"a=1/b=1/killed"})
+            assert seen(f"{target}/a=1/b=1") == {name.removeprefix("a=1/b=1/") for name in seen(target)}
+        with breaking.earlier_writers_dead():
+            write(target, placement, {"a=1/b=1/last"})
+        assert seen(target) == {"a=1/b=1/last"}
+
+
 def test_what_another_program_does_during_a_swap_is_kept(tmp_path, monkeypatch):
     target, exchange = fill(tmp_path / "t", OLD), local.exchange
 
@@ -174,7 +190,7 @@ def test_an_append_keeps_permissions_and_files_of_the_same_name(tmp_path, system
     write(target, Placement.ADD, NEW)
     write(target, Placement.ADD, {"a=1/b=1/old"})
     assert (tmp_path / "t/a=1").stat().st_mode & 0o777 == 0o700
-    assert sorted(path.read_text() for path in (tmp_path / "t/a=1/b=1").iterdir()) == ["a=1/b=1/old", "old"]
+    assert sorted(path.read_text() for path in (tmp_path / "t/a=1/b=1").iterdir()) == ["", "old"]
 
 
 def test_the_working_folder_is_not_swapped_away(tmp_path, monkeypatch):
