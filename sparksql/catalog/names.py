@@ -80,9 +80,13 @@ def temporary_name(parts: tuple[str, ...], database: str, settings: Settings) ->
     return name
 
 
+def is_storable(name: str) -> bool:
+    return _LASTING_NAME.fullmatch(name) is not None
+
+
 def check_storable(name: str) -> None:
     """This is what keeps a name from leading out of the warehouse."""
-    if not _LASTING_NAME.fullmatch(name):
+    if not is_storable(name):
         raise error("INVALID_SCHEMA_OR_RELATION_NAME", name=name)
 
 

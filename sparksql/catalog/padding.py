@@ -12,37 +12,37 @@ from sparksql.functions.families.storing import padded
 from sparksql.functions.registry import BUILT_IN
 
 
-class Padder:
-    """One pass from the leaves up, in which a column stays a CHAR for as long as it is only renamed."""
+class DeclaredLengths:
+    """One pass from the leaves up, in which a column keeps its declared type for as long as it is only renamed."""
 
     def __init__(self, site: CallSite) -> None:
         self._site = site
-        self._lengths: dict[int, int] = {}  # by column id
+        self.types: dict[int, t.DataType] = {}  # by column id, of those with a CHAR or a VARCHAR in them
 
-    def plan(self, plan: LogicalPlan) -> LogicalPlan:
+    def padded(self, plan: LogicalPlan) -> LogicalPlan:
         return plan.rewrite(up=self._operator)
 
     def _operator(self, node: LogicalPlan) -> LogicalPlan:
-        lengths = self._lengths
         if isinstance(node, Scan) and isinstance(node.relation, TableSource):
-            for column, ordinal in zip(node.columns, node.ordinals):
-                if isinstance(declared := node.relation.table.schema.fields[ordinal].dataType, t.CharType):
-                    lengths[column.id] = declared.length
+            for column, field in zip(node.columns, node.relation.table.schema):
+                if t.without_lengths(field.dataType) != field.dataType:
+                    self.types[column.id] = field.dataType
         elif isinstance(node, Union):
-            lengths |= {
-                c.id: lengths[first.id] for c, first in zip(node.columns, node.inputs[0].output) if first.id in lengths
-            }
+            for column, *sources in zip(node.columns, *[each.output for each in node.inputs]):
+                if len({self.types.get(source.id) for source in sources}) == 1 and sources[0].id in self.types:
+                    self.types[column.id] = self.types[sources[0].id]
         changed = [expression.rewrite(up=self._expression) for expression in node.expressions]
         return node if all(new is old for new, old in zip(changed, node.expressions)) else node.with_foreign(changed)
 
     def _length(self, value: Expression) -> int | None:
-        return self._lengths.get(value.id) if isinstance(value, Attribute | OuterReference) else None
+        declared = self.types.get(value.id) if isinstance(value, Attribute | OuterReference) else None
+        return declared.length if isinstance(declared, t.CharType) else None
 
     def _expression(self, node: Expression) -> Expression:
-        if isinstance(node, Subquery) and (inner := self.plan(node.plan)) is not node.plan:
+        if isinstance(node, Subquery) and (inner := self.padded(node.plan)) is not node.plan:
             return node.replace(plan=inner)
-        if isinstance(node, Alias) and (length := self._length(node.child)) is not None:
-            self._lengths[node.id] = length
+        if isinstance(node, Alias) and isinstance(node.child, Attribute) and node.child.id in self.types:
+            self.types[node.id] = self.types[node.child.id]
         operands = node.children if isinstance(node, Comparison | In) else ()
         if all(self._length(operand) is None for operand in operands):
             return node

@@ -6,9 +6,14 @@ import os
 from collections.abc import Mapping
 from typing import TypeAlias
 
-from sparksql.catalog.records import Table
+from sparksql.catalog.records import Partition, Table
+from sparksql.catalyst.coercion import cast_to
+from sparksql.catalyst.expressions import Expression, Literal, Mode
+from sparksql.catalyst.function import CallSite
+from sparksql.catalyst.types import STRING, StructField
+from sparksql.settings import Settings
 from sparksql.sources.partitions import NULL_VALUE, folder_name, unescaped
-from sparksql.storage import files
+from sparksql.storage import files, paths
 
 Values: TypeAlias = Mapping[str, str | None]  # as text, by partition column, in the table's order
 
@@ -20,6 +25,21 @@ def folder_of(values: Values) -> str:
 def values_of(table: Table, folder: str) -> dict[str, str | None]:
     texts = [level.partition("=")[2] for level in folder.split("/")]
     return {column: None if text == NULL_VALUE else unescaped(text) for column, text in zip(table.partition_by, texts)}
+
+
+def value_of(text: str | None, field: StructField, settings: Settings) -> Expression:
+    return cast_to(Literal(text, STRING), field.dataType, CallSite(settings), Mode.ANSI)
+
+
+def location_of(table: Table, partition: Partition) -> str:
+    place = partition.location or partition.folder
+    return place if paths.is_remote(place) else paths.resolve(os.path.join(table.location, place))
+
+
+def placed(table: Table, folder: str, location: str) -> Partition:
+    """A location inside the table's is kept relative, so that it moves with a table that is renamed."""
+    place = "." if location == table.location else location.removeprefix(f"{table.location}/")
+    return Partition(folder, None if place == folder else place)
 
 
 def has_values(table: Table, folder: str, values: Values) -> bool:

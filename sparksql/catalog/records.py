@@ -56,7 +56,7 @@ class Table:
 
 class Partition(NamedTuple):
     folder: str  # such as `year=2024/city=Oslo`, which spells its values
-    location: str | None = None  # unless it lies in that folder of its table
+    location: str | None = None  # if it lies elsewhere than in that folder; it may be relative to its table's
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class StoredView:
 @dataclass(frozen=True)
 class StoredFunction:
     name: Name
-    text: str  # the statement that made it
+    text: str  # a CREATE FUNCTION statement
     returns: StructType  # a table function's columns, or the one value of another
     database: str
     settings: Texts = field(default_factory=dict)

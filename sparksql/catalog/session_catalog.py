@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from sparksql.catalog.definitions import SqlFunction, Variable
 from sparksql.catalog.names import GLOBAL_TEMP, SESSION, Name, meanings
 from sparksql.catalog.names import temporary_name as name_for_new_view  # noqa: F401
-from sparksql.catalog.padding import Padder
+from sparksql.catalog.padding import DeclaredLengths
 from sparksql.catalog.records import StoredView, Table
 from sparksql.catalog.resolver import Resolver
 from sparksql.catalog.views import TemporaryView
@@ -57,7 +57,7 @@ class SessionCatalog:
         self, plan: LogicalPlan, settings: Settings, parameters: Mapping[str | int, Literal] | None = None
     ) -> LogicalPlan:
         plan = self.resolver().analyze(plan, settings, parameters or {})
-        return inherit_scope(Padder(CallSite(settings)).plan(plan), plan) if self.shared.has_chars else plan
+        return inherit_scope(DeclaredLengths(CallSite(settings)).padded(plan), plan) if self.shared.has_chars else plan
 
     def _holder(self, name: Name) -> dict[Name, TemporaryView]:
         return self._own_views if name.database == SESSION else self.shared.global_views

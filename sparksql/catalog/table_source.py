@@ -7,12 +7,11 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NoReturn
 
-from sparksql.catalog.partitions import folders_on_disk, values_of
-from sparksql.catalog.records import Table
+from sparksql.catalog.partitions import folders_on_disk, location_of, value_of, values_of
+from sparksql.catalog.records import DEFAULT_TEXT, Table
 from sparksql.catalog.warehouse import Warehouse
 from sparksql.catalyst import types as t
-from sparksql.catalyst.coercion import cast_to
-from sparksql.catalyst.expressions import Alias, Expression, Literal, Mode, alias
+from sparksql.catalyst.expressions import Alias, Expression, alias, new_id, unalias
 from sparksql.catalyst.function import CallSite
 from sparksql.catalyst.plans import LogicalPlan, Project, Scan, Union, Values
 from sparksql.catalyst.relation import Statistics
@@ -21,9 +20,9 @@ from sparksql.catalyst.table_commands import HiveFormat
 from sparksql.errors import error, internal_error, unsupported
 from sparksql.functions.families.storing import padded
 from sparksql.settings import Settings
-from sparksql.sources.base import ScanContext, Source
+from sparksql.sources.base import ScanContext, Source, relations_in
 from sparksql.sources.formats import open_source, short_name
-from sparksql.storage import files, paths
+from sparksql.storage import files, globs, paths
 
 _HIVE_FORMATS = {"parquet": "parquet", "parquetfile": "parquet", "orc": "orc", "orcfile": "orc", "avro": "avro"}
 
@@ -43,8 +42,19 @@ def literal_pattern(path: str) -> str:
     return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", path)
 
 
+def is_pattern(location: str) -> bool:
+    """Whether a table's location is a glob, and not the name of something that exists."""
+    return literal_pattern(location) != location and files.entry_at(location) is None
+
+
 def query_schema(schema: t.StructType) -> t.StructType:
-    return t.StructType([t.StructField(f.name, t.without_lengths(f.dataType).toNullable()) for f in schema])
+    fields = t.without_lengths(schema).toNullable()
+    return t.StructType(
+        [
+            t.StructField(f.name, f.dataType, True, {k: v for k, v in f.metadata.items() if k != DEFAULT_TEXT})
+            for f in fields
+        ]
+    )
 
 
 class TableSource(Source):
@@ -65,15 +75,30 @@ class TableSource(Source):
     def schema(self) -> t.StructType:
         return self._schema
 
+    @property
+    def hidden_fields(self) -> Sequence[t.StructField]:
+        from sparksql.sources.hidden import hidden_fields
+
+        is_parquet = "parquet" in (self.table.format.lower(), self.table.hive and self.table.hive.stored_as)
+        return hidden_fields({name.lower() for name in self._schema.names}, has_row_index=is_parquet)
+
+    def can_narrow(self, ordinal: int) -> bool:
+        """The sources of its files do that, once it is opened."""
+        return False
+
+    def narrowed(self, types: Mapping[int, t.DataType]) -> TableSource:
+        return self
+
     def describe(self) -> str:
         return f"{self.table.format} {'.'.join(self.table.name.parts)}"
 
     def known_paths(self) -> Iterator[str]:
         yield self._warehouse.folder_of(self.table)
-        yield from filter(None, (partition.location for partition in self._warehouse.store.partitions(self.table.name)))
+        partitions = self._warehouse.store.partitions(self.table.name)
+        yield from (location_of(self.table, each) for each in partitions if each.location)
 
     def lies_at(self, path: str) -> bool:
-        return paths.overlap(path, self.table.location)
+        return paths.overlap(path, globs.fixed_folder(self.table.location))
 
     def statistics(self, scan: Scan) -> Statistics:
         return Statistics(self.table.statistics.get("rows", 1), {})
@@ -83,50 +108,66 @@ class TableSource(Source):
 
     def opened(self, scan: Scan, settings: Settings) -> LogicalPlan:
         """What stands for the scan, given the table's files as they are now."""
-        table, site = self._warehouse.current(self.table), CallSite(settings)
-        fields = [self.table.schema.fields[ordinal] for ordinal in scan.ordinals]
-        present = {field.name: field.dataType for field in table.schema}
-        for field in fields:
-            if present.get(field.name) != field.dataType:
-                raise error("TABLE_WAS_REPLACED", name=table.name, column=field.name)
-        inputs = [
-            (plan, [padded(columns[field.name.lower()], field.dataType, site) for field in fields])
-            for plan, columns in self._parts(table, settings)
-        ]
+        while True:
+            table = self._warehouse.current(self.table)
+            present = {field.name: field.dataType for field in table.schema}
+            if any(present.get(field.name) != field.dataType for field in self.table.schema):
+                raise error("TABLE_WAS_REPLACED", name=table.name)
+            inputs = [self._projected(scan, *part, settings) for part in _parts(self._warehouse, table, settings)]
+            if self._warehouse.store.table(table.name) == table:  # otherwise its folder may have been on the move
+                break
         if len(inputs) > 1:
-            projected = [Project(tuple(map(alias, values, [f.name for f in fields])), plan) for plan, values in inputs]
-            return Union(tuple(projected), scan.columns)
-        for plan, values in inputs:
-            return Project(tuple(Alias(value, c.name, c.id) for value, c in zip(values, scan.columns)), plan)
+            return Union(tuple(inputs), scan.columns)
+        for only in inputs:
+            columns = [Alias(unalias(value), c.name, c.id) for value, c in zip(only.columns, scan.columns)]
+            return Project(tuple(columns), only.child)
         return Values(scan.columns, ())
 
-    def _parts(self, table: Table, settings: Settings) -> Iterator[tuple[Scan, dict[str, Expression]]]:
-        """Scans, each with the table's columns by their lower-case names."""
-        format, options = file_format(table.format, table.hive, table.options)
-        schema, location = query_schema(table.schema), self._warehouse.folder_of(table)
+    def _projected(self, scan: Scan, part: Scan, constants: Mapping[str, Expression], settings: Settings) -> Project:
+        """The columns of the table's scan, out of a scan of some of its files."""
+        stored = {column.name.lower(): column for column in part.columns} | dict(constants)
+        values = []
+        for column, ordinal in zip(scan.columns, scan.ordinals):
+            if (place := ordinal - len(self._schema)) >= 0:
+                hidden = column.replace(id=new_id())
+                ordinals = (*part.ordinals, len(part.relation.schema) + place)
+                part = part.replace(columns=(*part.columns, hidden), ordinals=ordinals)
+                values.append(alias(hidden, column.name))
+            else:
+                field = self.table.schema.fields[ordinal]
+                values.append(
+                    alias(padded(stored[field.name.lower()], field.dataType, CallSite(settings)), column.name)
+                )
+        return Project(tuple(values), part)
 
-        def scan(roots: Sequence[str], fields: t.StructType, **more: str) -> tuple[Scan, dict[str, Expression]]:
-            plan = Scan.of(
-                open_source(format, list(map(literal_pattern, roots)), {**options, **more}, fields, settings)
-            )
-            return plan, {column.name.lower(): column for column in plan.columns}
 
-        if not table.partition_by:
-            yield from [scan([location], schema)] if files.entry_at(location) else ()
-            return
-        partitions, on_disk = self._warehouse.store.partitions(table.name), set(folders_on_disk(table))
-        known = on_disk.intersection(partition.folder for partition in partitions if partition.location is None)
-        if known == on_disk and known:
-            yield scan([location], schema)
-        elif known:
-            yield scan([os.path.join(location, folder) for folder in sorted(known)], schema, basePath=location)
-        for folder, elsewhere in partitions:
-            if elsewhere is not None and files.entry_at(elsewhere):
-                plan, columns = scan([elsewhere], schema[: len(table.data_fields)])
-                for name, text in values_of(table, folder).items():
-                    value = cast_to(Literal(text, t.STRING), schema[name].dataType, CallSite(settings), Mode.ANSI)
-                    columns[name.lower()] = value
-                yield plan, columns
+def _parts(warehouse: Warehouse, table: Table, settings: Settings) -> Iterator[tuple[Scan, dict[str, Expression]]]:
+    """Scans of its files. Those of a partition that lies elsewhere come with its values, by lower-case name."""
+    format, options = file_format(table.format, table.hive, table.options)
+    schema, location = query_schema(table.schema), warehouse.folder_of(table, settings)
+
+    def scan(roots: Sequence[str], fields: t.StructType, **more: str) -> Scan:
+        return Scan.of(open_source(format, list(map(literal_pattern, roots)), {**options, **more}, fields, settings))
+
+    if not table.partition_by:
+        if files.entry_at(location):
+            yield scan([location], schema), {}
+        elif not table.is_managed and is_pattern(location):
+            yield Scan.of(open_source(format, [location], options, schema, settings)), {}
+        return
+    partitions, on_disk = warehouse.store.partitions(table.name), set(folders_on_disk(table))
+    others = {each.folder: location_of(table, each) for each in partitions if each.location}
+    known = on_disk.intersection(each.folder for each in partitions if not each.location)
+    has_others_inside = any(paths.is_within(elsewhere, location) for elsewhere in others.values())
+    if known and known == on_disk and not has_others_inside:
+        yield scan([location], schema), {}
+    elif known:
+        yield scan([os.path.join(location, folder) for folder in sorted(known)], schema, basePath=location), {}
+    for folder, elsewhere in others.items():
+        if files.entry_at(elsewhere):
+            values = values_of(table, folder)
+            constants = {name.lower(): value_of(text, schema[name], settings) for name, text in values.items()}
+            yield scan([elsewhere], schema[: len(table.data_fields)]), constants
 
 
 def open_tables(plan: LogicalPlan, settings: Settings) -> LogicalPlan:
@@ -139,8 +180,9 @@ def open_tables(plan: LogicalPlan, settings: Settings) -> LogicalPlan:
     def swap(node: LogicalPlan) -> LogicalPlan:
         if isinstance(node, Scan) and isinstance(node.relation, TableSource):
             return node.relation.opened(node, settings)
-        if any(expression.kinds & Subquery.kind for expression in node.expressions):
+        if node.kinds & Subquery.kind:
             return node.map_expressions(lambda expression: expression.rewrite(up=in_subquery, needs=Subquery.kind))
         return node
 
-    return plan.rewrite(up=swap)
+    has_tables = any(isinstance(relation, TableSource) for relation in relations_in(plan))
+    return plan.rewrite(up=swap) if has_tables else plan

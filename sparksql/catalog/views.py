@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from sparksql.catalog.names import GLOBAL_TEMP, SESSION, Name, folded  # noqa: F401
+from sparksql.catalog.names import GLOBAL_TEMP, SESSION, Name, check_distinct, folded  # noqa: F401
 from sparksql.catalyst import types as t
 from sparksql.catalyst.coercion import cast_to, wider_type
 from sparksql.catalyst.expressions import Attribute, Expression, Literal, alias
@@ -61,6 +61,8 @@ def in_view_shape(
 ) -> LogicalPlan:
     """The view's own columns, out of what its query gives now."""
     now = [(column.name, column.name, column.data_type) for column in plan.output]
+    if mode == "EVOLUTION":
+        check_distinct([column.name for column in plan.output], settings)
     if mode == "EVOLUTION" or now == [(first, f.name, f.dataType) for first, f in zip(query_columns, schema)]:
         return plan
     by_name: defaultdict[str, list[Attribute]] = defaultdict(list)

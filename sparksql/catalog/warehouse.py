@@ -14,18 +14,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from sparksql.catalog.metastore import Metastore
-from sparksql.catalog.names import DEFAULT, GLOBAL_TEMP, Name, check_storable
+from sparksql.catalog.names import DEFAULT, GLOBAL_TEMP, Name, check_storable, is_storable
 from sparksql.catalog.records import Database, Partition, StoredView, Table
 from sparksql.errors import error, unsupported
 from sparksql.lazy import cached_property
 from sparksql.settings import Settings, catalog
-from sparksql.storage import access, files, paths
+from sparksql.storage import access, configuration, files, paths
 
 STORE_FOLDER = ".sparksql-catalog"
-
-
-def is_local(location: str) -> bool:
-    return location.startswith("/")
 
 
 def hidden_beside(location: str) -> str:
@@ -54,7 +50,7 @@ class Warehouse:
     """Making one touches no file."""
 
     def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+        self._settings = settings
         self.location = paths.resolve(settings[catalog.WAREHOUSE])
         given = settings[catalog.STORE_FOLDER]
         self._store_folder = paths.resolve(given) if given else os.path.join(self.location, STORE_FOLDER)
@@ -63,7 +59,9 @@ class Warehouse:
     def store(self) -> Metastore:
         from sparksql.catalog.embedded import EmbeddedMetastore
 
-        if not is_local(self._store_folder):
+        if any(key.endswith("hive.metastore.uris") and text for key, text in self._settings.texts.items()):
+            raise unsupported("a Hive Metastore as the catalog")
+        if paths.is_remote(self._store_folder):
             raise unsupported(f"a catalog's store on a remote file system; set {catalog.STORE_FOLDER.key}")
         return EmbeddedMetastore(self._store_folder, self.location)
 
@@ -73,7 +71,7 @@ class Warehouse:
         return access.checked(paths.resolve(f"{base}/{text}" if is_relative else text))
 
     def check_replaceable(self, location: str) -> None:
-        if paths.is_within(os.path.realpath(self._store_folder), os.path.realpath(location)):
+        if paths.is_within(paths.real(self._store_folder), paths.real(location)):
             raise error("INVALID_PATH", path=location, problem="the catalog's store lies in it")
 
     def reachable(self, folder: str) -> str:
@@ -82,7 +80,10 @@ class Warehouse:
             access.admit(folder)
         return access.checked(folder)
 
-    def folder_of(self, table: Table) -> str:
+    def folder_of(self, table: Table, settings: Settings | None = None) -> str:
+        """With `settings`, a remote store is then reached with the keys in them and in the table's options."""
+        if settings is not None:
+            configuration.use_for(table.location, settings.texts, table.options)
         return self.reachable(table.location) if table.is_managed else access.checked(table.location)
 
     def database(self, name: str) -> Database:
@@ -119,11 +120,10 @@ class Warehouse:
                 store.drop_function(Name(name, function))
             store.drop_database(name)
             if location == os.path.join(self.location, f"{name}.db"):
-                with contextlib.suppress(OSError):
-                    os.rmdir(location)
+                files.remove_if_empty(self.reachable(location))
 
     def find(self, name: Name) -> Table | StoredView | None:
-        found = self.store.table(name)
+        found = self.store.table(name) if is_storable(name.name) else None  # a path needs no store
         if isinstance(found, Table) and found.arriving_from:
             with self.store.locked():
                 found = self.store.table(name)
@@ -162,17 +162,19 @@ class Warehouse:
         if holds_anything(self.folder_of(table)):
             raise error("LOCATION_ALREADY_EXISTS", name=table.name, path=table.location)
 
-    def create(self, table: Table, partitions: Iterable[Partition] = (), replaces: Table | None = None) -> None:
+    def create(self, table: Table, replaces: Table | None, filled: Iterable[str] | None = None) -> None:
+        """`filled` names the folders, below the table's own, into which its first rows were written."""
         with self.store.locked():
             if replaces is None:
                 self.check_free(table.name)
+            is_filled = filled is not None and not table.arriving_from
             takes_over = replaces is not None and replaces.is_managed and replaces.location == table.location
-            if table.is_managed and not takes_over and (table.arriving_from or is_local(table.location)):
+            if table.is_managed and not takes_over and not is_filled:
                 self.check_vacant(table)
             if table.is_managed and not table.arriving_from:
                 with changing_files(table.location):
                     files.create_folder(self.folder_of(table))
-            self.store.put_table(table, partitions=partitions)
+            self.store.put_table(table, partitions=map(Partition, filter(None, filled or ())))
             self.find(table.name)
             if replaces is not None and replaces.is_managed and not paths.overlap(replaces.location, table.location):
                 with changing_files(replaces.location):
@@ -185,7 +187,7 @@ class Warehouse:
                 return self.store.drop_table(name)
             folder = self.folder_of(table)
             self.check_replaceable(folder)
-            if is_local(folder) and os.access(os.path.dirname(folder), os.W_OK) and not os.path.ismount(folder):
+            if os.access(os.path.dirname(folder), os.W_OK) and not os.path.ismount(folder):
                 folder = self.reachable(hidden_beside(folder))
                 self.store.put_table(leaving := replace(table, location=folder, arriving_from=table.location))
                 self._bring_in(leaving)
@@ -200,7 +202,7 @@ class Warehouse:
                 raise error("TABLE_OR_VIEW_NOT_FOUND", name=old, suggestion="")
             found = replace(found, name=new)
             if isinstance(found, Table) and found.is_managed and found.location == self.default_location(old):
-                if not is_local(found.location):
+                if paths.is_remote(found.location):
                     raise unsupported("renaming a managed table on a remote file system")
                 found = replace(found, location=self.default_location(new), arriving_from=self.folder_of(found))
                 self.check_vacant(found)

@@ -181,7 +181,7 @@ class DropVariable(Command):
 class CreateFunction(Command):
     name: tuple[str, ...]
     definition: RoutineDefinition
-    text: str  # the whole statement
+    text: str  # a plain statement that defines the same
     temporary: bool = False
     replace: bool = False
     if_not_exists: bool = False

@@ -14,6 +14,7 @@ STORE_FOLDER = Setting(
     "",
     "The local folder of the catalog's store, if it is not to lie in the warehouse. It is read with the warehouse.",
 )
+PLACES = (WAREHOUSE, STORE_FOLDER)
 DEFAULT_DATABASE = Setting(
     "spark.sql.catalog.spark_catalog.defaultDatabase", TEXT, "default", "The current database until a `USE`."
 )

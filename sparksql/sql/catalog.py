@@ -16,7 +16,7 @@ from sparksql.catalyst.parser import parse_name
 from sparksql.catalyst.plans import LogicalPlan
 from sparksql.catalyst.types import StructType
 from sparksql.catalyst.unresolved import UnresolvedRelation
-from sparksql.errors import AnalysisException, error
+from sparksql.errors import PySparkException, error
 from sparksql.functions.entries import ENTRIES
 from sparksql.sql.arguments import expect, option_text
 from sparksql.sql.commands import run_command
@@ -297,5 +297,5 @@ class Catalog:
     def _plan_if_valid(self, name: Name) -> LogicalPlan | None:
         try:
             return self._session._views.plan_of(name)
-        except AnalysisException:  # what the view reads is gone, which must not keep it from being dropped
+        except PySparkException:  # what the view reads is gone, which must not keep it from being dropped
             return None

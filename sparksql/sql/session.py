@@ -16,8 +16,8 @@ from sparksql.catalyst.plans import LogicalPlan, Range, Scan
 from sparksql.catalyst.types import LONG, StructType
 from sparksql.catalyst.unresolved import UnresolvedRelation
 from sparksql.core.runtime import Runtime
-from sparksql.errors import error, unsupported
-from sparksql.settings import Settings, core, language
+from sparksql.errors import error
+from sparksql.settings import Settings, catalog, core, language
 from sparksql.sql.application import SESSIONS, Application
 from sparksql.sql.arguments import expect, illegal, option_text, partition_count
 from sparksql.sql.catalog import Catalog
@@ -61,7 +61,8 @@ class Builder:
         return self.config(core.APP_NAME.key, name)
 
     def enableHiveSupport(self) -> Self:
-        raise unsupported("a Hive metastore")
+        """Changes nothing, since tables last without it."""
+        return self
 
     def remote(self, url: str) -> Self:
         """Takes only a local master, since there is no Spark Connect server to reach."""
@@ -106,7 +107,7 @@ def _new_application(options: Mapping[str, str]) -> Application:
         }
         for key, text in texts.items():
             check_setting(key, text)
-        fixed = {*READ_AT_START, core.MASTER.key} if runtime else set()
+        fixed = {*READ_AT_START, core.MASTER.key} - {place.key for place in catalog.PLACES} if runtime else set()
         settings = Settings(texts | {key: text for key, text in options.items() if key not in fixed})
         runtime = runtime or Runtime.start_shared(settings)
     runtime.create_data_frame = lambda *arguments: SparkSession.active().createDataFrame(*arguments)

@@ -175,11 +175,7 @@ def test_other_errors(text, condition):
     ("text", "feature"),
     [
         ("SELECT a COLLATE UTF8_LCASE", "collations"),
-        ("SELECT TIME '10:00'", "TIME"),
         ("SELECT * FROM t VERSION AS OF 1", "time travel"),
-        ("WITH r AS (SELECT 1) INSERT INTO t TABLE r", "INSERT"),
-        ("INSERT INTO t VALUES (1)", "INSERT"),
-        ("CREATE TABLE t (a INT)", "CREATE TABLE"),
     ],
 )
 def test_what_has_no_node_is_refused_by_name(text, feature):

@@ -90,7 +90,7 @@ def test_bad_commands(text, condition):
         ("timestamp without time zone", t.TIMESTAMP_NTZ),
         ("interval hour to second", t.DayTimeIntervalType(1, 3)),
         ("struct<>", t.StructType()),
-        ("map<char(1), array<array<array<int>>>>", t.MapType(t.STRING, t.ArrayType(t.ArrayType(t.ArrayType(t.INT))))),
+        ("map<string, array<array<array<int>>>>", t.MapType(t.STRING, t.ArrayType(t.ArrayType(t.ArrayType(t.INT))))),
     ],
 )
 def test_types(text, expected):
@@ -108,7 +108,7 @@ def test_types(text, expected):
         ("decimal(3, 4)", "DECIMAL_SCALE_EXCEEDS_PRECISION"),
         ("interval day to day", "PARSE_SYNTAX_ERROR"),
         ("array<int>>", "PARSE_SYNTAX_ERROR"),
-        ("variant", "NOT_SUPPORTED_BY_SPARKSQL"),
+        ("geometry", "NOT_SUPPORTED_BY_SPARKSQL"),
         pytest.param("array<" * 5000, "FAILED_TO_PARSE_TOO_COMPLEX", id="deep"),
     ],
 )

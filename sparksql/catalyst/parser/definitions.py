@@ -58,12 +58,12 @@ def read_set_variables(cursor: Cursor) -> c.Command:
     return c.SetVariables(names, values)
 
 
-def read_create_function(cursor: Cursor, first: int, replace: bool, temporary: bool) -> c.Command:
+def read_create_function(cursor: Cursor, replace: bool, temporary: bool) -> c.Command:
     if_not_exists = cursor.accept("IF", "NOT", "EXISTS")
     if if_not_exists and (replace or temporary):
         detail = "ROUTINE_WITH_IF_NOT_EXISTS_AND_REPLACE" if replace else "TEMP_FUNC_WITH_IF_NOT_EXISTS"
         raise error(f"INVALID_SQL_SYNTAX.CREATE_{detail}", at=cursor.origin(0))
-    name = cursor.dotted_name()
+    name, first = cursor.dotted_name(), cursor.index
     if cursor.key == "AS":
         raise unsupported("functions that are Java classes", cursor.here())
     parameters = () if cursor.accept("(", ")") else cursor.parenthesized(lambda: _parameter(cursor, has_default=True))
@@ -77,7 +77,8 @@ def read_create_function(cursor: Cursor, first: int, replace: bool, temporary: b
     reads_data, comment = _characteristics(cursor)
     start, body = cursor.index, _body(cursor, is_table)
     definition = RoutineDefinition(parameters, returns, body, reads_data, comment, cursor.origin(start).fragment)
-    return c.CreateFunction(name, definition, cursor.origin(first).fragment, temporary, replace, if_not_exists)
+    text = f"CREATE FUNCTION {t.quoted(name[-1])}{cursor.origin(first).fragment}"
+    return c.CreateFunction(name, definition, text, temporary, replace, if_not_exists)
 
 
 def _type(cursor: Cursor) -> t.DataType:

@@ -71,14 +71,13 @@ def _explain(cursor: Cursor) -> c.Command:
 
 
 def _create(cursor: Cursor) -> c.Command:
-    start = cursor.index - 1
     replace = cursor.accept("OR", "REPLACE")
     is_global = cursor.accept("GLOBAL")
     temporary = (cursor.expect_any if is_global else cursor.accept_any)("TEMPORARY", "TEMP") is not None
     if cursor.accept("VIEW"):
         return tables.read_create_view(cursor, replace, temporary, is_global)
     if not is_global and cursor.accept("FUNCTION"):
-        return read_create_function(cursor, start, replace, temporary)
+        return read_create_function(cursor, replace, temporary)
     if not (replace or temporary) and cursor.accept_any(*DATABASE_WORDS):
         return tables.read_create_database(cursor)
     is_external = cursor.accept("EXTERNAL")

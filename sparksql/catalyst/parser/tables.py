@@ -111,9 +111,6 @@ def table_clauses(cursor: Cursor, found: Mapping[str, Any]) -> tc.TableClauses:
         if "ROW FORMAT" in found and hive.stored_as in ("parquet", "orc", "avro"):
             raise shared.not_allowed(cursor, f"ROW FORMAT with STORED AS {hive.stored_as.upper()}")
         options |= serde_options
-    elif format is not None and format.lower() == "hive":
-        file_format = [options.pop(key).lower() for key in list(options) if key.lower() == "fileformat"]
-        format, hive = "hive", tc.HiveFormat(*file_format[:1])
     partition_by = tuple(getattr(field, "name", field) for field in found.get("PARTITIONED BY", ()))
     comment = found.get("COMMENT", properties.pop("comment", None))
     layout = partition_by, found.get("CLUSTERED BY"), found.get("CLUSTER BY", ())

@@ -66,7 +66,10 @@ def set_clustering(context: Context, command: tc.SetClustering) -> None:
 
 @runs
 def add_columns(context: Context, command: tc.AddColumns) -> None:
-    """Rows that exist have each new column's default. Unless that is NULL, they are written again to hold it."""
+    """Rows that exist have each new column's default. Unless that is NULL, they are written again to hold it.
+
+    So are those in CSV files, where a row with too few values is malformed.
+    """
     with changing_rows(context, command.name) as old:
         if not all(column.nullable for column in command.columns):
             raise error("UNSUPPORTED_FEATURE.TABLE_OPERATION", operation="ADD COLUMN with NOT NULL")
@@ -75,11 +78,15 @@ def add_columns(context: Context, command: tc.AddColumns) -> None:
         check_distinct(table.schema.names, context.settings)
         check_columns(context, table)
         values, rows = [default_value(context, field) for field in fields], Scan.of(TableSource(context.warehouse, old))
-        if all(value.value is None for value in values) or context.frame(rows).isEmpty():
-            context.warehouse.store.put_table(table)
-        elif old.is_managed and not any(each.location for each in context.warehouse.store.partitions(old.name)):
+        store, is_csv = context.warehouse.store, old.format.lower() == "csv"
+        is_null, partitions = all(value.value is None for value in values), store.partitions(old.name)
+        is_own = old.is_managed and not any(each.location for each in partitions)
+        if (is_null and not (is_csv and is_own)) or context.frame(rows).isEmpty():
+            store.put_table(table)
+        elif is_own:
             added = [alias(value, field.name) for value, field in zip(values, fields)]
             fill(context, table, Project((*rows.columns, *added), rows), old, may_overwrite=True)
+            store.change_partitions(table.name, partitions)
         else:
             raise unsupported("a new column with a DEFAULT for rows outside a managed table's folder")
         context.cache.uncache_table(table.name)

@@ -16,7 +16,8 @@ from sparksql.catalyst.types import STRING
 from sparksql.errors import error
 from sparksql.functions.families.environment import LOGGED_IN_USER
 from sparksql.sql.commands.base import Context, result, runs
-from sparksql.sql.commands.details import shown, shown_location
+from sparksql.sql.commands.details import shown
+from sparksql.storage.paths import with_scheme
 
 
 def changed(properties: Mapping[str, str], changes: Mapping[str, str | None]) -> dict[str, str]:
@@ -96,7 +97,7 @@ def describe_database(context: Context, command: tc.DescribeDatabase) -> Values:
         ("Catalog Name", CATALOG),
         ("Namespace Name", database.name),
         ("Comment", database.comment),
-        ("Location", shown_location(database.location)),
+        ("Location", with_scheme(database.location)),
         *[("Owner", database.owner)] * bool(database.owner),
     ]
     if command.extended:

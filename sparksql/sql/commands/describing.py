@@ -14,6 +14,7 @@ from sparksql.catalyst import commands as c
 from sparksql.catalyst import table_commands as tc
 from sparksql.catalyst.plans import Values
 from sparksql.catalyst.types import STRING, StructField
+from sparksql.catalyst.unresolved import UnresolvedRelation
 from sparksql.errors import error
 from sparksql.sql.commands import details
 from sparksql.sql.commands.base import Context, result, runs
@@ -44,6 +45,8 @@ def describe_query(context: Context, command: c.DescribeQuery) -> Values:
 
 @runs
 def describe_table(context: Context, command: tc.DescribeTable) -> Values:
+    if len(command.name) == 2 and context.catalog.find(command.name, context.settings) is None:  # format.`path`
+        return describe_query(context, c.DescribeQuery(UnresolvedRelation(command.name)))
     name, found = details.described(context, command.name)
     if command.column is not None:
         return _describe_column(context, found, command.column, command.extended)
@@ -67,9 +70,9 @@ def describe_table(context: Context, command: tc.DescribeTable) -> Values:
             rows += _section("Storage Information", details.storage_details(context, found, found.location))
         else:
             rows += _section("Detailed Table Information", details.details_of(context, name, found))
-        if defaults := [field for field in found.schema if DEFAULT_TEXT in field.metadata]:
-            rows += _section("Column Default Values", {})
-            rows += [(field.name, field.dataType.simpleString(), field.metadata[DEFAULT_TEXT]) for field in defaults]
+    if defaults := [field for field in found.schema if DEFAULT_TEXT in field.metadata]:
+        rows += _section("Column Default Values", {})
+        rows += [(field.name, field.dataType.simpleString(), field.metadata[DEFAULT_TEXT]) for field in defaults]
     return _description(rows)
 
 

@@ -7,26 +7,20 @@ from collections.abc import Mapping
 from typing import Any
 
 from sparksql.catalog.names import CATALOG, Name
-from sparksql.catalog.partitions import values_of
+from sparksql.catalog.partitions import location_of, values_of
 from sparksql.catalog.records import COMMENT, DEFAULT_TEXT, Partition, StoredView, Table
 from sparksql.catalog.views import TemporaryView
-from sparksql.catalog.warehouse import is_local
 from sparksql.catalyst import types as t
 from sparksql.settings.ui import HIDDEN, shown_value
 from sparksql.sql.commands.base import Context
-from sparksql.sql.commands.partitions import location_of
 from sparksql.sql.commands.views import evolved
+from sparksql.storage.paths import with_scheme
 from sparksql.version import __version__
 
 
 def shown(texts: Mapping[str, str], context: Context) -> dict[str, str]:
-    """What counts as a secret is fixed when the application starts, so no statement can uncover one."""
-    settings = context.session._application.settings
-    return {key: HIDDEN if key.lower() == "url" else shown_value(key, text, settings) for key, text in texts.items()}
-
-
-def shown_location(location: str) -> str:
-    return f"file:{location}" if is_local(location) else location
+    """As in Spark, a URL counts as a secret, since a password in it may have any form."""
+    return {k: HIDDEN if k.lower() == "url" else shown_value(k, text, context.settings) for k, text in texts.items()}
 
 
 def shown_time(seconds: float) -> str:
@@ -75,7 +69,7 @@ def details_of(context: Context, name: Name, found: TemporaryView | Table | Stor
 
 
 def storage_details(context: Context, table: Table, location: str) -> dict[str, Any]:
-    details: dict[str, Any] = {"Location": shown_location(location)}
+    details: dict[str, Any] = {"Location": with_scheme(location)}
     details |= zip(("Stored As", "InputFormat", "OutputFormat", "Serde Library"), table.hive or ())
     details["Storage Properties"] = shown(table.options, context)
     return {title: value for title, value in details.items() if value}

@@ -13,7 +13,7 @@ from sparksql.catalyst import commands as c
 from sparksql.catalyst import types as t
 from sparksql.catalyst.function import CallSite
 from sparksql.catalyst.plans import LogicalPlan, Values
-from sparksql.errors import error, unsupported
+from sparksql.errors import error
 from sparksql.functions.entries import ENTRIES
 from sparksql.functions.registry import BUILT_IN
 from sparksql.settings import Settings
@@ -54,10 +54,10 @@ def create_function(context: Context, command: c.CreateFunction) -> None:
         returns = body.schema if isinstance(body, LogicalPlan) else body.data_type
         catalog.own_functions[name] = function._replace(definition=replace(command.definition, returns=returns))
         return
-    if context.parameters:
-        raise unsupported("parameter markers in the body of a lasting function")
     settings = lasting_settings(context.settings)
-    resolver.parse(command.text, Settings(settings), {})  # for the variables that IDENTIFIER reads
+    again = resolver.parse(command.text, Settings(settings), {})  # for the variables that IDENTIFIER reads
+    if context.parameters and isinstance(again, c.CreateFunction):  # it fails if the text needs them
+        resolver.analyzed_routine(name, function._replace(definition=again.definition, parameters={}))
     resolver.check_lasts_as_long_as(name)
     check_storable(name.name)
     columns = body.schema if isinstance(body, LogicalPlan) else t.StructType([t.StructField("value", body.data_type)])

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import os
+import contextlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from sparksql.catalog.assignment import assigned, matched_by_name
 from sparksql.catalog.names import check_distinct
-from sparksql.catalog.partitions import Values, folder_of, has_values
+from sparksql.catalog.partitions import Values, folder_of, has_values, location_of, value_of
 from sparksql.catalog.records import Partition, Table
-from sparksql.catalog.table_source import file_format
+from sparksql.catalog.table_source import file_format, is_pattern, query_schema
 from sparksql.catalog.warehouse import changing_files
 from sparksql.catalyst import table_commands as tc
 from sparksql.catalyst import types as t
@@ -26,7 +26,7 @@ from sparksql.sql.commands.columns import default_of
 from sparksql.sql.commands.partitions import partition_values
 from sparksql.storage import files
 
-_OVERWRITE_MODE = "partitionoverwritemode"
+OVERWRITE_MODE = "partitionoverwritemode"
 
 
 @runs
@@ -51,11 +51,12 @@ def _prepared(context: Context, command: tc.Insert | tc.InsertDirectory) -> Call
         clauses = command.clauses
         assert clauses.format is not None and clauses.location is not None
         format, options = file_format(clauses.format, clauses.hive, clauses.options)
+        context.warehouse.check_replaceable(context.warehouse.given_location(clauses.location))
         writer = context.frame(context.analyze(command.query)).write.options(**options)
         return lambda: writer.save(clauses.location, format, "overwrite")
     table = context.table(command.name)
     static = _static_values(context, table, command.partition)
-    rows = aligned(context, table, command, [field for field in table.schema if field.name not in static])
+    rows = rows_to_insert(context, command)
     return lambda: _write(context, table, command, rows, static)
 
 
@@ -68,8 +69,11 @@ def _static_values(context: Context, table: Table, spec: tc.PartitionSpec) -> Va
     return given
 
 
-def aligned(context: Context, table: Table, command: tc.Insert, fields: list[t.StructField]) -> LogicalPlan:
-    """The query's rows, with exactly these fields."""
+def rows_to_insert(context: Context, command: tc.Insert) -> LogicalPlan:
+    """The query's rows, with all the table's columns but those that have values in PARTITION."""
+    table = context.table(command.name)
+    static = _static_values(context, table, command.partition)
+    fields = [field for field in table.schema if field.name not in static]
     targets = fields if command.columns is None else _listed(context, table, fields, command.columns)
     query = _analyzed(context, command.query, () if command.by_name else targets)
     if command.by_name:
@@ -144,41 +148,57 @@ def _analyzed(context: Context, query: LogicalPlan, targets: Sequence[t.StructFi
 
 
 def _write(context: Context, table: Table, command: tc.Insert, rows: LogicalPlan, static: Values) -> None:
-    """Partitions are registered just before their files arrive, and forgotten just after those have gone."""
-    warehouse, store, dynamic = context.warehouse, context.warehouse.store, table.partition_by[len(static) :]
-    known = {each.folder: each for each in store.partitions(table.name) if has_values(table, each.folder, static)}
-    if command.if_not_exists and known:
+    """The catalog is locked only while the finished files arrive. Their partitions are registered just before."""
+    warehouse, store = context.warehouse, context.warehouse.store
+    is_one_partition = bool(static) and len(static) == len(table.partition_by)
+    chosen = next(iter(_partitions(context, table, static).values()), None) if is_one_partition else None
+    if chosen is not None and command.if_not_exists:
         return
-    location, prefix = warehouse.folder_of(table), folder_of(static)
-    if known and not dynamic:
-        prefix = next(iter(known))
-    target = (prefix in known and known[prefix].location) or os.path.join(location, prefix).rstrip("/")
-    options = Options({**table.options, **command.options}, context.settings)
-    overwrite_mode = options.or_setting(_OVERWRITE_MODE, file_settings.PARTITION_OVERWRITE_MODE)
-    replaces_all = command.overwrite and overwrite_mode == "STATIC"
-    written: set[str] = set()
-
-    def register(folders: set[str]) -> None:
-        written.update(os.path.join(prefix, folder).rstrip("/") for folder in folders if table.partition_by)
-        if dynamic and any(known[folder].location for folder in written & known.keys()):
-            raise unsupported("dynamic writes to a partition with a LOCATION of its own; name its values in PARTITION")
-        with store.locked():
-            if (present := warehouse.current(table)).statistics:
-                store.put_table(replace(present, statistics={}))
-            if (present.created, present.location) != (table.created, table.location):
-                raise error("TABLE_WAS_REPLACED", name=table.name)
-            if new := written - known.keys():
-                store.change_partitions(table.name, map(Partition, new))
-
+    location = warehouse.folder_of(table, context.settings)
     if table.is_managed:
         with changing_files(location):
             files.create_folder(location)
-    mode = "overwrite" if command.overwrite else "append"
-    write_rows(context, table, rows, target, mode, dynamic, command.options, register, overwrite_mode)
-    if replaces_all and (gone := known.keys() - written):
-        store.change_partitions(table.name, dropped=gone)
-    for changed in {location, target}:
+    elif is_pattern(location):
+        raise unsupported("writes to a table whose location is a glob")
+    options = Options({**table.options, **command.options}, context.settings)
+    is_static = (
+        is_one_partition or options.or_setting(OVERWRITE_MODE, file_settings.PARTITION_OVERWRITE_MODE) == "STATIC"
+    )
+    mode, emptied = "overwrite" if command.overwrite else "append", set[str]()
+
+    def register(folders: set[str]) -> None:
+        committing.enter_context(store.locked())
+        present = warehouse.current(table)
+        if (present.created, present.location, query_schema(present.schema)) != (table.created, location, schema):
+            raise error("TABLE_WAS_REPLACED", name=table.name)
+        known = _partitions(context, table, static)
+        written = {chosen.folder if chosen else folder_of(static)} if is_one_partition else folders - {""}
+        if not is_one_partition and any(known[folder].location for folder in written & known.keys()):
+            raise unsupported("dynamic writes to a partition with a LOCATION of its own; name its values in PARTITION")
+        if present.statistics:
+            store.put_table(replace(present, statistics={}))
+        if new := written - known.keys():
+            store.change_partitions(table.name, map(Partition, new))
+        emptied.update(known.keys() - written if command.overwrite and is_static else ())
+
+    schema = query_schema(table.schema)
+    with contextlib.ExitStack() as committing:
+        if chosen is not None and (chosen.location or chosen.folder != folder_of(static)):
+            flat = replace(table, schema=t.StructType(table.data_fields), partition_by=())
+            write_rows(context, flat, rows, location_of(table, chosen), mode, command.options, register)
+        else:
+            values = [alias(value_of(text, schema[name], context.settings), name) for name, text in static.items()]
+            rows = Project((*rows.output, *values), rows)
+            write_rows(context, table, rows, location, mode, command.options, register, static)
+        if emptied:
+            store.change_partitions(table.name, dropped=emptied)
+    for changed in {location, location_of(table, chosen) if chosen else location}:
         context.cache.refresh_path(changed)
+
+
+def _partitions(context: Context, table: Table, values: Values) -> dict[str, Partition]:
+    known = context.warehouse.store.partitions(table.name) if table.partition_by else ()
+    return {each.folder: each for each in known if has_values(table, each.folder, values)}
 
 
 def write_rows(
@@ -187,10 +207,9 @@ def write_rows(
     rows: LogicalPlan,
     folder: str,
     mode: str,
-    partition_by: Sequence[str],
     options: Mapping[str, str],
     before_commit: Callable[[set[str]], None],
-    overwrite_mode: str,
+    replacing: Values | None = None,
 ) -> None:
     """The files are not split into the table's buckets, and their names do not claim to be."""
     from sparksql.execution.write import write_files
@@ -198,6 +217,5 @@ def write_rows(
     format, own = file_format(table.format, table.hive, table.options)
     if mode == "overwrite":
         context.warehouse.check_replaceable(folder)
-    chosen = {**Options({**own, **options}, context.settings).texts, _OVERWRITE_MODE: overwrite_mode}
     with context.frame(rows)._execution() as query:
-        write_files(query, format, folder, mode, partition_by, chosen, before_commit)
+        write_files(query, format, folder, mode, table.partition_by, {**own, **options}, before_commit, replacing)

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from sparksql.catalog.partitions import Values, folder_of, folders_on_disk, has_values
+from sparksql.catalog.partitions import Values, folder_of, folders_on_disk, has_values, location_of, placed
 from sparksql.catalog.records import Partition, Table
-from sparksql.catalog.warehouse import changing_files, holds_anything, remove
+from sparksql.catalog.warehouse import changing_files, holds_anything
 from sparksql.catalyst import table_commands as tc
 from sparksql.catalyst import types as t
 from sparksql.catalyst.coercion import cast_to
@@ -63,17 +63,13 @@ def one_partition(context: Context, table: Table, spec: tc.PartitionSpec) -> Par
     raise error("PARTITIONS_NOT_FOUND", name=table.name, partition=folder_of(partition_values(context, table, spec)))
 
 
-def location_of(table: Table, partition: Partition) -> str:
-    return partition.location or os.path.join(table.location, partition.folder)
-
-
 @contextmanager
 def changing_rows(context: Context, name: tc.Parts) -> Iterator[Table]:
     """For a change to which rows a table has. It outdates the statistics and the cached rows."""
     context.table(name)  # before the lock, which creates the store
     with context.warehouse.store.locked():
         table = context.table(name)
-        with changing_files(context.warehouse.folder_of(table)):
+        with changing_files(context.warehouse.folder_of(table, context.settings)):
             if table.statistics:
                 context.warehouse.store.put_table(table := replace(table, statistics={}))
             try:
@@ -98,13 +94,16 @@ def add_partitions(context: Context, command: tc.AddPartitions) -> None:
 
 
 def _placed(context: Context, table: Table, folder: str, given: str | None) -> Partition:
-    location = None if given is None else context.warehouse.given_location(given, table.location)
-    return Partition(folder, None if location == os.path.join(table.location, folder) else location)
+    if given is None:
+        return Partition(folder)
+    return placed(table, folder, context.warehouse.given_location(given, table.location))
 
 
 @runs
 def drop_partitions(context: Context, command: tc.DropPartitions) -> None:
     """Only files in a managed table's own folder are deleted."""
+    from sparksql.execution.write import clear_files
+
     with changing_rows(context, command.name) as table:
         dropped = []
         for spec in command.partitions:
@@ -112,9 +111,9 @@ def drop_partitions(context: Context, command: tc.DropPartitions) -> None:
                 folder = folder_of(partition_values(context, table, spec))
                 raise error("PARTITIONS_NOT_FOUND", name=table.name, partition=folder)
             dropped += [partition.folder for partition in found]
+        for spec in command.partitions if table.is_managed and dropped else ():
+            clear_files(table.location, context.settings, table.partition_by, partition_values(context, table, spec))
         context.warehouse.store.change_partitions(table.name, dropped=dropped)
-        for folder in dropped if table.is_managed else ():
-            remove(os.path.join(table.location, folder))
 
 
 @runs
@@ -126,7 +125,7 @@ def rename_partition(context: Context, command: tc.RenamePartition) -> None:
             raise error("PARTITIONS_ALREADY_EXIST", name=table.name, partition=new.folder)
         source, target = location_of(table, old), location_of(table, new)
         if not table.is_managed or old.location is not None:
-            return store.change_partitions(table.name, [_placed(context, table, new.folder, source)], [old.folder])
+            return store.change_partitions(table.name, [placed(table, new.folder, source)], [old.folder])
         if holds_anything(target):
             raise error("LOCATION_ALREADY_EXISTS", name=table.name, path=target)
         store.change_partitions(table.name, [new])  # with both registered, the move alone renames the rows
@@ -145,16 +144,11 @@ def set_location(context: Context, command: tc.SetLocation) -> None:
             folder = one_partition(context, table, command.partition).folder
             return warehouse.store.change_partitions(table.name, [_placed(context, table, folder, command.location)])
         location = warehouse.given_location(command.location, warehouse.database(table.name.database).location)
-        staying = [_placed_again(table, location, each) for each in warehouse.store.partitions(table.name)]
-        is_managed = table.is_managed and location == table.location
-        warehouse.store.put_table(replace(table, location=location, is_managed=is_managed), partitions=staying)
+        moved = replace(table, location=location, is_managed=table.is_managed and location == table.location)
+        # As in Spark, a partition stays where it is when its table moves.
+        known = warehouse.store.partitions(table.name)
+        warehouse.store.put_table(moved, partitions=[placed(moved, p.folder, location_of(table, p)) for p in known])
         context.cache.uncache_table(table.name)
-
-
-def _placed_again(table: Table, new_location: str, partition: Partition) -> Partition:
-    """As in Spark, a partition stays where it is when its table moves."""
-    location = location_of(table, partition)
-    return Partition(partition.folder, None if location == os.path.join(new_location, partition.folder) else location)
 
 
 @runs
@@ -164,14 +158,14 @@ def repair_table(context: Context, command: tc.RepairTable) -> None:
             raise error("NOT_A_PARTITIONED_TABLE", name=table.name)
         known = context.warehouse.store.partitions(table.name)
         new = set(folders_on_disk(table)) - {each.folder for each in known} if command.adds else set()
-        new -= {os.path.relpath(each.location, table.location) for each in known if each.location}
+        new -= {each.location for each in known}
         gone = [each.folder for each in known if command.drops and not files.entry_at(location_of(table, each))]
         context.warehouse.store.change_partitions(table.name, map(Partition, new), gone)
 
 
 @runs
 def truncate(context: Context, command: tc.Truncate) -> None:
-    from sparksql.storage.commit import Placement, Staging
+    from sparksql.execution.write import clear_files
 
     with changing_rows(context, command.name) as table:
         if not table.is_managed:
@@ -179,10 +173,11 @@ def truncate(context: Context, command: tc.Truncate) -> None:
         partitions = matching_partitions(context, table, command.partition)
         if command.partition and len(command.partition) == len(table.partition_by):
             partitions = [one_partition(context, table, command.partition)]
-        chosen = [each for each in partitions if command.partition or each.location]
-        folders = [location_of(table, each) for each in chosen] + [table.location] * (not command.partition)
-        for folder in folders:
+        elsewhere = [location_of(table, each) for each in partitions if each.location]
+        for folder in (*elsewhere, table.location):
             context.warehouse.check_replaceable(folder)
-        for folder in folders:
-            with Staging(folder, Placement.REPLACE) as staging:
-                staging.commit([])
+        clear_files(
+            table.location, context.settings, table.partition_by, partition_values(context, table, command.partition)
+        )
+        for folder in elsewhere:
+            clear_files(folder, context.settings)

@@ -11,6 +11,7 @@ from sparksql.catalyst.plans import Values
 from sparksql.errors import error
 from sparksql.sql.commands import details
 from sparksql.sql.commands.base import Context, result, runs
+from sparksql.storage.paths import with_scheme
 
 _ESCAPES = str.maketrans({"\\": "\\\\", "'": "\\'", "\n": "\\n", "\r": "\\r", "\t": "\\t"})
 
@@ -76,7 +77,7 @@ def _table_lines(context: Context, table: Table) -> Iterator[str]:
     if table.comment is not None:
         yield f"COMMENT {_string(table.comment)}"
     if not table.is_managed:
-        yield f"LOCATION {_string(details.shown_location(table.location))}"
+        yield f"LOCATION {_string(with_scheme(table.location))}"
     yield from _pairs("TBLPROPERTIES", table.properties, context)
 
 

@@ -15,6 +15,7 @@ from sparksql.settings import DECLARED
 from sparksql.settings.ui import shown_value
 from sparksql.sources.base import relations_in
 from sparksql.sql.commands.base import Context, result, runs
+from sparksql.sql.commands.inserts import rows_to_insert
 from sparksql.sql.commands.views import create_view
 from sparksql.sql.conf import default_of
 from sparksql.sql.dataframe import DataFrame
@@ -25,6 +26,13 @@ def explain(context: Context, command: c.Explain) -> Values:
     statement = command.statement
     if isinstance(statement, c.Command):
         text = f"== Physical Plan ==\nExecute {type(statement).__name__}\n"
+        if isinstance(statement, tc.Insert | tc.InsertDirectory | tc.CreateTable) and statement.query is not None:
+            rows = (
+                rows_to_insert(context, statement)
+                if isinstance(statement, tc.Insert)
+                else context.analyze(statement.query)
+            )
+            text += "\n" + context.frame(rows)._explanation(command.mode)
     else:
         text = DataFrame(context.session, context.analyze(statement), statement)._explanation(command.mode)
     return result([[text]], nullable=["plan"], plan=STRING)

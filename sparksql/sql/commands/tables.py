@@ -7,22 +7,24 @@ from dataclasses import replace
 
 from sparksql.catalog.assignment import assigned
 from sparksql.catalog.names import Name, check_distinct, check_storable, database_named, lasting_name, temporary_name
-from sparksql.catalog.records import DEFAULT_TEXT, Partition, StoredView, Table
-from sparksql.catalog.table_source import file_format, literal_pattern, query_schema
+from sparksql.catalog.padding import DeclaredLengths
+from sparksql.catalog.records import DEFAULT_TEXT, StoredView, Table
+from sparksql.catalog.table_source import file_format, is_pattern, literal_pattern, query_schema
 from sparksql.catalog.views import QueryView
-from sparksql.catalog.warehouse import changing_files, hidden_beside, holds_anything, is_local, remove
+from sparksql.catalog.warehouse import changing_files, hidden_beside, holds_anything, remove
 from sparksql.catalyst import commands as c
 from sparksql.catalyst import table_commands as tc
 from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import alias
+from sparksql.catalyst.function import CallSite
 from sparksql.catalyst.plans import LogicalPlan, Project
-from sparksql.errors import error
+from sparksql.errors import error, unsupported
 from sparksql.sources.formats import FORMATS, open_output, open_source, short_name
 from sparksql.sources.options import Options
 from sparksql.sql.commands.base import Context, runs
 from sparksql.sql.commands.columns import new_field
-from sparksql.sql.commands.inserts import write_rows
-from sparksql.storage import files
+from sparksql.sql.commands.inserts import OVERWRITE_MODE, write_rows
+from sparksql.storage import files, paths
 
 _FORMATS_WITH_DEFAULTS = ("csv", "json", "orc", "parquet", "hive")
 
@@ -42,8 +44,9 @@ def create_table(context: Context, command: tc.CreateTable) -> None:
     if isinstance(found, StoredView):
         raise error("EXPECT_TABLE_NOT_VIEW.NO_ALTERNATIVE", name=name)
     table = _new_table(context, name, command, query)
+    warehouse.folder_of(table, context.settings)
     if query is None and (found is None or not table.is_managed):
-        warehouse.create(table, replaces=found)
+        warehouse.create(table, found)
     else:
         fill(context, table, query, found, may_overwrite=command.if_exists == "replace")
     context.cache.uncache_table(name)
@@ -52,20 +55,24 @@ def create_table(context: Context, command: tc.CreateTable) -> None:
 
 def fill(context: Context, table: Table, query: LogicalPlan | None, old: Table | None, may_overwrite: bool) -> None:
     """Writes the rows first, so that the table appears whole or not at all. Their columns are matched by name."""
-    warehouse, partitions = context.warehouse, []
+    from sparksql.execution.write import clear_files
+
+    warehouse, filled = context.warehouse, set[str]()
 
     def write(folder: str, mode: str) -> None:
-        columns = {column.name: column for column in query.output} if query else {}
-        values = [alias(assigned(columns[f.name], f, context.settings), f.name) for f in table.schema if columns]
-        if query is not None:
-            rows = Project(tuple(values), query)
-            write_rows(context, table, rows, folder, mode, table.partition_by, {}, partitions.extend, "static")
+        if query is None:
+            return clear_files(folder, context.settings)
+        columns = {column.name: column for column in query.output}
+        rows = Project(
+            tuple(alias(assigned(columns[f.name], f, context.settings), f.name) for f in table.schema), query
+        )
+        write_rows(context, table, rows, folder, mode, {OVERWRITE_MODE: "static"}, filled.update)
 
-    if not (table.is_managed and is_local(table.location)):
-        if not may_overwrite and holds_anything(warehouse.folder_of(table)):
+    if not table.is_managed or paths.is_remote(table.location):
+        if not (may_overwrite and (old or not table.is_managed)) and holds_anything(warehouse.folder_of(table)):
             raise error("LOCATION_ALREADY_EXISTS", name=table.name, path=table.location)
         write(warehouse.folder_of(table), "overwrite")
-        return warehouse.create(table, map(Partition, filter(None, partitions)), old)
+        return warehouse.create(table, old, filled)
     if old is None:
         warehouse.check_vacant(table)
     staging = warehouse.reachable(hidden_beside(table.location))
@@ -73,7 +80,7 @@ def fill(context: Context, table: Table, query: LogicalPlan | None, old: Table |
         with changing_files(table.location):
             files.create_folder(staging)
         write(staging, "append")
-        warehouse.create(replace(table, arriving_from=staging), map(Partition, filter(None, partitions)), old)
+        warehouse.create(replace(table, arriving_from=staging), old, filled)
     except BaseException:
         if getattr(warehouse.store.table(table.name), "arriving_from", None) != staging:
             with contextlib.suppress(OSError):
@@ -84,12 +91,18 @@ def fill(context: Context, table: Table, query: LogicalPlan | None, old: Table |
 def _new_table(context: Context, name: Name, command: tc.CreateTable, query: LogicalPlan | None) -> Table:
     warehouse, clauses = context.warehouse, command.clauses
     if clauses.format and clauses.format.lower() == "hive" and clauses.hive is None:
-        clauses = replace(clauses, hive=tc.HiveFormat(Options(clauses.options, context.settings).text("fileFormat")))
+        stored_as = Options(clauses.options, context.settings).text("fileFormat")
+        clauses = replace(clauses, format="hive", hive=tc.HiveFormat(stored_as and stored_as.lower()))
     fields = [new_field(context, column) for column in command.columns]
     if command.like is not None:
         fields, clauses = _like(context, command.like, clauses)
     elif query is not None:
-        fields = query.schema.toNullable().fields
+        declared = DeclaredLengths(CallSite(context.settings))
+        declared.padded(query)
+        fields = [
+            t.StructField(field.name, declared.types.get(column.id, field.dataType), True, field.metadata)
+            for column, field in zip(query.output, query.schema.toNullable())
+        ]
     format, location = clauses.format or "parquet", warehouse.default_location(name)
     if clauses.location is not None:
         location = warehouse.given_location(clauses.location, warehouse.database(name.database).location)
@@ -113,6 +126,8 @@ def _new_table(context: Context, name: Name, command: tc.CreateTable, query: Log
     layout = partition_by, buckets, named(clauses.cluster_by), clauses.hive
     storage = format, location, clauses.location is None, clauses.options
     table = Table(name, schema, *storage, *layout, clauses.comment, clauses.properties)
+    if not table.is_managed and (partition_by or query) and is_pattern(location):
+        raise unsupported("a glob as the location of a table that is partitioned or made from a query")
     check_columns(context, table)
     return table
 
@@ -156,7 +171,9 @@ def _inferred(
     if clauses.partition_by or clauses.buckets:
         raise error("INVALID_TABLE_LAYOUT", problem="Partitions and buckets can be named only beside a list of columns")
     format, options = file_format(format, clauses.hive, clauses.options)
-    source = open_source(format, [literal_pattern(location)], options, None, context.settings)
+    source = open_source(
+        format, [location if is_pattern(location) else literal_pattern(location)], options, None, context.settings
+    )
     levels = source.index.column_names if isinstance(source, FileSource) else ()
     return source.schema.fields, replace(clauses, partition_by=levels)
 

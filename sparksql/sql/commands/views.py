@@ -13,13 +13,12 @@ from sparksql.catalyst import table_commands as tc
 from sparksql.catalyst import types as t
 from sparksql.catalyst import unresolved as u
 from sparksql.catalyst.expressions import Alias, Literal
-from sparksql.catalyst.plans import Limit, LogicalPlan, Sort
-from sparksql.errors import error, unsupported
-from sparksql.functions.registry import BUILT_IN
+from sparksql.catalyst.plans import LogicalPlan, Sort
+from sparksql.errors import error
 from sparksql.settings import Settings, catalog
 from sparksql.sql.commands.base import Context, runs
 
-_SELF_NAMING = (Alias, Literal, u.UnresolvedAttribute, u.UnresolvedExtract, u.Star, u.MultiAlias, u.TypedLiteral)
+_SELF_NAMING = (Alias, Literal, u.UnresolvedAttribute, u.UnresolvedExtract, u.Star, u.UnresolvedCast)
 
 
 @runs
@@ -52,7 +51,7 @@ def _checked(context: Context, name: Name, command: c.CreateView) -> tuple[Resol
     """What the query has read, the names of its columns, and the view's own columns."""
     resolver = context.catalog.resolver()
     columns = resolver.analyze(command.query, context.settings, context.parameters).output
-    if resolver.plans.get(name) is not None:
+    if command.replace and resolver.plans.get(name) is not None:
         raise error("RECURSIVE_VIEW", name=name)
     resolver.check_lasts_as_long_as(name)
     query_columns = tuple(column.name for column in columns)
@@ -73,12 +72,12 @@ def _checked(context: Context, name: Name, command: c.CreateView) -> tuple[Resol
 def _stored(context: Context, name: Name, command: c.CreateView) -> StoredView:
     resolver, query_columns, schema = _checked(context, name, command)
     notes, settings = command.notes, lasting_settings(context.settings)
-    if context.parameters:
-        raise unsupported("parameters in the query of a lasting view")
-    resolver.parse(notes.text, Settings(settings), {})  # for the variables that IDENTIFIER reads
+    query = resolver.parse(notes.text, Settings(settings), {})  # for the variables that IDENTIFIER reads
+    if context.parameters and isinstance(query, LogicalPlan):
+        resolver.analyze(query, context.settings, {})  # which fails if the text needs them
     resolver.check_lasts_as_long_as(name)
     if command.column_names is None:
-        _check_aliases(command.query, name)
+        _check_aliases(command.query, query_columns, name)
     mode = notes.mode or ("COMPENSATION" if context.settings[catalog.VIEW_COMPENSATION] else "BINDING")
     if mode == "EVOLUTION" and command.column_names is not None:
         mode = "TYPE EVOLUTION"
@@ -86,14 +85,14 @@ def _stored(context: Context, name: Name, command: c.CreateView) -> StoredView:
     return StoredView(name, schema, notes.text, query_columns, mode, *meaning, notes.comment, notes.properties)
 
 
-def _check_aliases(query: LogicalPlan, name: Name) -> None:
+def _check_aliases(query: LogicalPlan, titles: tuple[str, ...], name: Name) -> None:
     """The title of a computed column might not be the same in a later version."""
-    while isinstance(query, u.With | u.Distinct | u.UnresolvedLimit | Limit | Sort):
+    while isinstance(query, u.With | u.Distinct | u.UnresolvedLimit | Sort):
         query = query.child
-    for item in query.items if isinstance(query, u.Select) else ():
-        is_generator = isinstance(item, u.UnresolvedFunction) and BUILT_IN.is_generator(item.name)
-        if not is_generator and not isinstance(item, (*_SELF_NAMING, u.UnresolvedCast)):
-            raise error("CREATE_PERMANENT_VIEW_WITHOUT_ALIAS", at=item.origin, name=name)
+    if isinstance(query, u.Select) and len(query.items) == len(titles):
+        for item, title in zip(query.items, titles):
+            if "(" in title and not isinstance(item, _SELF_NAMING):
+                raise error("CREATE_PERMANENT_VIEW_WITHOUT_ALIAS", at=item.origin, name=name)
 
 
 @runs

@@ -134,11 +134,10 @@ class DataFrameWriterV2:
     def overwrite(self, condition: Column | str) -> None:
         """Replaces the rows for which the condition is true. The others are written again."""
         from sparksql.sql.commands.base import Context
-        from sparksql.sql.commands.inserts import aligned
+        from sparksql.sql.commands.inserts import rows_to_insert
 
         context = Context(self._frame._session, {})
-        table = context.table(self._name)
-        new = aligned(context, table, tc.Insert(self._name, self._frame._leaf, by_name=True), table.schema.fields)
+        new = rows_to_insert(context, tc.Insert(self._name, self._frame._leaf, by_name=True))
         test = _expression(condition).rewrite(up=_by_name)
         kept = Filter(
             UnresolvedFunction("not", (UnresolvedFunction("<=>", (test, TRUE)),)), UnresolvedRelation(self._name)
