@@ -154,6 +154,7 @@ class Resolver:
             case StoredView():
                 plan = SubqueryAlias(name.parts, self._stored_plan(found, depth))
             case Table():
+                self._catalog.warehouse.folder_of(found)  # even its columns are closed to a confined user
                 self._catalog.shared.has_chars |= any(isinstance(field.dataType, t.CharType) for field in found.schema)
                 plan = SubqueryAlias(name.parts, Scan.of(TableSource(self._catalog.warehouse, found)))
             case _:

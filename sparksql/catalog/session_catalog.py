@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 
 from sparksql.catalog.definitions import SqlFunction, Variable
 from sparksql.catalog.names import GLOBAL_TEMP, SESSION, Name, meanings
-from sparksql.catalog.names import temporary_name as name_for_new_view  # noqa: F401
 from sparksql.catalog.padding import DeclaredLengths
 from sparksql.catalog.records import StoredView, Table
 from sparksql.catalog.resolver import Resolver
@@ -22,6 +21,7 @@ from sparksql.catalyst.plans import LogicalPlan
 from sparksql.catalyst.python import UserFunction
 from sparksql.errors import error
 from sparksql.settings import Settings, catalog
+from sparksql.storage.access import is_confined
 
 
 @dataclass
@@ -95,6 +95,11 @@ class SessionCatalog:
 
     def register_python(self, name: str, function: UserFunction) -> None:
         self.own_functions[Name(SESSION, name)] = function
+
+    def check_visible(self, name: Name) -> None:
+        """A confined user learns nothing of what comes from files outside the allowed folders."""
+        if is_confined():
+            self.plan_of(name)
 
     def function(self, name: Name) -> SqlFunction | UserFunction | None:
         if name.is_temporary:

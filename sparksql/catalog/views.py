@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from sparksql.catalog.names import GLOBAL_TEMP, SESSION, Name, check_distinct, folded  # noqa: F401
+from sparksql.catalog.names import Name, check_distinct, folded
 from sparksql.catalyst import types as t
 from sparksql.catalyst.coercion import cast_to, wider_type
 from sparksql.catalyst.expressions import Attribute, Expression, Literal, alias

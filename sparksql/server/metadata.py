@@ -106,9 +106,10 @@ def _tables(session: SparkSession, request: m.GetTables) -> Rows:
 
 def _fields(session: SparkSession, name: Name) -> list[t.StructField]:
     found = session._views.get(name)
-    if isinstance(found, Table) or (isinstance(found, StoredView) and "EVOLUTION" not in found.mode):
-        return found.schema.fields
     try:
+        if isinstance(found, Table) or (isinstance(found, StoredView) and "EVOLUTION" not in found.mode):
+            session._views.check_visible(name)
+            return found.schema.fields
         plan = session._views.plan_of(name)
     except PySparkException:  # one view that cannot be read must not hide the others
         return []

@@ -1,19 +1,35 @@
 """Settings, declared by area. Those that Spark has keep their `spark.*` names; ours start with `sparksql.`."""
 
-from sparksql.settings import catalog, core, execution, files, frames, language, server, ui, user_functions
+from sparksql.settings import (
+    binary_formats,
+    catalog,
+    core,
+    documents,
+    execution,
+    files,
+    frames,
+    language,
+    server,
+    text_files,
+    ui,
+    user_functions,
+)
 from sparksql.settings.base import DECLARED, Setting, Settings
 
 __all__ = [
     "DECLARED",
     "Setting",
     "Settings",
+    "binary_formats",
     "catalog",
     "core",
+    "documents",
     "execution",
     "files",
     "frames",
     "language",
     "server",
+    "text_files",
     "ui",
     "user_functions",
 ]

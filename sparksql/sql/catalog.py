@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from sparksql.catalog import records
 from sparksql.catalog.names import CATALOG, GLOBAL_TEMP, SESSION, Name, database_named, folded, matching
 from sparksql.catalog.views import TemporaryView
 from sparksql.catalyst import commands as c
 from sparksql.catalyst import table_commands as tc
+from sparksql.catalyst.expressions import Literal
 from sparksql.catalyst.ids import canonical
 from sparksql.catalyst.parser import parse_name
 from sparksql.catalyst.plans import LogicalPlan
@@ -87,7 +88,7 @@ class Catalog:
 
     def _run(self, command: c.Command) -> list[Any]:
         """The rows of its result."""
-        return [[cell.value for cell in row] for row in run_command(self._session, command).rows]
+        return [[cast(Literal, cell).value for cell in row] for row in run_command(self._session, command).rows]
 
     def currentCatalog(self) -> str:
         return CATALOG

@@ -126,8 +126,8 @@ def test_confined_users_have_managed_tables_but_no_new_paths(spark, tmp_path):
             "SELECT * FROM d.t, binaryFile.`{}`",
         ):
             assert condition_of(run, form.format(path)) == "PATH_NOT_ALLOWED", form
-    for statement in ("TABLE external", "INSERT INTO external VALUES (1)", "ANALYZE TABLE external COMPUTE STATISTICS"):
-        assert condition_of(run, statement) == "PATH_NOT_ALLOWED"
+    for form in ("TABLE {}", "INSERT INTO {} VALUES (1)", "DESCRIBE {}", "CREATE TABLE u LIKE {}"):
+        assert condition_of(run, form.format("external")) == "PATH_NOT_ALLOWED"
     run("DROP DATABASE d CASCADE")
     assert [path.name for path in warehouse.iterdir()] == [".sparksql-catalog"]
 

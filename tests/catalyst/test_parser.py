@@ -53,7 +53,7 @@ def test_a_call_keeps_its_name_and_arguments(name):
         ("count(DISTINCT a, b) FILTER (WHERE c)", call("count", A, B, distinct=True, filter=C)),
         ("first(a IGNORE NULLS)", call("first", A, ignore_nulls=True)),
         ("last(a) RESPECT NULLS", call("last", A, ignore_nulls=False)),
-        ("TRY_CAST(a AS varchar(2))", u.UnresolvedCast(A, t.STRING, is_try=True)),
+        ("TRY_CAST(a AS varchar(2))", u.UnresolvedCast(A, t.VarcharType(2), is_try=True)),
         ("CASE a WHEN b THEN c END", call("when", call("=", A, B), C)),
         ("a AND b AND c OR a", call("or", call("and", A, B, C), A)),
         ("f(?, :x, ?)", call("f", u.Parameter(0), u.Parameter("x"), u.Parameter(1))),

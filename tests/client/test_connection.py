@@ -116,7 +116,7 @@ def test_a_time_with_no_zone_is_on_the_clients_clock(connection):
     [
         ("SELECT nope FROM range(1)", client.ProgrammingError, "UNRESOLVED_COLUMN.WITH_SUGGESTION", "42703"),
         ("SELECT 1 / 0", client.DataError, "DIVIDE_BY_ZERO", "22012"),
-        ("SET -v", client.NotSupportedError, "NOT_SUPPORTED_BY_SPARKSQL", "0A000"),
+        ("SHOW PROCEDURES", client.NotSupportedError, "NOT_SUPPORTED_BY_SPARKSQL", "0A000"),
     ],
 )
 def test_errors_keep_their_condition_and_their_place(connection, statement, kind, condition, sqlstate):

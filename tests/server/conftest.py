@@ -1,4 +1,5 @@
 import contextlib
+import tempfile
 
 import pytest
 
@@ -16,6 +17,7 @@ class Served:
 
     def __init__(self, stack, conf=None, host="127.0.0.1", **admission):
         settings = {"spark.master": "local[2]", "sparksql.scheduler.spareSlots": "16"} | (conf or {})
+        settings["spark.sql.warehouse.dir"] = stack.enter_context(tempfile.TemporaryDirectory())
         self._stack = stack
         self.runtime = Runtime(Settings(settings))
         self.spark = stack.enter_context(SparkSession(Application(self.runtime, self.runtime.settings)))

@@ -30,10 +30,11 @@ def test_a_client_that_fetches_by_row_is_refused(serve):
 def test_sessions_share_the_catalog_and_the_cache_but_nothing_else(serve):
     served = serve({"spark.sql.session.timeZone": "Asia/Tokyo"})
     one, other = served.client(), served.client()
-    for statement in ("CREATE VIEW lottery AS SELECT rand() AS r", "CACHE TABLE lottery", "SET TIME ZONE 'UTC'"):
-        one.query(statement)
+    one.query("CREATE GLOBAL TEMP VIEW lottery AS SELECT rand() AS r")
+    one.query("CACHE TABLE global_temp.lottery")
+    one.query("SET TIME ZONE 'UTC'")
     one.query("CREATE TEMP VIEW mine AS SELECT 1")
-    assert one.query("TABLE lottery") == other.query("TABLE lottery")
+    assert one.query("TABLE global_temp.lottery") == other.query("TABLE global_temp.lottery")
     assert other.query("SELECT current_timezone()") == [("Asia/Tokyo",)]
     with pytest.raises(Refused, match="TABLE_OR_VIEW_NOT_FOUND"):
         other.query("TABLE mine")

@@ -143,7 +143,7 @@ def test_a_failed_assignment_changes_nothing_and_sessions_keep_their_own(spark):
 def test_a_function_that_is_not_temporary_serves_all_sessions_with_its_own_settings(spark):
     other = spark.newSession()
     other.conf.set("spark.sql.ansi.enabled", False)
-    other.sql("CREATE FUNCTION inverse(x INT) RETURN :one / x", {"one": 1})
+    other.sql("CREATE FUNCTION inverse(x INT) RETURN 1 / x")
     try:
         result = spark.range(2).select(F.call_function("inverse", "id"))
         assert (result.columns, rows(result)) == (["spark_catalog.default.inverse(id)"], [(1.0,), (None,)])

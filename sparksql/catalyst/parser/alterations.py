@@ -110,7 +110,8 @@ def _add(cursor: Cursor, name: tc.Parts) -> c.Command:
 
     if cursor.accept_any("COLUMN", "COLUMNS"):
         return tc.AddColumns(name, (cursor.parenthesized if cursor.key == "(" else cursor.separated)(read_column))
-    if_not_exists, partitions = cursor.accept("IF", "NOT", "EXISTS"), []
+    if_not_exists = cursor.accept("IF", "NOT", "EXISTS")
+    partitions: list[tuple[tc.PartitionSpec, str | None]] = []
     while cursor.key != END or not partitions:
         partitions.append((_partition(cursor), cursor.string() if cursor.accept("LOCATION") else None))
     return tc.AddPartitions(name, tuple(partitions), if_not_exists)

@@ -129,7 +129,11 @@ def read_column(cursor: Cursor) -> tc.ColumnDefinition:
     if cursor.key == ".":
         raise refuse_table_feature(cursor, "changes to nested fields")
     data_type = read_type(cursor)
-    readers = {("NOT", "NULL"): bool, ("COMMENT",): cursor.string, ("DEFAULT",): lambda: read_default(cursor)}
+    readers: dict[tuple[str, ...], Callable[[], Any]] = {
+        ("NOT", "NULL"): bool,
+        ("COMMENT",): cursor.string,
+        ("DEFAULT",): lambda: read_default(cursor),
+    }
     found = read_clauses(cursor, readers)
     if cursor.key in ("GENERATED", *CONSTRAINT_WORDS):
         raise refuse_table_feature(cursor, "generated columns" if cursor.key == "GENERATED" else "constraints")

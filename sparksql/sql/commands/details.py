@@ -29,6 +29,7 @@ def shown_time(seconds: float) -> str:
 
 def described(context: Context, parts: tuple[str, ...]) -> tuple[Name, TemporaryView | Table | StoredView]:
     name, found = context.find(parts)
+    context.catalog.check_visible(name)
     return name, evolved(context, found) if isinstance(found, StoredView) else found
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from sparksql.catalog.assignment import assigned, matched_by_name
 from sparksql.catalog.names import check_distinct
@@ -82,7 +83,7 @@ def rows_to_insert(context: Context, command: tc.Insert) -> LogicalPlan:
             if context.field(fields, column.name) is None:
                 raise error("INCOMPATIBLE_DATA_FOR_TABLE.EXTRA_COLUMNS", name=table.name, column=column.name)
         targets = _listed(context, table, fields, [column.name for column in query.output])
-    counts = {"name": table.name, "expected": len(targets), "actual": len(query.output)}
+    counts: dict[str, Any] = {"name": table.name, "expected": len(targets), "actual": len(query.output)}
     if len(query.output) != len(targets):
         if len(fields) < len(table.schema) and command.columns is None:
             raise error("INSERT_PARTITION_COLUMN_ARITY_MISMATCH", **counts)

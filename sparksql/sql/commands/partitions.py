@@ -25,7 +25,8 @@ from sparksql.storage import files
 
 def partition_values(context: Context, table: Table, spec: tc.PartitionSpec) -> Values:
     """The values that are given, as a write would spell them."""
-    values, site = {}, CallSite(context.settings)
+    values: dict[str, str | None] = {}
+    site = CallSite(context.settings)
     for name, written in spec:
         if (field := context.field(table.partition_fields, name)) is None:
             raise error("PARTITIONS_NOT_FOUND", name=table.name, partition=f"by the column {name}")

@@ -152,7 +152,8 @@ def check_columns(context: Context, table: Table) -> None:
 
 
 def _like(context: Context, source: tc.Parts, own: tc.TableClauses) -> tuple[list[t.StructField], tc.TableClauses]:
-    _, found = context.find(source)
+    name, found = context.find(source)
+    context.catalog.check_visible(name)
     if not isinstance(found, Table):
         return found.schema.toNullable().fields, own
     own = replace(own, partition_by=found.partition_by, buckets=found.buckets, cluster_by=found.cluster_by)

@@ -53,8 +53,12 @@ def _check_agrees(frame: Frame, table: Table, clauses: tc.TableClauses) -> None:
     warehouse = frame._session._views.warehouse
     if len(frame.columns) != len(table.schema):
         problem = "TOO_MANY_DATA_COLUMNS" if len(frame.columns) > len(table.schema) else "NOT_ENOUGH_DATA_COLUMNS"
-        counts = {"name": table.name, "expected": len(table.schema), "actual": len(frame.columns)}
-        raise error(f"INSERT_COLUMN_ARITY_MISMATCH.{problem}", **counts)
+        raise error(
+            f"INSERT_COLUMN_ARITY_MISMATCH.{problem}",
+            name=table.name,
+            expected=len(table.schema),
+            actual=len(frame.columns),
+        )
     format = clauses.format if table.hive is None else None
     location = clauses.location and warehouse.given_location(
         clauses.location, warehouse.database(table.name.database).location

@@ -113,11 +113,13 @@ class DataFrameWriter(FormatOptions):
         if self._buckets or self._sort_by:
             raise error("INVALID_TABLE_LAYOUT", problem="Only saveAsTable takes bucketBy and sortBy")
         paths, others = self._with_paths([] if path is None else [path], options)
-        if not paths or not paths[0]:
+        folder, is_stored = paths[0] if paths else "", self._format.lower() != "noop"
+        if is_stored and not folder:
             raise illegal("path", path, "the folder to write to")
         with self._frame._execution() as query:
-            write_files(query, self._format, paths[0], self._mode, self._partition_by, others)
-        self._frame._session.catalog.refreshByPath(paths[0])
+            write_files(query, self._format, folder, self._mode, self._partition_by, others)
+        if is_stored:
+            self._frame._session.catalog.refreshByPath(folder)
 
     def parquet(
         self,
