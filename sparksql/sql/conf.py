@@ -10,7 +10,7 @@ from typing import Any
 from sparksql.columnar.zones import find_zone
 from sparksql.errors import error, unsupported
 from sparksql.errors.jvm import check_jars
-from sparksql.settings import DECLARED, Settings, core, language, server, ui
+from sparksql.settings import DECLARED, Settings, catalog, core, language, server, ui
 from sparksql.sql.arguments import Missing, expect, illegal, option_text
 
 READ_AT_START = frozenset(
@@ -23,6 +23,7 @@ READ_AT_START = frozenset(
         *core.SCHEDULING,
         core.SPARE_SLOTS,
         *server.LIMITS,
+        *catalog.PLACES,
     )
 )
 
@@ -32,10 +33,8 @@ _FIXED = {
     f"spark.sql.{key}": value
     for value, keys in {
         "false": "function.eltOutputAsString pyspark.inferNestedDictAsStruct.enabled",
-        "true": """execution.pyspark.binaryAsBytes legacy.sizeOfNull parquet.inferTimestampNTZ.enabled
-            retainGroupColumns""",
-        "CORRECTED": """legacy.ctePrecedencePolicy parquet.datetimeRebaseModeInRead parquet.datetimeRebaseModeInWrite
-            parquet.int96RebaseModeInRead parquet.int96RebaseModeInWrite""",
+        "true": """execution.pyspark.binaryAsBytes legacy.sizeOfNull retainGroupColumns""",
+        "CORRECTED": "legacy.ctePrecedencePolicy",
         "parquet": "sources.default",
     }.items()
     for key in keys.split()

@@ -51,7 +51,7 @@ class Operations:
         def sparkContext(self) -> SparkContext: ...
 
     _jvm = jvm_attribute("_jvm", "Use the Python API, and pyarrow.fs in place of Hadoop's FileSystem.")
-    _jsc = jvm_attribute("_jsc", "Give Hadoop's settings to the builder, as spark.hadoop.<key>.")
+    _jsc = property(lambda self: self.sparkContext._jsc)
     _jsparkSession = jvm_attribute("_jsparkSession", "Use spark.catalog, spark.conf and spark.sql.")
     client = property(_only_with_connect("client"))
     copyFromLocalToFs = _only_with_connect("copyFromLocalToFs")

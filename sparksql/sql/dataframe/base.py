@@ -11,7 +11,8 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from sparksql.catalog.views import folded
+from sparksql.catalog.names import folded
+from sparksql.catalog.table_source import open_tables
 from sparksql.catalyst.expressions import Attribute, Expression, Literal, alias
 from sparksql.catalyst.ids import canonical, shapes_of
 from sparksql.catalyst.parser import parse_name
@@ -163,7 +164,8 @@ class Frame:
         from sparksql.sources.files import FileSource
         from sparksql.sources.hidden import uri_of
 
-        sources = [relation for relation in relations_in(self._plan) if isinstance(relation, FileSource)]
+        plan = open_tables(self._plan, self._session._settings)
+        sources = [relation for relation in relations_in(plan) if isinstance(relation, FileSource)]
         paths = [file.entry.path for source in sources for file in source.select_files(Scan.of(source)).files]
         return list(map(uri_of, dict.fromkeys(paths)))
 

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from typing import Self
 
-from sparksql.catalog.session_catalog import name_for_new_view
-from sparksql.catalog.views import GLOBAL_TEMP, SESSION
+from sparksql.catalog.names import GLOBAL_TEMP, SESSION, temporary_name
 from sparksql.catalyst.parser import parse_name
 from sparksql.catalyst.plans import Scan
 from sparksql.errors import error
 from sparksql.sources.checkpoint import CheckpointSource, Held, hold
 from sparksql.sql.arguments import expect
 from sparksql.sql.dataframe.base import Frame
-from sparksql.sql.readwriter import DataFrameWriter
+from sparksql.sql.readwriter import DataFrameWriter, DataFrameWriterV2
 from sparksql.storagelevel import StorageLevel
 
 
@@ -21,7 +20,7 @@ class KeepingMethods(Frame):
 
     def _create_view(self, name: str, database: str, replace: bool) -> None:
         expect("name", name, str)
-        view = name_for_new_view(parse_name(name), database, self._session._settings)
+        view = temporary_name(parse_name(name), database, self._session._settings)
         self._session.catalog._create(view, self._plan, replace)
 
     def createTempView(self, name: str) -> None:
@@ -90,3 +89,6 @@ class KeepingMethods(Frame):
     @property
     def write(self) -> DataFrameWriter:
         return DataFrameWriter(self)
+
+    def writeTo(self, table: str) -> DataFrameWriterV2:
+        return DataFrameWriterV2(self, table)

@@ -237,6 +237,8 @@ def current_date() -> Column:
     """The date on which the query starts, in the session's time zone."""
 def current_schema() -> Column:
     """The database in which names without a qualifier are looked up."""
+def current_time(precision: Any = ...) -> Column:
+    """The time of day at which the query starts, in the session's time zone."""
 def current_timestamp() -> Column:
     """The moment at which the query starts."""
 def current_timezone() -> Column:
@@ -248,11 +250,11 @@ def date_add(start: Any, days: Any) -> Column:
 def date_diff(end: Any, start: Any) -> Column:
     """The number of days from `start` to `end`."""
 def date_format(date: Any, format: Any) -> Column:
-    """A date or timestamp as text, in a pattern of Java's letters such as `yyyy-MM-dd HH:mm:ss.SSS`."""
+    """A date, timestamp or time as text, in a pattern of Java's letters such as `yyyy-MM-dd HH:mm:ss.SSS`."""
 def date_from_unix_date(days: Any) -> Column:
     """The date that is so many days after 1970-01-01."""
 def date_part(field: Any, source: Any) -> Column:
-    """A field of a date, timestamp or interval."""
+    """A field of a date, timestamp, time or interval."""
 def date_sub(start: Any, days: Any) -> Column:
     """The date that is `days` earlier."""
 def date_trunc(format: Any, timestamp: Any) -> Column:
@@ -262,7 +264,7 @@ def dateadd(start: Any, days: Any) -> Column:
 def datediff(end: Any, start: Any) -> Column:
     """The number of days from `start` to `end`."""
 def datepart(field: Any, source: Any) -> Column:
-    """A field of a date, timestamp or interval."""
+    """A field of a date, timestamp, time or interval."""
 def day(col: Any) -> Column:
     """The day of the month."""
 def dayname(col: Any) -> Column:
@@ -304,7 +306,7 @@ def explode_outer(col: Any) -> Column:
 def expm1(col: Any) -> Column:
     """`exp(col) - 1`, which stays accurate near zero."""
 def extract(field: Any, source: Any) -> Column:
-    """A field of a date, timestamp or interval."""
+    """A field of a date, timestamp, time or interval."""
 def factorial(col: Any) -> Column:
     """The product of the numbers from 1 to `col`, or NULL outside 0 to 20."""
 def filter(col: Any, f: Any) -> Column:
@@ -323,6 +325,8 @@ def format_number(col: Any, d: Any) -> Column:
     """A number with commas between thousands and `d` decimals, or in a pattern of `#`, `0`, `,` and `.`."""
 def format_string(format: Any, *cols: Any) -> Column:
     """Fills the specifiers `%s`, `%d`, `%f`, `%e`, `%x`, `%o`, `%b` and `%c`, with flags, width and precision."""
+def from_avro(data: Any, jsonFormatSchema: Any, options: Any = ...) -> Column:
+    """Reads one Avro datum of a schema. The option `avroSchema` gives a later schema to read it as."""
 def from_base32(col: Any) -> Column:
     """The bytes that Base32 text stands for. Characters outside its alphabet are skipped."""
 def from_csv(col: Any, schema: Any, options: Any = ...) -> Column:
@@ -334,7 +338,7 @@ def from_unixtime(timestamp: Any, format: Any = ...) -> Column:
 def from_utc_timestamp(timestamp: Any, tz: Any) -> Column:
     """Moves a timestamp forward by the offset of `tz`, so that a time in UTC reads as the time there."""
 def from_xml(col: Any, schema: Any, options: Any = ...) -> Column:
-    """Reads an XML element as a struct. Malformed XML gives NULL fields, and a value of the wrong type is an error."""
+    """Reads an XML element as a struct. What does not fit is NULL, unless `mode` is FAILFAST."""
 def get(col: Any, index: Any) -> Column:
     """The element at an index, counted from 0, or NULL."""
 def get_json_object(col: Any, path: Any) -> Column:
@@ -375,6 +379,10 @@ def instr(str: Any, substr: Any, start: Any = ..., occurrence: Any = ...) -> Col
     """The position from 1 of `substr`, or 0. A negative `start` counts from the end and searches backwards."""
 def is_valid_utf8(str: Any) -> Column:
     """Whether the string's bytes are valid UTF-8."""
+def is_valid_variant(v: Any) -> Column:
+    """Whether the bytes of the variant can be read."""
+def is_variant_null(v: Any) -> Column:
+    """Whether the variant holds JSON's null, which is not SQL's NULL."""
 def isnan(col: Any) -> Column:
     """Whether the value is NaN. NULL is not."""
 def isnotnull(col: Any) -> Column:
@@ -415,6 +423,8 @@ def listagg(col: Any, delimiter: Any = ...) -> Column:
     """The values that are not NULL, joined by the delimiter, in the order of `WITHIN GROUP (ORDER BY ...)`."""
 def ln(col: Any) -> Column:
     """The natural logarithm, or NULL for zero and below."""
+def localtime(precision: Any = ...) -> Column:
+    """The time of day at which the query starts, in the session's time zone."""
 def localtimestamp() -> Column:
     """The wall-clock time at which the query starts, in the session's time zone."""
 def locate(substr: Any, str: Any, pos: Any = ...) -> Column:
@@ -433,7 +443,11 @@ def make_date(year: Any, month: Any, day: Any) -> Column:
     """The date with these fields."""
 def make_dt_interval(days: Any = ..., hours: Any = ..., mins: Any = ..., secs: Any = ...) -> Column:
     """The interval of so many days, hours, minutes and seconds."""
-def make_timestamp_ltz(years: Any, months: Any, days: Any, hours: Any, mins: Any, secs: Any, timezone: Any = ...) -> Column:
+def make_interval(years: Any = ..., months: Any = ..., weeks: Any = ..., days: Any = ..., hours: Any = ..., mins: Any = ..., secs: Any = ...) -> Column:
+    """The INTERVAL without units that has these fields."""
+def make_time(hour: Any, minute: Any, second: Any) -> Column:
+    """The time of day with these fields."""
+def make_timestamp_ltz(years: Any, months: Any = ..., days: Any = ..., hours: Any = ..., mins: Any = ..., secs: Any = ..., timezone: Any = ...) -> Column:
     """Like `make_timestamp`, but always gives an instant."""
 def make_valid_utf8(str: Any) -> Column:
     """The string, with U+FFFD in place of bytes that are not UTF-8."""
@@ -513,6 +527,8 @@ def octet_length(col: Any) -> Column:
     """The number of bytes."""
 def overlay(src: Any, replace: Any, pos: Any, len: Any = ...) -> Column:
     """Puts `replace` in the place of `len` characters from `pos`, by default as many as it has itself."""
+def parse_json(col: Any) -> Column:
+    """JSON text as a variant."""
 def parse_url(url: Any, partToExtract: Any, key: Any = ...) -> Column:
     """The PROTOCOL, AUTHORITY, USERINFO, HOST, PATH, FILE, QUERY or REF of a URL, or one `key` of its QUERY."""
 def percent_rank() -> Column:
@@ -618,10 +634,16 @@ def row_number() -> Column:
     """The row's place in its window partition, from 1."""
 def rpad(col: Any, len: Any, pad: Any = ...) -> Column:
     """Fills the end with `pad`, or with spaces, up to `len` characters. A longer string is cut."""
+def schema_of_avro(jsonFormatSchema: Any, options: Any = ...) -> Column:
+    """The SQL type that an Avro schema stands for."""
 def schema_of_csv(csv: Any, options: Any = ...) -> Column:
     """The type of a constant CSV record, as text that `from_csv` takes."""
 def schema_of_json(json: Any, options: Any = ...) -> Column:
     """The type of a constant JSON document, as text that `from_json` takes."""
+def schema_of_variant(v: Any) -> Column:
+    """The type of what the variant holds."""
+def schema_of_variant_agg(v: Any) -> Column:
+    """The type that covers all the variants of a group."""
 def schema_of_xml(xml: Any, options: Any = ...) -> Column:
     """The type of a constant XML element, as text that `from_xml` takes."""
 def sec(col: Any) -> Column:
@@ -710,6 +732,22 @@ def tan(col: Any) -> Column:
     """The tangent of an angle in radians."""
 def tanh(col: Any) -> Column:
     """The hyperbolic tangent."""
+def time_diff(unit: Any, start: Any, end: Any) -> Column:
+    """The whole units from `start` to `end`. A unit is HOUR, MINUTE, SECOND, MILLISECOND or MICROSECOND."""
+def time_from_micros(col: Any) -> Column:
+    """The time so many microseconds after midnight."""
+def time_from_millis(col: Any) -> Column:
+    """The time so many milliseconds after midnight."""
+def time_from_seconds(col: Any) -> Column:
+    """The time so many seconds after midnight."""
+def time_to_micros(col: Any) -> Column:
+    """The microseconds since midnight."""
+def time_to_millis(col: Any) -> Column:
+    """The milliseconds since midnight."""
+def time_to_seconds(col: Any) -> Column:
+    """The seconds since midnight."""
+def time_trunc(unit: Any, time: Any) -> Column:
+    """The time rounded down to a unit of `time_diff`."""
 def timestamp_add(unit: Any, quantity: Any, ts: Any) -> Column:
     """Adds a number of units, from YEAR down to MICROSECOND."""
 def timestamp_diff(unit: Any, start: Any, end: Any) -> Column:
@@ -724,6 +762,8 @@ def toDegrees(col: Any) -> Column:
     """An angle in radians, as degrees."""
 def toRadians(col: Any) -> Column:
     """An angle in degrees, as radians."""
+def to_avro(data: Any, jsonFormatSchema: Any = ...) -> Column:
+    """The value as one Avro datum, of a schema or else of the one that its type stands for."""
 def to_base32(col: Any) -> Column:
     """The bytes in Base32."""
 def to_binary(col: Any, format: Any = ...) -> Column:
@@ -738,6 +778,8 @@ def to_json(col: Any, options: Any = ...) -> Column:
     """A struct, an array or a map as JSON text. A struct's NULL fields are left out."""
 def to_number(col: Any, format: Any) -> Column:
     """Reads a decimal in a format of digits (`0`, `9`), commas, a point, `$` and a sign (`S`, `MI`, `PR`)."""
+def to_time(str: Any, format: Any = ...) -> Column:
+    """Reads a time of day in a pattern of Java's letters, or with no `format` as a cast does."""
 def to_timestamp(col: Any, format: Any = ...) -> Column:
     """Reads a timestamp in a pattern of Java's letters, or with no `format` as a cast does."""
 def to_timestamp_ltz(timestamp: Any, format: Any = ...) -> Column:
@@ -750,6 +792,8 @@ def to_utc_timestamp(timestamp: Any, tz: Any) -> Column:
     """Moves a timestamp back by the offset of `tz`, so that a time there reads as the time in UTC."""
 def to_varchar(col: Any, format: Any) -> Column:
     """A number in a format of `to_number`, a date in one of `date_format`, or bytes as `hex`, `base64` or `utf-8`."""
+def to_variant_object(col: Any) -> Column:
+    """An array, a struct or a map with string keys as a variant, in which structs and maps are objects."""
 def to_xml(col: Any, options: Any = ...) -> Column:
     """A struct as an XML element. A field whose name begins with `_` is an attribute, and `_VALUE` is its text."""
 def transform(col: Any, f: Any) -> Column:
@@ -770,12 +814,16 @@ def try_divide(left: Any, right: Any) -> Column:
     """`left / right`, or NULL on overflow or if `right` is zero."""
 def try_element_at(col: Any, extraction: Any) -> Column:
     """Like `element_at`, but a position outside the array gives NULL."""
-def try_make_timestamp_ltz(years: Any, months: Any, days: Any, hours: Any, mins: Any, secs: Any, timezone: Any = ...) -> Column:
+def try_make_interval(years: Any = ..., months: Any = ..., weeks: Any = ..., days: Any = ..., hours: Any = ..., mins: Any = ..., secs: Any = ...) -> Column:
+    """Like `make_interval`, but overflow gives NULL."""
+def try_make_timestamp_ltz(years: Any, months: Any = ..., days: Any = ..., hours: Any = ..., mins: Any = ..., secs: Any = ..., timezone: Any = ...) -> Column:
     """Like `make_timestamp_ltz`, but a field out of range gives NULL."""
 def try_mod(left: Any, right: Any) -> Column:
     """`left % right`, or NULL if `right` is zero."""
 def try_multiply(left: Any, right: Any) -> Column:
     """`left * right`, or NULL on overflow."""
+def try_parse_json(col: Any) -> Column:
+    """Like `parse_json`, but text that is not JSON gives NULL."""
 def try_parse_url(url: Any, partToExtract: Any, key: Any = ...) -> Column:
     """Like `parse_url`, but text that is not a URL gives NULL."""
 def try_subtract(left: Any, right: Any) -> Column:
@@ -788,12 +836,22 @@ def try_to_date(col: Any, format: Any = ...) -> Column:
     """Like `to_date`, but text that does not fit gives NULL."""
 def try_to_number(col: Any, format: Any) -> Column:
     """Like `to_number`, but text that does not fit gives NULL."""
+def try_to_time(str: Any, format: Any = ...) -> Column:
+    """Like `to_time`, but text that does not fit gives NULL."""
 def try_to_timestamp(col: Any, format: Any = ...) -> Column:
     """Like `to_timestamp`, but text that does not fit gives NULL."""
 def try_url_decode(str: Any) -> Column:
     """Like `url_decode`, but a % that starts no escape gives NULL."""
 def try_validate_utf8(str: Any) -> Column:
     """The string, or NULL if its bytes are not UTF-8."""
+def try_variant_array_append(v: Any, path: Any, value: Any) -> Column:
+    """Like `variant_array_append`, but gives NULL if the variant does not allow it."""
+def try_variant_get(v: Any, path: Any, targetType: Any = ...) -> Column:
+    """Like `variant_get`, but a value that cannot be cast gives NULL."""
+def try_variant_insert(v: Any, path: Any, value: Any) -> Column:
+    """Like `variant_insert`, but gives NULL if the variant does not allow it."""
+def try_variant_set(v: Any, path: Any, value: Any, create_if_missing: Any = ...) -> Column:
+    """Like `variant_set`, but gives NULL if the variant does not allow it."""
 def typeof(col: Any) -> Column:
     """The name of the value's type."""
 def ucase(str: Any) -> Column:
@@ -832,6 +890,23 @@ def var_samp(col: Any) -> Column:
     """The variance of a sample. It is NULL for fewer than two values."""
 def variance(col: Any) -> Column:
     """The variance of a sample. It is NULL for fewer than two values."""
+def variant_array_append(v: Any, path: Any, value: Any) -> Column:
+    """The variant with a value added to the array at a path."""
+def variant_delete(v: Any, *paths: Any) -> Column:
+    """The variant without the fields or elements at the paths, which are applied in turn."""
+def variant_explode(input: Any) -> Column:
+    """One row of `pos`, `key` and `value` per field of an object or element of an array."""
+def variant_explode_outer(input: Any) -> Column:
+    """One row of `pos`, `key` and `value` per field of an object or element of an array. Any other input gives one row
+    of NULLs."""
+def variant_get(v: Any, path: Any, targetType: Any = ...) -> Column:
+    """The value at a path such as `$.a[0]`, cast to `targetType` if that is given. A missing value is NULL."""
+def variant_insert(v: Any, path: Any, value: Any) -> Column:
+    """The variant with a new field or element at a path."""
+def variant_set(v: Any, path: Any, value: Any, create_if_missing: Any = ...) -> Column:
+    """The variant with a value put at a path."""
+def variant_strip_nulls(v: Any, include_arrays: Any = ...) -> Column:
+    """The variant without its null fields and, unless `include_arrays` is false, its null elements."""
 def vector_avg(col: Any) -> Column:
     """The mean of vectors of one length. Those with a NULL element are left out."""
 def vector_cosine_similarity(left: Any, right: Any) -> Column:
