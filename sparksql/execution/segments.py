@@ -124,7 +124,7 @@ def _place(step: Step, compiled: bool, fuse_joins: bool) -> Iterator[_Placed]:
         yield _Placed(step, fits(step.condition))
     elif isinstance(step, Define):
         by_kernel = [column for column in step.columns if not fits(column)]
-        in_loop = [column for column in step.columns if column not in by_kernel] if by_kernel else step.columns
+        in_loop = [column for column in step.columns if fits(column)] if by_kernel else step.columns
         if by_kernel:
             yield _Placed(Define(tuple(by_kernel)), False)
         for first in range(0, len(in_loop), _MOST_COLUMNS_PER_STEP):
