@@ -13,7 +13,7 @@ from sparksql.columnar.arrays import BATCH_ROWS, concat_batches, plain_batch
 from sparksql.execution.physical import Batches
 
 _SMALL_BATCH_ROWS = BATCH_ROWS // 16
-_MOST_MERGED_BYTES = 1 << 20
+_MOST_MERGED_ROW_BYTES = 128
 
 
 def by_id(columns: Sequence[Attribute], batch: pa.RecordBatch) -> dict[int, pa.Array]:
@@ -25,13 +25,15 @@ def most_batch_bytes(data_types: Sequence[DataType]) -> float:
     return 1 << 30 if any(isinstance(data_type, NESTED_TYPES) for data_type in data_types) else math.inf
 
 
-def merge_small(batches: Iterable[pa.RecordBatch], data_types: Sequence[DataType]) -> Batches:
+def merge_small(
+    batches: Iterable[pa.RecordBatch], data_types: Sequence[DataType], least_rows: int = _SMALL_BATCH_ROWS
+) -> Batches:
     """Joins neighbouring small batches, each of which would cost as much Python as a large one."""
     waiting: list[pa.RecordBatch] = []
     rows = size = 0
     for batch in batches:
-        is_large = batch.num_rows >= _SMALL_BATCH_ROWS
-        if waiting and (is_large or rows >= _SMALL_BATCH_ROWS or size >= _MOST_MERGED_BYTES):
+        is_large = batch.num_rows >= least_rows
+        if waiting and (is_large or rows >= least_rows or size >= least_rows * _MOST_MERGED_ROW_BYTES):
             yield concat_batches(waiting, data_types)
             waiting, rows, size = [], 0, 0
         if is_large:

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from sparksql.core.blocks import BlockStore
 from sparksql.core.codecs import ARROW
 from sparksql.core.memory import MemoryBudget
+from sparksql.errors import SparkException
 
 
 class BytesCodec:
@@ -95,7 +96,7 @@ def test_the_first_block_for_a_key_wins(store):
 def test_a_spill_that_fails_loses_no_item(tmp_path):
     store = BlockStore(MemoryBudget(100), str(tmp_path / "missing"))
     block = stored(store, "a", 60)
-    with pytest.raises(OSError, match="missing"):
+    with pytest.raises(SparkException, match="missing"):
         store.budget.reservation().resize(60)
     assert list(block.read()) == [b"a" * 60]
 

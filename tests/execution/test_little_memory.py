@@ -14,7 +14,7 @@ from sparksql.core.runtime import Runtime
 from sparksql.errors import PySparkException
 from sparksql.execution import build_side, pairwise_join, sorting
 from sparksql.execution.query import QueryExecution
-from sparksql.execution.windows import operator
+from sparksql.execution.windows import large, operator
 from sparksql.settings import Settings
 
 QUICK = settings(derandomize=True, max_examples=8, deadline=None, suppress_health_check=list(HealthCheck))
@@ -70,6 +70,7 @@ def in_crumbs(monkeypatch, rows):
     for module in (build_side, operator):
         monkeypatch.setattr(module, "WORKING_BYTES", 0)
     monkeypatch.setattr(sorting, "split_large", lambda batch: crumbs([batch]))
+    monkeypatch.setattr(large, "_CHUNK_ROWS", 1)
     numbered = pairwise_join._numbered
     monkeypatch.setattr(pairwise_join, "_numbered", lambda batches: numbered(crumbs(batches)))
     monkeypatch.setattr(pairwise_join.HashPartitioner, "split", lambda _, batches, task: ((0, b) for b in batches))
@@ -153,8 +154,8 @@ def test_small_partitions_are_read_together(spark):
 MANY_PARTITIONS = {"spark.sql.shuffle.partitions": "200", "spark.sql.leafNodeDefaultParallelism": "4"}
 
 
-@pytest.mark.parametrize(("how", "rows", "is_shared"), [("LEFT", 400_000, True), ("FULL", 409_999, False)])
-def test_a_skewed_partition_is_shared_unless_the_join_keeps_build_rows(spark, how, rows, is_shared):
+@pytest.mark.parametrize(("how", "is_shared"), [("LEFT", True), ("FULL", False)])
+def test_a_skewed_partition_is_shared_unless_the_join_keeps_build_rows(spark, how, is_shared):
     chosen = MANY_PARTITIONS | {"spark.sql.autoBroadcastJoinThreshold": "-1", "spark.sql.shuffle.partitions": "3"}
     chosen["spark.sql.adaptive.coalescePartitions.enabled"] = "false"
     found, plan = run(
@@ -162,7 +163,7 @@ def test_a_skewed_partition_is_shared_unless_the_join_keeps_build_rows(spark, ho
         f"SELECT count(a.id) + 0 * max(b.id) FROM range(400000) a {how} JOIN range(10000) b ON a.id * 0 = b.id",
         chosen,
     )
-    assert found == [(rows,)]
+    assert found == [(400_000,)]
     assert ("read as" in plan) == is_shared
 
 

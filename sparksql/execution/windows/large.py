@@ -20,7 +20,7 @@ from sparksql.columnar.arrays import concat_batches, from_numpy, make_batch
 from sparksql.columnar.runs import Runs, SortedRows
 from sparksql.columnar.values import Numbers, is_valid, numbers
 from sparksql.core.task import TaskContext
-from sparksql.execution.batches import by_id, slice_rows
+from sparksql.execution.batches import by_id, merge_small, slice_rows
 from sparksql.execution.exchange import spill
 from sparksql.execution.physical import Batches
 from sparksql.execution.windows import values
@@ -28,6 +28,8 @@ from sparksql.execution.windows.collecting import Collected
 from sparksql.execution.windows.frames import Frames, find_frames, places_of_limits
 from sparksql.execution.windows.values import WindowFunction
 from sparksql.functions.evaluator import evaluate
+
+_CHUNK_ROWS = 1 << 16
 
 
 class LargePartition:
@@ -41,7 +43,7 @@ class LargePartition:
         self._ties_before: list[int] = []
         self._tie_stops: list[int] = []
         self._chunks = spill(((0, batch) for batch in self._surveyed(batches)), task)
-        self._digests: dict[tuple[WindowCall, int], pa.RecordBatch] = {}
+        self._digests: dict[WindowCall, tuple[pa.RecordBatch, list[int]]] = {}
         self._searched: dict[object, int] = {}
         self.count = len(self._edges) - 1
 
@@ -51,7 +53,7 @@ class LargePartition:
     def _surveyed(self, batches: Batches) -> Batches:
         data_types, previous = [column.data_type for column in self._columns], list[pa.RecordBatch]()
         last_start, runs = 0, 0
-        for batch in filter(len, batches):
+        for batch in merge_small(batches, data_types, _CHUNK_ROWS):
             start, both = self._edges[-1], concat_batches([*previous, batch], data_types)
             opens = np.flatnonzero(Runs.whole(both.num_rows).split(self._sort_keys(both)).opens[len(previous) :])
             continues = not len(opens) or opens[0] > 0
@@ -129,42 +131,47 @@ class LargePartition:
         offset = _offset(call)
         if not offset:
             return values.by_position(call, self._evaluate(call.args, batch), rows)
-        near, reach = list[pa.RecordBatch](), 0
-        for other in range(number - 1, -1, -1) if offset < 0 else range(number + 1, self.count):
-            if reach >= abs(offset):
-                break
-            near.append(self._digest(call, other))
-            reach += near[-1].num_rows
+        digests, edges = self._digests_of(call)
+        start = max(0, edges[number] + offset) if offset < 0 else edges[number + 1]
+        near = digests.slice(start, min(abs(offset), edges[number if offset < 0 else -1] - start))
         own = self._inputs(call, batch)
-        both = _joined(call, [*reversed(near), own] if offset < 0 else [own, *near])
+        both = _joined(call, [near, own] if offset < 0 else [own, near])
         shifted = values.by_position(call, both.columns, SortedRows(Runs.whole(both.num_rows), []))
-        return shifted.slice(reach if offset < 0 else 0, batch.num_rows)
+        return shifted.slice(near.num_rows if offset < 0 else 0, batch.num_rows)
 
     def _per_frame(self, call: WindowCall, frames: Frames, first: int, last: int) -> pa.Array | Collected:
         """For frames that all start in the chunk `first` and stop in `last`."""
         parts, gap = [self._inputs(call, self.chunk(first))], None
-        between = [self._digest(call, number) for number in range(first + 1, last)]
-        if between and values.has_plain_state(call):
-            data_types = [field.type for field in values.state_fields(call)]
-            gap = Gap(parts[0].num_rows, concat_batches(between, data_types).columns)
-            between = [make_batch([pa.nulls(len(between), column.type) for column in parts[0].columns], len(between))]
-        before_last = sum(part.num_rows for part in [*parts, *between]) if last > first else 0
+        if last > first + 1:
+            digests, edges = self._digests_of(call)
+            between = slice_rows(digests, edges[first + 1], edges[last] - edges[first + 1])
+            if values.has_plain_state(call):
+                gap, count = Gap(parts[0].num_rows, between.columns), between.num_rows
+                between = make_batch([pa.nulls(count, column.type) for column in parts[0].columns], count)
+            parts.append(between)
+        before_last = sum(part.num_rows for part in parts) if last > first else 0
         if last > first:
-            parts += [*between, self._inputs(call, self.chunk(last))]
+            parts.append(self._inputs(call, self.chunk(last)))
         starts, stops = frames.starts - self._edges[first], frames.stops - self._edges[last] + before_last
         inputs = _joined(call, parts).columns
         return values.per_frame(call, inputs, Frames(starts, stops, frames.rows), self._task.check_killed, gap)
 
-    def _digest(self, call: WindowCall, number: int) -> pa.RecordBatch:
-        if (call, number) not in self._digests:
-            inputs = self._inputs(call, self.chunk(number))
-            whole = Frames(np.zeros(1, np.int64), np.full(1, inputs.num_rows), Runs.whole(1))
+    def _digests_of(self, call: WindowCall) -> tuple[pa.RecordBatch, list[int]]:
+        """Those of all chunks, and where each starts."""
+        if call not in self._digests:
+            each = [self._digest(call, self._inputs(call, self.chunk(number))) for number in range(self.count)]
             if values.has_plain_state(call):
-                digest = make_batch(values.states(call, inputs.columns, whole, self._task.check_killed), 1)
+                joined = concat_batches(each, [field.type for field in values.state_fields(call)])
             else:
-                digest = inputs.take(from_numpy(self._rows_that_matter(call, inputs.columns, whole)))
-            self._digests[call, number] = digest
-        return self._digests[call, number]
+                joined = _joined(call, each)
+            self._digests[call] = joined, [0, *itertools.accumulate(digest.num_rows for digest in each)]
+        return self._digests[call]
+
+    def _digest(self, call: WindowCall, inputs: pa.RecordBatch) -> pa.RecordBatch:
+        whole = Frames(np.zeros(1, np.int64), np.full(1, inputs.num_rows), Runs.whole(1))
+        if values.has_plain_state(call):
+            return make_batch(values.states(call, inputs.columns, whole, self._task.check_killed), 1)
+        return inputs.take(from_numpy(self._rows_that_matter(call, inputs.columns, whole)))
 
     def _rows_that_matter(self, call: WindowCall, inputs: Sequence[pa.Array], whole: Frames) -> Numbers:
         options = dict(call.options)
