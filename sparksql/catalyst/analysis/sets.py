@@ -60,7 +60,10 @@ def _redefined(source: Resolved, values: Mapping[int, NamedExpression], child: L
     """The source's columns, under their names and qualifiers, with the values given for their ids."""
     computed = Project(tuple(values.values()), child)
     by_old_id = dict(zip(values, computed.output))
-    columns = [by_old_id[old.id].replace(name=old.name, qualifier=old.qualifier) for old in source.scope.columns]
+    columns = [
+        by_old_id[old.id].replace(name=old.name, qualifier=old.qualifier, metadata=old.metadata)
+        for old in source.scope.columns
+    ]
     new_ids = {old: new.id for old, new in by_old_id.items()}
     return sealed(Project(tuple(columns), computed), source.scope.lineage.renamed(new_ids))
 

@@ -45,6 +45,8 @@ def read_type(cursor: Cursor, depth: int = 0) -> t.DataType:
         return _interval_type(cursor)
     sizes = cursor.parenthesized(lambda: _size(cursor)) if cursor.key == "(" else ()
     origin = cursor.origin(start)
+    if key in ("STRING", "CHAR", "CHARACTER", "VARCHAR"):
+        cursor.accept("COLLATE", "UTF8_BINARY")
     if cursor.key == "COLLATE":
         raise unsupported("collations", cursor.here())
     if key in _PLAIN_TYPES and not sizes:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import decimal
 import sys
 from collections.abc import Sequence
+from types import NoneType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,7 +21,7 @@ from sparksql.errors import error
 from sparksql.functions.evaluator import evaluate
 from sparksql.functions.families.datetimes.construction import default_timestamp
 from sparksql.settings import Settings
-from sparksql.sql.conversion.from_python import to_column
+from sparksql.sql.conversion.from_python import plain_decimals, to_column
 from sparksql.sql.conversion.inference import infer_schema
 from sparksql.sql.conversion.to_python import ColumnReader
 
@@ -89,6 +91,10 @@ def _from_series(series: pd.Series, field: t.StructField | None) -> pa.Array | N
     """None for Python objects that Arrow cannot read, or would read in another shape than asked."""
     if series.dtype == object and field is not None and isinstance(field.dataType, (*t.NESTED_TYPES, t.DecimalType)):
         return None
+    if series.dtype == object and len(series) and isinstance(series.iloc[0], decimal.Decimal):
+        values = series.tolist()
+        if set(map(type, values)) <= {decimal.Decimal, NoneType} and (decimals := plain_decimals(values)) is not None:
+            return decimals
     try:
         array = pa.array(series, from_pandas=True)
     except (pa.ArrowException, OverflowError):
@@ -148,6 +154,11 @@ def _has_the_shape(source: t.DataType, target: t.DataType) -> bool:
     return any(isinstance(source, family) and isinstance(target, family) for family in families)
 
 
+def _needs_own_objects(data_type: t.DataType) -> bool:
+    """Arrow makes decimals slowly, and lacks the classes of the others."""
+    return isinstance(data_type, t.DecimalType) or t.holds(data_type, t.OpaqueType) or t.holds(data_type, t.TimeType)
+
+
 def to_pandas(table: pa.Table, schema: t.StructType, settings: Settings) -> pd.DataFrame:
     """Timestamps become wall-clock times of the session's zone."""
     try:
@@ -156,7 +167,7 @@ def to_pandas(table: pa.Table, schema: t.StructType, settings: Settings) -> pd.D
         raise error("PACKAGE_NOT_INSTALLED", method="toPandas", package="pandas") from None
     columns, objects = [], {}
     for position, (column, field) in enumerate(zip(table.columns, schema)):
-        if t.holds(field.dataType, t.OpaqueType) or t.holds(field.dataType, t.TimeType):  # Arrow lacks their classes
+        if _needs_own_objects(field.dataType):
             objects[str(position)] = np.fromiter(ColumnReader().read(column, field.dataType), object, len(column))
             columns.append(pa.nulls(len(column)))
             continue

@@ -19,7 +19,15 @@ import pyarrow as pa
 from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Literal
 from sparksql.columnar.arrays import arrow_type, make_batch
-from sparksql.columnar.values import from_fields, from_internal_values, from_list_parts, spread
+from sparksql.columnar.values import (
+    from_fields,
+    from_internal_values,
+    from_list_parts,
+    is_true,
+    numbers,
+    only_where,
+    spread,
+)
 from sparksql.errors import PySparkException, error
 from sparksql.sql.arguments import option_text
 from sparksql.sql.conversion.inference import ATOMIC_TYPES, by_position
@@ -129,6 +137,12 @@ def _by_arrow(values: Sequence[Any], classes: set[type], data_type: t.DataType) 
         _WIDEST.get(data_type),
     ):
         return None
+    if isinstance(data_type, t.DecimalType):
+        exact = plain_decimals(values)
+        if exact is None or exact.type.scale > data_type.scale:
+            return None
+        fits = exact.type.precision - exact.type.scale <= data_type.precision - data_type.scale
+        return exact.cast(arrow_type(data_type)) if fits else None
     is_moment = data_type in (t.TIMESTAMP, t.TIMESTAMP_NTZ)
     if is_moment and any(map(attrgetter("tzinfo"), filter(None, values))):
         return None
@@ -136,9 +150,23 @@ def _by_arrow(values: Sequence[Any], classes: set[type], data_type: t.DataType) 
         return None
     try:
         found = pa.array(values, arrow_type(data_type), from_pandas=False)
-    except (pa.ArrowException, UnicodeEncodeError, TypeError):  # such as a decimal that must be rounded
+    except (pa.ArrowException, UnicodeEncodeError, TypeError):
         return None
     return found if isinstance(found, pa.Array) else None
+
+
+def plain_decimals(values: Sequence[decimal.Decimal | None]) -> pa.Array | None:
+    """In the narrowest type that holds them, unless one has an exponent, is not finite or is too long."""
+    import pyarrow.compute as pc
+
+    texts = only_where(pa.array(list(map(str, values)), pa.string()), _presence(values))
+    if not pc.all(pc.match_substring_regex(texts, r"^[-.0-9]+$")).as_py():
+        return None
+    digits = pc.ascii_ltrim(texts, "-").drop_null()
+    lengths, points = numbers(pc.binary_length(digits)), numbers(pc.find_substring(digits, "."))
+    scale = int(np.where(points < 0, 0, lengths - points - 1).max())
+    precision = scale + int(np.where(points < 0, lengths, points - is_true(pc.starts_with(digits, "0."))).max())
+    return texts.cast(pa.decimal128(precision, scale)) if precision <= t.MAX_PRECISION else None
 
 
 def _serialized(values: Sequence[Any], udt: t.UserDefinedType, field: str) -> pa.Array:

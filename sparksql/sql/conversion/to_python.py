@@ -94,7 +94,7 @@ class ColumnReader:
         if data_type == t.DATE:
             days = _integers(array)
             _check_years(days, 1)
-            return days.astype("datetime64[D]").tolist()
+            return _date_objects(days).tolist()
         if isinstance(data_type, t.DatetimeType):
             return _datetimes(_integers(array), is_instant=data_type == t.TIMESTAMP)
         try:
@@ -127,6 +127,14 @@ def _elements(array: pa.Array) -> tuple[pa.Array, Iterable[slice]]:
 
 def _integers(array: pa.Array) -> npt.NDArray[Any]:
     return numbers(array) * is_valid(array) if array.null_count else numbers(array)
+
+
+def _date_objects(days: npt.NDArray[Any]) -> npt.NDArray[np.object_]:
+    """Where days repeat, each is made once."""
+    first, last = int(days.min()), int(days.max())
+    if 2 * (last - first) >= len(days):
+        return days.astype("datetime64[D]").astype(object)
+    return np.arange(first, last + 1).astype("datetime64[D]").astype(object)[days - first]
 
 
 def _check_years(values: npt.NDArray[Any], per_day: int) -> None:
