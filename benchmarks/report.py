@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import json
+import math
 import os
 import platform
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -108,6 +111,32 @@ def as_json(run: Run, cases: Sequence[str]) -> dict[str, Any]:
             for case in cases
         },
     }
+
+
+def _agree(rows: list[tuple[Any, ...]], expected: list[tuple[Any, ...]]) -> bool:
+    cells = [pair for both in zip(rows, expected) for pair in zip(*both)]
+    return len(rows) == len(expected) and all(math.isclose(a, b) if isinstance(b, float) else a == b for a, b in cells)
+
+
+def _check(runs: list[Run]) -> None:
+    """Against the last engine's first pass, which is PySpark's if it ran."""
+    for run in runs:
+        for name, samples in run.samples.items():
+            for expected in runs[-1].samples.get(name, [])[:1]:
+                for sample in samples:
+                    if not _agree(sample.answer, expected.answer):
+                        run.problems.setdefault(name, f"gave {sample.answer[:3]}, not {expected.answer[:3]}")
+
+
+def conclude(title: str, runs: list[Run], cases: list[str], facts: dict[str, Any], json_file: Path | None) -> int:
+    """For a suite whose answers are rows: checks them, prints the table, and gives the exit status."""
+    _check(runs)
+    print(f"{title};", ", ".join(f"{key} {value}" for key, value in machine().items()))
+    print(timing_table(runs, cases), *(line for run in runs for line in problem_lines(run)), sep="\n")
+    if json_file:
+        summary = facts | {"machine": machine(), "runs": [as_json(run, cases) for run in runs]}
+        json_file.write_text(json.dumps(summary, indent=2) + "\n")
+    return any(run.problems for run in runs if run.engine == OURS)
 
 
 def _total(parts: Iterable[float | None]) -> float | None:

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parent.parent
@@ -34,20 +35,29 @@ def query_folder(benchmark: str) -> Path:
     return _site_packages(_venv("sail")) / "pysail" / "data" / benchmark / "queries"
 
 
+def made_once(name: str, fill: Callable[[Path], object]) -> Path:
+    """A folder of data. An interrupted run leaves no half of it."""
+    folder = WORK / "data" / name
+    if not folder.exists():
+        progress(f"Generating {folder}")
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as staging:
+            (made := Path(staging) / "data").mkdir()
+            fill(made)
+            made.rename(folder)
+    return folder
+
+
 def generated_data(benchmark: str, scale: float) -> Path:
     """A folder with one Parquet file for each table of `tpch` or `tpcds`."""
-    folder = WORK / "data" / f"{benchmark}-sf{scale:g}"
-    if not folder.exists():
+
+    def fill(folder: Path) -> None:
         generator = Path(sysconfig.get_path("scripts")) / "tpcgen-cli"
         if not generator.exists():
             sys.exit("tpcgen-cli is missing. Run: pip install -r benchmarks/requirements.txt")
-        progress(f"Generating {folder}")
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder.parent) as staging:  # an interrupted run leaves no half table
-            tables = Path(staging) / "tables"
-            subprocess.run([generator, benchmark, "parquet", "--quiet", "-s", str(scale), "-o", tables], check=True)
-            tables.rename(folder)
-    return folder
+        subprocess.run([generator, benchmark, "parquet", "--quiet", "-s", str(scale), "-o", folder], check=True)
+
+    return made_once(f"{benchmark}-sf{scale:g}", fill)
 
 
 @functools.cache

@@ -105,7 +105,7 @@ def _days(text: Value, left: Label) -> Value:
     return year * 365 + (year >> 2) - centuries + (centuries >> 2) + days_of_months + day - (_DAYS_BEFORE_1970 + 1)
 
 
-def _time(text: Value, length: Value, left: Label) -> tuple[Value, Value]:
+def usual_time(text: Value, length: Value, left: Label) -> tuple[Value, Value]:
     """Usual are 2024-01-31, in days, and 2024-01-31 12:30:00, also with a T, a fraction and a Z, in microseconds."""
     code = text.code
     left.jump_if(length.ne(10) & (length < 19), likely=False)
@@ -142,7 +142,7 @@ def read_csv_columns(code: Code, data: Value, records: Value, columns: Value, va
     quote, and the least length of a field that is read within its quotes.
     """
     rows, width, edges, firsts, counts, quote, least_quoted = (records.pointer(I64)[place] for place in range(7))
-    readers = {NUMBERS: _number, TIMES: _time, BOUNDS: lambda text, length, _: _bounds(data, text, length)}
+    readers = {NUMBERS: _number, TIMES: usual_time, BOUNDS: lambda text, length, _: _bounds(data, text, length)}
     with code.range(0, rows, _TILE_ROWS) as tile, code.range(0, width) as column:
         place, kind = columns.pointer(I64)[column * 2], columns.pointer(I64)[column * 2 + 1]
         own_values, own_shapes = values.pointer(I64) + column * rows, shapes.pointer(I8) + column * rows

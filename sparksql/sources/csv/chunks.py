@@ -17,9 +17,9 @@ from sparksql.errors import PySparkException, error
 from sparksql.functions.families.csv.syntax import Breaks, Syntax
 from sparksql.functions.families.csv.tokens import Records, tokenize, with_content
 from sparksql.sources.text.blocks import Block, TextLayout
-from sparksql.sources.text.compression import raw_chunks
-from sparksql.sources.text.lines import count_line_ends, line_start, whole_lines
+from sparksql.storage.compression import raw_chunks
 from sparksql.storage.files import InputFile
+from sparksql.storage.lines import count_line_ends, line_start, whole_lines
 
 LONGEST_RECORD = 128 << 20
 _LOOK_BACK_BYTES = (1 << 16, 1 << 22)

@@ -21,7 +21,7 @@ from sparksql.sources.listing import Located
 from sparksql.sources.options import Options
 from sparksql.sources.scanning import FileScan, Piece, PieceReader, Request, Share, reading
 from sparksql.sources.text.blocks import BLOCK_BYTES, Block, TextLayout
-from sparksql.sources.text.compression import is_compressed
+from sparksql.storage.compression import is_compressed
 from sparksql.storage.files import Entry, InputFile
 
 T = TypeVar("T")

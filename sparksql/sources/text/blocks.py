@@ -18,9 +18,9 @@ from sparksql.errors import PySparkException, error
 from sparksql.functions.families.records.bytes import pieces_of
 from sparksql.settings import files as file_settings
 from sparksql.sources.options import Options
-from sparksql.sources.text.compression import content, is_compressed, raw_chunks
-from sparksql.sources.text.lines import count_line_ends, line_start, overlaps_itself, whole_lines
+from sparksql.storage.compression import content, is_compressed, raw_chunks
 from sparksql.storage.files import InputFile
+from sparksql.storage.lines import count_line_ends, line_start, overlaps_itself, whole_lines
 
 BLOCK_BYTES = 1 << 22
 LONGEST_LINE = 1 << 30

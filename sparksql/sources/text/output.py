@@ -16,7 +16,7 @@ from sparksql.columnar.values import scalar_of
 from sparksql.errors import error
 from sparksql.sources.options import Options
 from sparksql.sources.text.blocks import encoding_of, line_separator_of
-from sparksql.sources.text.compression import SUFFIXES, create_compressed, suffix_of_codec
+from sparksql.storage.compression import SUFFIXES, create_compressed, suffix_of_codec
 
 _BATCH_ROWS = 1 << 14
 

@@ -26,7 +26,9 @@ from sparksql.functions.signature import ANY
 
 
 def _texts(array: pa.Array, data_type: t.DataType, options: FormatOptions) -> pa.Array:
-    if not isinstance(data_type, t.NESTED_TYPES):
+    if isinstance(data_type, t.UserDefinedType):
+        return _texts(array, data_type.sqlType(), options)
+    if not isinstance(data_type, t.CONTAINER_TYPES):
         return write_values(array, data_type, options)
     null = "" if (given := options.get("nullValue")) is None else " " + given
     if isinstance(data_type, t.StructType):
@@ -109,7 +111,7 @@ def csv_text(col: pa.Array, *, source: t.StructType, options: FormatOptions) -> 
 def to_csv(site: CallSite, col: Expression, given: Expression | None = None) -> Expression:
     """A struct as one CSV record."""
     options = options_of(given, site, FIXED_OPTIONS)
-    if not isinstance(col.data_type, t.StructType):
+    if not isinstance(col.data_type, t.StructType) or t.holds(col.data_type, t.VariantType):
         condition = "DATATYPE_MISMATCH.UNSUPPORTED_INPUT_TYPE"
         raise error(condition, at=site.origin, function="to_csv", type=col.data_type.sql)
     return csv_text.call(site, [col], t.STRING, source=col.data_type, options=options)

@@ -77,6 +77,8 @@ def check_supported(options: FormatOptions, fixed: Mapping[str, str | None], sit
 
 
 def check_reading(function: str, data_type: t.DataType, options: FormatOptions, site: CallSite) -> None:
+    if t.holds(data_type, t.SizedTextType):
+        raise error("UNSUPPORTED_CHAR_OR_VARCHAR_AS_STRING", at=site.origin)
     if options.text("mode", "").upper() == "DROPMALFORMED":
         raise error("PARSE_MODE_UNSUPPORTED", at=site.origin, function=function)
     if site.settings[language.TIME_PARSER_POLICY] == "LEGACY" and any(

@@ -101,7 +101,10 @@ def write_values(array: pa.Array, data_type: t.DataType, options: FormatOptions)
         return cast_array(array, data_type, t.STRING, Mode.LEGACY, options.zone)
     zone = options.zone if data_type == t.TIMESTAMP else "UTC"
     micros = integers(cast_array(array, data_type, t.TIMESTAMP, Mode.LEGACY, zone))
-    return only_where(print_timestamps(micros, options.text(*_PATTERNS[data_type]), zone), is_valid(array))
+    texts = print_timestamps(micros, pattern := options.text(*_PATTERNS[data_type]), zone)
+    if options.is_careful and not has_pattern(data_type, options) and (is_finer := micros % 1000 != 0).any():
+        texts = pc.if_else(from_numpy(is_finer), print_timestamps(micros, pattern.replace("SSS", "S" * 6), zone), texts)
+    return only_where(texts, is_valid(array))
 
 
 def read_value(text: str, data_type: t.DataType, options: FormatOptions) -> object:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import zlib
 from collections.abc import Iterator
 from typing import Protocol
@@ -51,24 +50,8 @@ def content(file: files.InputFile, size: int) -> Iterator[bytes]:
     return _inflated(file, size) if suffix == ".deflate" else raw_chunks(file, 0, file.version.size, size)
 
 
-class _Reader(io.RawIOBase):
-    """A view of a file that can be closed while the file stays open."""
-
-    def __init__(self, file: files.InputFile) -> None:
-        self._file, self._offset = file, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def read(self, size: int = -1, /) -> bytes:
-        size = min(size, self._file.version.size - self._offset)
-        data = self._file.read_at(self._offset, size) if size else b""
-        self._offset += len(data)
-        return data
-
-
 def _streamed(file: files.InputFile, codec: str, size: int) -> Iterator[bytes]:
-    with pa.CompressedInputStream(pa.PythonFile(_Reader(file), "r"), codec) as stream:
+    with pa.CompressedInputStream(file.stream(), codec) as stream:
         yield from iter(lambda: stream.read(size), b"")
 
 
@@ -108,10 +91,10 @@ def _fits(piece: bytes, length: int, codec: str) -> bool:
 
 def _unframed(file: files.InputFile, codec: str, size: int) -> Iterator[bytes]:
     """A frame is the length of its content, and then compressed pieces, each after its own length."""
-    reader = _Reader(file)
+    reader = file.stream()
 
     def exactly(count: int) -> bytes:
-        if len(data := reader.read(count)) < count:
+        if len(data := reader.read(min(count, file.version.size))) < count:
             raise OSError("it is cut off, or is not in Hadoop's form")
         return data
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Iterable, Iterator
 
@@ -41,9 +42,9 @@ def whole_lines(chunks: Iterable[bytes], separator: bytes | None = None, longest
     """The same bytes, cut only at the ends of lines. A line of far more than `longest` bytes raises `OSError`."""
     pending: list[bytes] = []
     carried, width, waiting = b"", len(separator or b" "), 0
-    for chunk in chunks:
+    for chunk, following in itertools.pairwise(itertools.chain(filter(None, chunks), [b""])):
         chunk = carried + chunk
-        if end := _last_end(chunk, separator):
+        if end := _last_end(chunk, separator) if following else len(chunk):
             yield b"".join([*pending, memoryview(chunk)[:end]])
             pending, waiting = [], 0
         if (waiting := waiting + len(chunk) - end) > (longest or waiting):
@@ -51,8 +52,6 @@ def whole_lines(chunks: Iterable[bytes], separator: bytes | None = None, longest
         kept = max(end, len(chunk) - width + 1)  # what follows may be the start of a separator
         pending.append(chunk[end:kept])
         carried = chunk[kept:]
-    if rest := b"".join([*pending, carried]):
-        yield rest
 
 
 def count_line_ends(data: bytes, separator: bytes | None = None) -> int:
