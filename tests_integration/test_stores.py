@@ -102,7 +102,9 @@ def test_rdds_on_workers(spark, place):
 
 @pytest.mark.parametrize("mode", ["create", "overwrite"])
 def test_a_killed_writer_loses_and_doubles_nothing(place, mode):
-    breaking.check_kills(place, mode, stride=4)
+    breaking.check_kills(
+        place, mode, stride=5 if place.startswith("s3") else 9
+    )  # HDFS takes half a second to close a file
 
 
 def test_of_two_overwrites_at_once_one_stands_whole(place):

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
+_KEY_IN_URI = re.compile(r"""(?<=://)[^\s/:@]*+:(?!\d+/)[^\s@]{1,300}+(?=@)|(?<=[?&]sig=)[^\s&'"`]+""")
 _EXCERPT_MARGIN = 80
 
 
@@ -36,5 +38,5 @@ class Origin(NamedTuple):
         first = max(line_start, self.start - _EXCERPT_MARGIN)
         last = min(line_stop, self.start + 2 * _EXCERPT_MARGIN)
         carets = " " * (self.start - first) + "^" * max(1, min(self.stop, last) - self.start)
-        shown = self.text[first:last].replace("\t", " ")
+        shown = _KEY_IN_URI.sub(lambda key: "*" * len(key[0]), self.text)[first:last].replace("\t", " ")
         return f"== SQL (line {self.line}, position {self.column + 1}) ==\n{shown}\n{carets}"

@@ -135,7 +135,7 @@ def _layout(columns: Sequence[Attribute], format: str, partition_by: Sequence[st
         if position is None:
             raise error("PARTITION_COLUMN_NOT_FOUND_IN_SCHEMA", column=name, schema=t.StructType(fields).simpleString())
         data_type = fields[position].dataType
-        if not isinstance(data_type, t.AtomicType):
+        if not isinstance(data_type, t.AtomicType) or data_type == t.VARIANT:
             raise error("INVALID_PARTITION_COLUMN_DATA_TYPE", column=name, type=data_type.sql)
         text = Cast(Attribute(name, data_type, True, 0), t.STRING, Mode.ANSI, zone)
         keys.append(_Key(name, position, None if data_type == t.STRING else text))

@@ -7,28 +7,23 @@ import contextlib
 import io
 import pickle
 import re
-import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
-import pyarrow as pa
-
-from sparksql.errors import error, unsupported
+from sparksql.errors import error
 from sparksql.storage import files, globs, snapshot
+from sparksql.storage.compression import content, is_compressed, raw_chunks
 from sparksql.storage.files import Entry
+from sparksql.storage.lines import count_line_ends, line_start, whole_lines
 from sparksql.storage.paths import is_hidden, with_scheme
 
 PICKLE_FILE_MARK = b"sparksql pickles 1\n"
-ARROW_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
-_COMPRESSED = (*ARROW_CODECS, ".deflate")
-_HADOOP_FRAMED = (".lz4", ".snappy")
 
 _LARGEST_SPLIT = 32 << 20
 _SPLIT_SLACK = 1.1  # a file's last split may be this much larger, and so is never tiny
 _CHUNK_BYTES = 1 << 17
-_LINE_END = re.compile(rb"\r\n?|\n")
 _PATHS = re.compile(r"(?:\\.|\{[^}]*\}|[^,])+", re.DOTALL)
 _LOOKS_LIKE_UTF16 = re.compile(rb"(?:[^\0]\0){4}|(?:\0[^\0]){4}")
 
@@ -79,7 +74,7 @@ def byte_splits(entries: Sequence[Entry], least: int, unit: int = 1) -> list[Spl
     splits = []
     for entry in entries:
         edges = [0]
-        while entry.size - edges[-1] > size * _SPLIT_SLACK and not entry.name.endswith(_COMPRESSED):
+        while entry.size - edges[-1] > size * _SPLIT_SLACK and not is_compressed(entry.name):
             edges.append(edges[-1] + size)
         splits += [Split(entry.path, *pair, entry.size) for pair in pairwise([*edges, entry.size])]
     return splits
@@ -107,53 +102,8 @@ def _opened(path: str) -> Iterator[files.InputFile]:
             yield file
     except FileNotFoundError:
         raise error("FAILED_READ_FILE.FILE_NOT_EXIST", path=path) from None
-    except (OSError, zlib.error) as failure:
+    except OSError as failure:
         raise _unreadable(path, files.reason(failure)) from None
-
-
-def _chunks(file: files.InputFile, start: int, stop: int) -> Iterator[bytes]:
-    return (file.read_at(offset, min(_CHUNK_BYTES, stop - offset)) for offset in range(start, stop, _CHUNK_BYTES))
-
-
-def _content(file: files.InputFile) -> Iterator[bytes]:
-    """All of a file, decompressed if its name says so."""
-    suffix = "." + file.path.rpartition(".")[2]
-    if suffix in _HADOOP_FRAMED:
-        raise unsupported(f"{suffix} files in an RDD; use gzip, bzip2 or zstd")
-    if suffix in ARROW_CODECS:
-        with pa.CompressedInputStream(file.stream(), ARROW_CODECS[suffix]) as stream:
-            yield from iter(lambda: stream.read(_CHUNK_BYTES), b"")
-    elif suffix == ".deflate":
-        inflater = zlib.decompressobj()
-        yield from map(inflater.decompress, _chunks(file, 0, file.version.size))
-        if not inflater.eof:
-            raise OSError("it is cut off")
-    else:
-        yield from _chunks(file, 0, file.version.size)
-
-
-def _line_start(file: files.InputFile, offset: int) -> int:
-    """Where the first line starts that does not start before the offset."""
-    if offset == 0:
-        return 0
-    for start in range(offset - 1, file.version.size, _CHUNK_BYTES):
-        found = _LINE_END.search(file.read_at(start, _CHUNK_BYTES + 1))  # one more, for the end of a \r\n
-        if found and found.start() < _CHUNK_BYTES:
-            return start + found.end()
-    return file.version.size
-
-
-def _whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """The same bytes, cut only at the ends of lines."""
-    pending: list[bytes] = []
-    for chunk in chunks:
-        end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r", 0, -1)) + 1
-        if end:
-            yield b"".join([*pending, chunk[:end]])
-            pending = []
-        pending.append(chunk[end:])
-    if rest := b"".join(pending):
-        yield rest
 
 
 def _decoded(data: bytes, path: str, is_start: bool) -> str:
@@ -169,11 +119,11 @@ def _decoded(data: bytes, path: str, is_start: bool) -> str:
 def _first_bad_line(path: str) -> int:
     line = 1
     with _opened(path) as file:
-        for data in _whole_lines(_content(file)):
+        for data in whole_lines(content(file, _CHUNK_BYTES)):
             try:
                 data.decode()
             except UnicodeDecodeError as failure:
-                return line + len(_LINE_END.findall(data, 0, failure.start))
+                return line + count_line_ends(data[: failure.start])
             line += len(data.splitlines())
     return line
 
@@ -189,12 +139,12 @@ def lines(as_text: bool, split: Split) -> Iterator[Any]:
     def lists() -> Iterator[list[Any]]:
         with _opened(split.path) as file:
             _check_size(file, split)
-            if split.path.endswith(_COMPRESSED + _HADOOP_FRAMED):
-                chunks, is_start = _content(file), True
+            if is_compressed(split.path):
+                chunks, is_start = content(file, _CHUNK_BYTES), True
             else:
-                start = _line_start(file, split.start)
-                chunks, is_start = _chunks(file, start, _line_start(file, split.stop)), start == 0
-            for data in _whole_lines(chunks):
+                start, stop = line_start(file, split.start), line_start(file, split.stop)
+                chunks, is_start = raw_chunks(file, start, stop, _CHUNK_BYTES), start == 0
+            for data in whole_lines(chunks):
                 if as_text:
                     text = _decoded(data, split.path, is_start)
                     found = (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text).split("\n")
@@ -209,7 +159,7 @@ def lines(as_text: bool, split: Split) -> Iterator[Any]:
 def whole_texts(as_text: bool, paths: Sequence[str]) -> Iterator[tuple[str, Any]]:
     for path in paths:
         with _opened(path) as file:
-            data = b"".join(_content(file))
+            data = b"".join(content(file, _CHUNK_BYTES))
         yield with_scheme(path), _decoded(data, path, is_start=True) if as_text else data
 
 
@@ -223,9 +173,9 @@ def whole_bytes(paths: Sequence[str]) -> Iterator[tuple[str, bytes]]:
 def fixed_records(length: int, split: Split) -> Iterator[bytes]:
     with _opened(split.path) as file:
         _check_size(file, split)
-        is_whole = split.path.endswith(_COMPRESSED)
+        own = raw_chunks(file, split.start, split.stop, _CHUNK_BYTES)
         rest = b""
-        for chunk in _content(file) if is_whole else _chunks(file, split.start, split.stop):
+        for chunk in content(file, _CHUNK_BYTES) if is_compressed(split.path) else own:
             data = rest + chunk
             end = len(data) - len(data) % length
             yield from (data[start : start + length] for start in range(0, end, length))

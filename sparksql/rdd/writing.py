@@ -2,46 +2,32 @@
 
 from __future__ import annotations
 
-import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from functools import partial
 from typing import Any, TypeAlias
-
-import pyarrow as pa
 
 from sparksql.core.pickling import dumps
 from sparksql.core.task import TaskContext
 from sparksql.errors import error, unsupported
 from sparksql.rdd.base import Lineage
 from sparksql.rdd.batches import in_batches
-from sparksql.rdd.reading import ARROW_CODECS, PICKLE_FILE_MARK
+from sparksql.rdd.reading import PICKLE_FILE_MARK
 from sparksql.rdd.steps import Step
 from sparksql.storage import files
 from sparksql.storage.commit import Placement, StagedFile, Staging, stage_file
+from sparksql.storage.compression import SUFFIXES, create_compressed, suffix_of_codec
 from sparksql.storage.configuration import Courier
 from sparksql.storage.paths import is_remote, resolve
 
 Encoder: TypeAlias = Callable[[Iterator[Any]], Iterable[bytes]]
 
-_SUFFIXES = {
-    "gzip": ".gz",
-    "bzip2": ".bz2",
-    "zstandard": ".zst",
-    "zstd": ".zst",
-    "default": ".deflate",
-    "deflate": ".deflate",
-}
-
 
 def suffix_for(codec: str | None) -> str:
     """Takes the name of a Hadoop codec's class, or a short name such as gzip."""
-    if not codec:
-        return ""
-    name = codec.rpartition(".")[2].lower().removesuffix("codec")
-    if name not in _SUFFIXES:
-        raise unsupported(f"the compression '{codec}' for an RDD; use gzip, bzip2, zstd or deflate")
-    return _SUFFIXES[name]
+    if (suffix := suffix_of_codec(codec or "none")) is None:
+        raise unsupported(f"the compression '{codec}' for an RDD; use {', '.join(SUFFIXES)}")
+    return suffix
 
 
 def text_lines(records: Iterator[Any]) -> Iterator[bytes]:
@@ -79,14 +65,7 @@ def _write_partition(
     task: TaskContext,
 ) -> list[StagedFile]:
     staged, chunks = stage_file(folder, f"part-{partition:05}{suffix}"), encode(records)
-    file = files.create_file(staged.path)
-    with pa.CompressedOutputStream(file, ARROW_CODECS[suffix]) if suffix in ARROW_CODECS else file as stream:
-        for chunk in _deflated(chunks) if suffix == ".deflate" else chunks:
+    with closing(create_compressed(staged.path, suffix)) as stream:
+        for chunk in chunks:
             stream.write(chunk)
     return [staged]
-
-
-def _deflated(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    deflater = zlib.compressobj()
-    yield from map(deflater.compress, chunks)
-    yield deflater.flush()

@@ -6,6 +6,7 @@ count. Either way, whoever holds the lock next has only to remove the files that
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import uuid
@@ -39,15 +40,15 @@ class Record(NamedTuple):
 
 def read(folder: str) -> Record | None:
     path = os.path.join(folder, JOURNAL)
-    for _ in range(_READ_ATTEMPTS):  # a store may give the size of one journal and then the bytes of the next
-        if (data := files.read_whole(path)) is None:
-            return None
-        if record := _parsed(data, path):
-            return record
-    raise OSError(f"{path} is damaged")
+    for _ in range(_READ_ATTEMPTS - 1):  # a store may give the size of one journal and then the bytes of the next
+        with contextlib.suppress(OSError):
+            return _parsed(files.read_whole(path), path)
+    return _parsed(files.read_whole(path), path)
 
 
-def _parsed(data: bytes, path: str) -> Record | None:
+def _parsed(data: bytes | None, path: str) -> Record | None:
+    if data is None:
+        return None
     try:
         fields = json.loads(data)
         if fields.pop("version") != _VERSION:
@@ -58,7 +59,7 @@ def _parsed(data: bytes, path: str) -> Record | None:
             return record
     except (ValueError, TypeError, KeyError, AttributeError):
         pass
-    return None
+    raise OSError(f"{path} is damaged")
 
 
 def _put(path: str, data: bytes, scratch: str) -> None:

@@ -93,7 +93,7 @@ class ArrowStore:
         try:
             yield
         except (OSError, pa.ArrowInvalid) as failure:
-            text = str(failure)
+            text = str(failure).partition(" To create buckets")[0]  # advice for those who call Arrow
             for secret in self._secrets:
                 text = text.replace(secret, "*****")
             if "ACCESS_DENIED" in text:

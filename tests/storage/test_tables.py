@@ -3,7 +3,7 @@ import os
 import pytest
 
 from sparksql.errors import PySparkException
-from sparksql.execution.write import clear_files
+from sparksql.execution.write import clear_files, write_files
 from sparksql.settings import Settings
 from tests.storage import breaking
 
@@ -27,6 +27,16 @@ def values(frame):
 def test_clearing_partitions(spark, table, matching, left):
     clear_files(table, Settings(), ["a", "b"], matching)
     assert values(spark.read.schema("v int").parquet(table)) == left
+
+
+@pytest.mark.parametrize(
+    ("mode", "rows", "left"), [("static", 0, [3, 4]), ("static", 1, [3, 4, 5]), ("dynamic", 1, [2, 3, 4, 5])]
+)
+def test_overwriting_the_partitions_that_match(spark, table, mode, rows, left):
+    with spark.sql(f"SELECT 5 v, 'x/y' a, 1 b FROM range({rows})")._execution() as query:
+        options = {"partitionOverwriteMode": mode}
+        write_files(query, "parquet", table, "overwrite", ["a", "b"], options, replacing={"a": "x/y"})
+    assert values(spark.read.parquet(table)) == left
 
 
 def test_a_frame_never_mixes_listings_from_before_and_after_another_process_wrote(spark, table, monkeypatch):
@@ -64,3 +74,9 @@ def test_noop_runs_the_query_and_keeps_nothing(spark, tmp_path):
         spark.sql("SELECT 1 / id FROM range(2)").write.format("noop").mode("append").save()
     with pytest.raises(PySparkException, match="UNSUPPORTED_DATA_SOURCE_SAVE_MODE"):
         spark.range(3).write.format("noop").save()
+
+
+def test_an_error_does_not_quote_a_key_in_a_statement(spark):
+    with pytest.raises(PySparkException, match="holds a key") as raised:
+        spark.sql("SELECT * FROM parquet.`s3a://id:hunter2@bucket/t`")
+    assert "hunter2" not in str(raised.value)
