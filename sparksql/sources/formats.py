@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import pkgutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from sparksql.catalyst.types import StructType
@@ -20,6 +20,7 @@ class Format(NamedTuple):
     source: str  # made from the paths, the options and the schema or None
     output: str | None = None  # made from the schema and the options
     other_names: tuple[str, ...] = ()
+    strings: str | None = None  # a `StringsSource`
 
 
 _SPARK = "org.apache.spark.sql"
@@ -28,12 +29,12 @@ FORMATS = {
         "avro.source:AvroSource", "avro.writer:AvroOutput", (f"{_SPARK}.avro", f"{_SPARK}.avro.avrofileformat")
     ),
     "binaryfile": Format("binary_files:BinaryFileSource"),
-    "csv": Format("csv.source:CsvSource", "csv.writer:CsvOutput", ("com.databricks.spark.csv",)),
-    "json": Format("json.source:JsonSource", "json.writer:JsonOutput", (f"{_SPARK}.json",)),
+    "csv": Format("csv.source:CsvSource", "csv.writer:CsvOutput", ("com.databricks.spark.csv",), "csv.strings:CsvStrings"),
+    "json": Format("json.source:JsonSource", "json.writer:JsonOutput", (f"{_SPARK}.json",), "json.source:JsonStrings"),
     "orc": Format("orc.source:OrcSource", "orc.writer:OrcOutput", (f"{_SPARK}.hive.orc",)),
     "parquet": Format("parquet.source:ParquetSource", "parquet.writer:ParquetOutput", (f"{_SPARK}.parquet",)),
     "text": Format("text.source:TextSource", "text.writer:TextOutput"),
-    "xml": Format("xml.source:XmlSource", "xml.writer:XmlOutput", ("com.databricks.spark.xml",)),
+    "xml": Format("xml.source:XmlSource", "xml.writer:XmlOutput", ("com.databricks.spark.xml",), "xml.source:XmlStrings"),
 }
 
 
@@ -52,6 +53,13 @@ def open_source(
     """Each of `paths` is a file, a folder or a glob. Without a schema, the files give one."""
     source = pkgutil.resolve_name(f"{__package__}.{FORMATS[short_name(format)].source}")
     return source(paths, Options(options, settings), schema)
+
+
+def strings_source(format: str) -> Callable[..., Source]:
+    name = FORMATS[short_name(format)].strings
+    if name is None:
+        raise unsupported(f"reading {format} from an RDD or a DataFrame")
+    return pkgutil.resolve_name(f"{__package__}.{name}")
 
 
 def open_output(format: str, schema: StructType, options: Options) -> Output:

@@ -13,7 +13,7 @@ CONDITIONS = {
     "XML_ROW_TAG_NOT_FOUND": Condition(
         e.AnalysisException,
         "42KD9",
-        "The files have no <{tag}> with content. Check the option rowTag, or give a schema.",
+        "No file has a <{tag}> with content. Check the option rowTag, or give a schema.",
     ),
     "XML_ROW_TAG_MISSING": Condition(
         e.AnalysisException, "42KDF", "XML files need the option rowTag, which names the element of each row."

@@ -27,7 +27,7 @@ from sparksql.functions.families.casts.to_text import concatenated
 from sparksql.functions.families.collections.lists import Lists
 from sparksql.functions.families.records.options import FormatOptions
 from sparksql.functions.families.records.values import or_else, write_values
-from sparksql.functions.families.variant.casts import variant_json
+from sparksql.functions.families.variant.printing import variant_json
 from sparksql.functions.json.spelling import BEYOND_ASCII, NO_CHARACTERS, escaped, float_texts, quoted
 from sparksql.functions.vectors import integers, per_row
 

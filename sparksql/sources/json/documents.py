@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import re
 
 import numpy as np
 import pyarrow as pa
@@ -33,6 +34,17 @@ def _line_bounds(block: Block, data: Numbers) -> tuple[Numbers, Numbers]:
     if block.separator is not None or (count := call(find_line_breaks, data, len(data), breaks, len(breaks))) < 0:
         return block.line_bounds()
     return np.append(0, breaks[:count] + 1), np.append(breaks[:count], len(data))
+
+
+def _advice(before: bytes, rest: bytes, is_line: bool) -> str:
+    """From the text on both sides of a fault."""
+    if before.rstrip().endswith(b",") and rest[:1] in b"]}":
+        return "JSON allows no comma after the last value. "
+    options = [name for starts, name in _OPTIONS_BY_TEXT.items() if rest.startswith(starts)]
+    options += ["allowUnquotedFieldNames"] * (rest[:1].isalpha() and before.rstrip().endswith(b"{"))
+    options += ["allowNumericLeadingZeros"] * bool(re.search(rb"(?<![\d.])0\d+$", before))
+    options += ["multiLine"] * (is_line and rest[:1] in b":]}" and b"{" not in before)
+    return "".join([f"It may need the option {name}. " for name in options])
 
 
 class Documents:
@@ -104,14 +116,8 @@ class Documents:
             spans = "If a value spans several lines, set the option multiLine to true. "
             advice = "" if self._is_whole or self._block is None else spans
             return self._failure(max(start, end - 1), f"ends in the middle of a value. {advice}{OTHER_MODES}")
-        rest = bytes(self.tape.data[place : place + 2])
-        options = [name for starts, name in _OPTIONS_BY_TEXT.items() if rest.startswith(starts)]
-        before = bytes(self.tape.data[max(start, place - _SHOWN_BYTES) : place])
-        options += ["allowUnquotedFieldNames"] * (rest[:1].isalpha() and before.rstrip().endswith(b"{"))
-        options += ["allowNumericLeadingZeros"] * (before[len(before.rstrip(b"0123456789")) :][:1] == b"0")
-        if not self._is_whole and self._block is not None and rest[:1] in b":]}" and b"{" not in before:
-            options.append("multiLine")
-        advice = "".join([f"It may need the option {name}. " for name in options])
+        before, rest = bytes(self.tape.data[start:place][-_SHOWN_BYTES:]), bytes(self.tape.data[place:end][:2])
+        advice = _advice(before, rest, is_line=self._block is not None and not self._is_whole)
         shown = self._shown(max(start, place - _SHOWN_BYTES // 2), end)
         return self._failure(place, f"is not JSON at column {self._column(place)}, near {shown}. {advice}{OTHER_MODES}")
 

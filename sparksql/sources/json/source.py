@@ -18,8 +18,8 @@ from sparksql.sources.options import Options
 from sparksql.sources.scanning import Piece, PieceReader, Request
 from sparksql.sources.text.base import BlockParser, BlockReader, TextFileSource
 from sparksql.sources.text.blocks import Block
-from sparksql.sources.text.compression import content
 from sparksql.sources.text.strings import StringsParser, StringsSource
+from sparksql.storage.compression import content
 from sparksql.storage.files import InputFile
 
 

@@ -29,8 +29,8 @@ from sparksql.sources.records import OTHER_MODES, RecordRules
 from sparksql.sources.scanning import Piece, PieceReader, Request
 from sparksql.sources.text.base import TextFileSource
 from sparksql.sources.text.blocks import TextLayout
-from sparksql.sources.text.compression import content
 from sparksql.sources.text.strings import StringsParser, StringsSource
+from sparksql.storage.compression import content
 from sparksql.storage.files import InputFile
 
 _CHUNK_BYTES = 1 << 20
@@ -93,9 +93,7 @@ class _XmlFormat:
             if rules.fails and malformed.any():
                 row = int(malformed.argmax())
                 misfits = (misfit for misfit in reader.misfits if misfit.record == row)
-                problems = [
-                    f"{m.text[:60]} for the column `{m.column}`, which is of type {m.data_type.sql}" for m in misfits
-                ]
+                problems = [f"{m.text[:60]} for the {m.data_type.sql} column `{m.column}`" for m in misfits]
                 raise records.failure(row, "".join(problems[:1]))
 
 

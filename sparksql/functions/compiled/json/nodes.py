@@ -122,4 +122,4 @@ def read_times(code: Code, data: Value, tape: Value, nodes: Value, count: Value,
         values.pointer(I64)[row], shapes.pointer(I8)[row] = 0, csv.UNUSUAL
         unread.jump_if(~node.is_among(STRINGS))
         text, length = data + node.start + 1, node.end - node.start - 2
-        values.pointer(I64)[row], shapes.pointer(I8)[row] = csv._time(text, length, unread)
+        values.pointer(I64)[row], shapes.pointer(I8)[row] = csv.usual_time(text, length, unread)
