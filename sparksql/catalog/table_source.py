@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NoReturn
 
+from sparksql.catalog.names import Name
 from sparksql.catalog.partitions import folders_on_disk, location_of, value_of, values_of
 from sparksql.catalog.records import DEFAULT_TEXT, Table
 from sparksql.catalog.warehouse import Warehouse
@@ -125,7 +126,7 @@ class TableSource(Source):
 
     def _projected(self, scan: Scan, part: Scan, constants: Mapping[str, Expression], settings: Settings) -> Project:
         """The columns of the table's scan, out of a scan of some of its files."""
-        stored = {column.name.lower(): column for column in part.columns} | dict(constants)
+        stored = {column.name: column for column in part.columns} | dict(constants)
         values = []
         for column, ordinal in zip(scan.columns, scan.ordinals):
             if (place := ordinal - len(self._schema)) >= 0:
@@ -135,14 +136,12 @@ class TableSource(Source):
                 values.append(alias(hidden, column.name))
             else:
                 field = self.table.schema.fields[ordinal]
-                values.append(
-                    alias(padded(stored[field.name.lower()], field.dataType, CallSite(settings)), column.name)
-                )
+                values.append(alias(padded(stored[field.name], field.dataType, CallSite(settings)), column.name))
         return Project(tuple(values), part)
 
 
 def _parts(warehouse: Warehouse, table: Table, settings: Settings) -> Iterator[tuple[Scan, dict[str, Expression]]]:
-    """Scans of its files. Those of a partition that lies elsewhere come with its values, by lower-case name."""
+    """Scans of its files. Those of a partition that lies elsewhere come with its values."""
     format, options = file_format(table.format, table.hive, table.options)
     schema, location = query_schema(table.schema), warehouse.folder_of(table, settings)
 
@@ -166,8 +165,18 @@ def _parts(warehouse: Warehouse, table: Table, settings: Settings) -> Iterator[t
     for folder, elsewhere in others.items():
         if files.entry_at(elsewhere):
             values = values_of(table, folder)
-            constants = {name.lower(): value_of(text, schema[name], settings) for name, text in values.items()}
+            constants = {name: value_of(text, schema[name], settings) for name, text in values.items()}
             yield scan([elsewhere], schema[: len(table.data_fields)]), constants
+
+
+def tables_in(plan: LogicalPlan) -> list[TableSource]:
+    return [relation for relation in relations_in(plan) if isinstance(relation, TableSource)]
+
+
+def check_not_read(name: Name, plan: LogicalPlan) -> None:
+    """Spark refuses to overwrite a table with a query of itself, and programs may count on that."""
+    if any(source.table.name == name for source in tables_in(plan)):
+        raise error("UNSUPPORTED_OVERWRITE.TABLE", name=name)
 
 
 def open_tables(plan: LogicalPlan, settings: Settings) -> LogicalPlan:
@@ -184,5 +193,4 @@ def open_tables(plan: LogicalPlan, settings: Settings) -> LogicalPlan:
             return node.map_expressions(lambda expression: expression.rewrite(up=in_subquery, needs=Subquery.kind))
         return node
 
-    has_tables = any(isinstance(relation, TableSource) for relation in relations_in(plan))
-    return plan.rewrite(up=swap) if has_tables else plan
+    return plan.rewrite(up=swap) if tables_in(plan) else plan

@@ -100,6 +100,7 @@ class Insert(Command):
     by_name: bool = False
     if_not_exists: bool = False
     options: Texts = field(default_factory=dict)
+    may_read_itself: bool = False  # though it overwrites the whole table
 
 
 @dataclass(frozen=True)

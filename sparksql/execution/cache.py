@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from sparksql.catalog.names import Name
-from sparksql.catalog.table_source import TableSource
+from sparksql.catalog.table_source import tables_in
 from sparksql.catalyst.expressions import Expression
 from sparksql.catalyst.ids import canonical, shapes_of
 from sparksql.catalyst.plans import LogicalPlan, Project, Repartition, Scan, Sort, SubqueryAlias
@@ -33,10 +33,6 @@ def _unaliased(plan: LogicalPlan) -> LogicalPlan:
     while isinstance(plan, SubqueryAlias):
         plan = plan.child
     return plan
-
-
-def _tables_in(plan: LogicalPlan) -> list[TableSource]:
-    return [relation for relation in relations_in(plan) if isinstance(relation, TableSource)]
 
 
 class _Entry:
@@ -88,7 +84,7 @@ class CacheManager:
 
     def uncache_table(self, name: Name) -> None:
         """Removes every query that reads a table."""
-        self._remove([e for e in self._entries if any(each.table.name == name for each in _tables_in(e.plan))])
+        self._remove([e for e in self._entries if any(each.table.name == name for each in tables_in(e.plan))])
 
     def is_cached(self, plan: LogicalPlan) -> bool:
         return self._find(plan) is not None
@@ -117,7 +113,7 @@ class CacheManager:
             except PySparkException:  # its files are gone, which the next query will report
                 self._remove([entry])
                 continue
-            if stale or any(table.lies_at(path) for table in _tables_in(entry.plan)):
+            if stale or any(table.lies_at(path) for table in tables_in(entry.plan)):
                 old, entry.source = entry.source, self._new_source(entry.plan, entry.settings, entry.name)
                 old.release()
 

@@ -41,7 +41,7 @@ def test_an_external_table_never_loses_its_files(spark, tmp_path):
     spark.sql("ALTER TABLE d.t PARTITION (p = 1) RENAME TO PARTITION (p = 7)")
     spark.sql("ALTER TABLE d.t RENAME TO u")
     assert rows(spark, "TABLE d.u") == [(1, 7), (2, 2)]
-    assert condition_of(spark.sql, "TRUNCATE TABLE d.u") == "TRUNCATE_EXTERNAL_TABLE"
+    assert condition_of(spark.sql, "TRUNCATE TABLE d.u") == "CANNOT_TRUNCATE_EXTERNAL_TABLE"
     spark.sql("DROP DATABASE d CASCADE")
     assert contents(tmp_path) == before
 
@@ -204,7 +204,10 @@ def test_the_writers(spark):
     frame((1, 4)).writeTo("t").overwritePartitions()
     frame((5, 5)).writeTo("t").overwrite(spark.table("t").n == 3)
     assert rows(spark, "TABLE t") == [(2, 2), (4, 1), (5, 5)]
-    spark.table("t").selectExpr("sum(n) AS total").write.mode("overwrite").saveAsTable("t")
+    total = spark.table("t").selectExpr("sum(n) AS total")
+    assert condition_of(total.write.mode("overwrite").saveAsTable, "t") == "UNSUPPORTED_OVERWRITE.TABLE"
+    assert condition_of(spark.sql, "INSERT OVERWRITE t TABLE t") == "UNSUPPORTED_OVERWRITE.TABLE"
+    total.writeTo("t").replace()
     assert rows(spark, "TABLE t") == [(11,)]
     assert condition_of(frame().writeTo("u").replace) == "TABLE_OR_VIEW_NOT_FOUND"
 
@@ -231,3 +234,10 @@ def test_old_rows_have_a_new_column(spark, format):
     spark.sql("ALTER TABLE t ADD COLUMN b INT")
     spark.sql("INSERT INTO t VALUES (2, 2)")
     assert rows(spark, "TABLE t") == [(1, None), (2, 2)]
+
+
+def test_columns_may_differ_only_in_case(spark):
+    spark.conf.set("spark.sql.caseSensitive", True)
+    spark.sql("CREATE TABLE t (a INT, A INT)")
+    spark.sql("INSERT INTO t (A, a) VALUES (2, 1)")
+    assert rows(spark, "TABLE t") == [(1, 2)]

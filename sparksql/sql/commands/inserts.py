@@ -11,7 +11,7 @@ from sparksql.catalog.assignment import assigned, matched_by_name
 from sparksql.catalog.names import check_distinct
 from sparksql.catalog.partitions import Values, folder_of, has_values, location_of, value_of
 from sparksql.catalog.records import Partition, Table
-from sparksql.catalog.table_source import file_format, is_pattern, query_schema
+from sparksql.catalog.table_source import check_not_read, file_format, is_pattern, query_schema
 from sparksql.catalog.warehouse import changing_files
 from sparksql.catalyst import table_commands as tc
 from sparksql.catalyst import types as t
@@ -165,6 +165,8 @@ def _write(context: Context, table: Table, command: tc.Insert, rows: LogicalPlan
     is_static = (
         is_one_partition or options.or_setting(OVERWRITE_MODE, file_settings.PARTITION_OVERWRITE_MODE) == "STATIC"
     )
+    if command.overwrite and is_static and not (static or table.hive or command.may_read_itself):
+        check_not_read(table.name, rows)
     mode, emptied = "overwrite" if command.overwrite else "append", set[str]()
 
     def register(folders: set[str]) -> None:

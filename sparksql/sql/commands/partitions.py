@@ -170,7 +170,7 @@ def truncate(context: Context, command: tc.Truncate) -> None:
 
     with changing_rows(context, command.name) as table:
         if not table.is_managed:
-            raise error("TRUNCATE_EXTERNAL_TABLE", name=table.name)
+            raise error("CANNOT_TRUNCATE_EXTERNAL_TABLE", name=table.name)
         partitions = matching_partitions(context, table, command.partition)
         if command.partition and len(command.partition) == len(table.partition_by):
             partitions = [one_partition(context, table, command.partition)]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from sparksql.catalog.names import lasting_name
 from sparksql.catalog.records import Table
+from sparksql.catalog.table_source import check_not_read
 from sparksql.catalyst import table_commands as tc
 from sparksql.catalyst.expressions import TRUE, Expression
 from sparksql.catalyst.parser import parse_name
@@ -40,6 +41,8 @@ def save_as_table(frame: Frame, parts: tuple[str, ...], clauses: tc.TableClauses
     session = frame._session
     name = lasting_name(parts, session._views.database)
     table = session._views.get(name)
+    if mode == "overwrite":
+        check_not_read(name, frame._plan)
     if mode != "append" or table is None:
         run_command(session, tc.CreateTable(name.parts, clauses, query=frame._leaf, if_exists=_IF_EXISTS[mode]))
         return
@@ -125,7 +128,10 @@ class DataFrameWriterV2:
         if overwrite_mode:
             options = {**options, "partitionOverwriteMode": overwrite_mode}
         run_command(
-            rows._session, tc.Insert(self._name, rows._leaf, bool(overwrite_mode), by_name=True, options=options)
+            rows._session,
+            tc.Insert(
+                self._name, rows._leaf, bool(overwrite_mode), by_name=True, options=options, may_read_itself=True
+            ),
         )
 
     def append(self) -> None:
