@@ -11,7 +11,7 @@ from types import ModuleType
 _SAME_NAMES = """
     errors storagelevel sql sql.catalog sql.column sql.conf sql.dataframe sql.functions sql.group sql.readwriter
     sql.pandas sql.pandas.functions sql.pandas.group_ops sql.pandas.map_ops sql.table_arg sql.udf sql.udtf
-    sql.session sql.types sql.utils sql.window
+    sql.avro sql.avro.functions sql.session sql.types sql.utils sql.window
     sql.context sql.observation sql.plot sql.tvf testing testing.utils
 """
 _RDD_HOMES = {

@@ -7,7 +7,7 @@ from sparksql.sql.context import HiveContext, SQLContext
 from sparksql.sql.dataframe import DataFrame, DataFrameNaFunctions, DataFrameStatFunctions
 from sparksql.sql.group import GroupedData
 from sparksql.sql.observation import Observation
-from sparksql.sql.readwriter import DataFrameReader, DataFrameWriter
+from sparksql.sql.readwriter import DataFrameReader, DataFrameWriter, DataFrameWriterV2
 from sparksql.sql.row import Row
 from sparksql.sql.session import SparkSession
 from sparksql.sql.window import Window, WindowSpec
@@ -20,6 +20,7 @@ __all__ = [
     "DataFrameReader",
     "DataFrameStatFunctions",
     "DataFrameWriter",
+    "DataFrameWriterV2",
     "GroupedData",
     "HiveContext",
     "Observation",

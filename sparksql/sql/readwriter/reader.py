@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 from sparksql.catalyst.plans import Scan
 from sparksql.catalyst.types import StructType
-from sparksql.errors import unsupported
 from sparksql.sql.arguments import expect, unpacked
 from sparksql.sql.conversion.sources import engine_type
 from sparksql.sql.readwriter.options import FormatOptions, OptionValue, PathLike, Paths, given_options
@@ -180,7 +179,9 @@ class DataFrameReader(FormatOptions):
     def _load_text(self, path: Paths | RDD[str] | DataFrame, format: str, **options: Any) -> DataFrame:
         if isinstance(path, str | os.PathLike | Sequence):
             return self.load(path, format, **options)
-        raise unsupported(f"reading {format} from an RDD or a DataFrame")
+        from sparksql.sql.readwriter.strings import read_strings
+
+        return read_strings(self._session, path, format, self._with_paths([], options)[1], self._schema)
 
     def table(self, tableName: str) -> DataFrame:
         return self._session.table(tableName)
