@@ -25,11 +25,12 @@ from sparksql.settings import Settings, language
 from sparksql.settings import files as file_settings
 from sparksql.sources import hidden
 from sparksql.sources.base import ScanContext, Source
+from sparksql.sources.evolution import merged_schema
 from sparksql.sources.listing import FileIndex, Located, Selection
 from sparksql.sources.options import Options
 from sparksql.sources.partitions import NULL_VALUE, inferred_type, unescaped
 from sparksql.sources.scanning import ColumnMaker, FileScan, PieceReader, Request, Share, reading
-from sparksql.storage.files import Entry
+from sparksql.storage.files import Entry, for_each
 
 T = TypeVar("T")
 
@@ -132,6 +133,24 @@ class FileSource(Source):
         for entry in entries():
             with reading(entry.path, ignored):
                 yield look(entry)
+
+    def _schema_from(self, look: Callable[[str], t.StructType], merges: bool) -> t.StructType:
+        """That of the first file, or of all together. `look` takes a path. Hive leaves files with no columns."""
+
+        def tolerantly(path: str) -> tuple[str, t.StructType]:
+            with reading(path, self._ignored(self.options.settings)):
+                return path, look(path)
+            return path, t.StructType([])
+
+        schema: t.StructType | None
+        if merges:
+            paths = [file.entry.path for file in self.index.select(lambda folders: folders).files]
+            schema = merged_schema(for_each(tolerantly, paths), self.options.folded)
+        else:
+            schema = next(filter(len, self.from_each_file(lambda file: look(file.path))), None)
+        if schema is None or not schema.fields:
+            raise self.no_schema()
+        return schema
 
     def _ignored(self, settings: Settings) -> tuple[str, ...]:
         """The conditions for which the rest of a file is passed over."""

@@ -22,7 +22,7 @@ from sparksql.errors import PySparkException
 from sparksql.settings import Settings
 from sparksql.sources.listing import Located, read_failure
 from sparksql.sources.splits import balanced_runs
-from sparksql.storage.files import Entry
+from sparksql.storage.files import Entry, for_each
 
 Metrics: TypeAlias = Counter[Hashable]
 
@@ -135,14 +135,22 @@ class FileScan(NamedTuple):
         total = sum([file.entry.size for file in files])
         even_bytes = -(-total // (cores * max(1, -(-total // (most_bytes * cores)))))
         piece_bytes = min(most_bytes, max(_LEAST_PIECE_BYTES, even_bytes))
+        entries = {file.entry.path: file.entry for file in files}
+
+        def cut_file(path: str) -> tuple[list[Cut], Metrics]:
+            own: list[Cut] = []
+            counts: Metrics = Counter()
+            with self._reading(entries[path], counts):
+                own = list(self.reader.cut(entries[path], piece_bytes, counts))
+            return own, counts
+
         cuts: list[Cut] = []
         shares: list[Share] = []
-        for file in files:
+        for file, (own, counts) in zip(files, for_each(cut_file, [file.entry.path for file in files])):
             values = values_of(file)
-            with self._reading(file.entry, metrics):
-                own = list(self.reader.cut(file.entry, piece_bytes, metrics))
-                cuts += own
-                shares += [Share(cut.piece, values) for cut in own]
+            metrics.update(counts)
+            cuts += own
+            shares += [Share(cut.piece, values) for cut in own]
         weights = [cut.weight for cut in cuts]
         rounds = -(-sum([cut.size for cut in cuts]) // (most_bytes * cores))
         count = rounds * cores if rounds > 1 else min(cores, max(1, sum(weights) // _LEAST_TASK_WEIGHT))

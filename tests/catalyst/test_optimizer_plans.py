@@ -38,8 +38,19 @@ class Table:
         return Statistics(self._rows, known)
 
 
+class Files(Table):
+    hidden_fields = ()
+
+    def can_narrow(self, ordinal):
+        return True
+
+    def narrowed(self, types):
+        return Files(f"{self.name} as {', '.join(kind.simpleString() for kind in types.values())}", "a INT", self._rows)
+
+
 class Tables:
     _all = (
+        Files("visits", "who STRUCT<name: STRING, age: INT, town: STRING>", 100),
         Table("t", "a INT, b INT, s STRING, big BIGINT, id INT NOT NULL", 100),
         Table("u", "x INT, y INT, f DOUBLE", 100),
         Table(

@@ -126,16 +126,23 @@ def test_spark_names_its_intervals_and_may_name_columns_that_are_gone(file, parq
     assert parquet(path).schema.simpleString() == "struct<i:interval day to hour,changed:string>"
 
 
+def test_ancient_dates_follow_their_writers_calendar(file, parquet, scan):
+    def days(metadata=None, **options):
+        path = file({"d": pa.array([[-719_164, 1]], pa.list_(pa.date32()))}, metadata=metadata)
+        return scan(parquet(path, **options)).rows[0][0]
+
+    assert days({"org.apache.spark.version": "2.4.8"}) == days(datetimeRebaseMode="LEGACY") == (-719_162, 1)
+    assert days() == days({"org.apache.spark.version": "3.5.0"}, datetimeRebaseMode="LEGACY") == (-719_164, 1)
+    with pytest.raises(PySparkException, match="READ_ANCIENT_DATETIME"):
+        days(datetimeRebaseMode="EXCEPTION")
+
+
 def test_what_would_read_wrongly_is_refused(file, parquet, scan):
-    legacy = {"org.apache.spark.version": "2.4.8"}
-    assert scan(parquet(file({"d": [[datetime.date(1970, 1, 2)]]}, metadata=legacy))).rows == [((1,),)]
-    with pytest.raises(PySparkException, match="Julian"):
-        scan(parquet(file({"d": [[datetime.date(1000, 1, 1)]]}, metadata=legacy)))
     collated = json.dumps({"fields": [{"name": "s", "type": "string", "metadata": {"__COLLATIONS": {}}}]})
     with pytest.raises(PySparkException, match="collation"):
         parquet(file({"s": ["a"]}, metadata={"org.apache.spark.sql.parquet.row.metadata": collated}))
-    path = file({"time": pa.array([1], pa.time64("us")), "n": [1]})
-    with pytest.raises(PySparkException, match=r"PARQUET_TYPE_ILLEGAL.*`time`"):
+    path = file({"wide": pa.array([Decimal(1)], pa.decimal256(50, 0)), "n": [1]})
+    with pytest.raises(PySparkException, match=r"PARQUET_TYPE_ILLEGAL.*`wide`"):
         parquet(path)
     assert scan(parquet(path, schema=schema_of(n=t.LONG))).rows == [(1,)]
 

@@ -13,6 +13,8 @@ from sparksql.sources.listing import freeze_listings
 from sparksql.sources.partitions import NULL_VALUE, folder_name, split_folder, unescaped
 from sparksql.storage.paths import is_hidden
 
+SCHEMA = t.DataType.fromDDL("v LONG, a INT, b INT")
+
 
 @pytest.fixture
 def table(tmp_path):
@@ -65,12 +67,12 @@ def test_a_folder_name_reads_back(column, value):
 
 def test_pruned_folders_never_reach_storage(table, parquet, scan, touched):
     top = table(*[f"a={a}/b={b}" for a in (1, 2, 3) for b in (1, 2, 3)])
-    result = scan(parquet(top), where=lambda c: [equal(c.a, 2), equal(c.b, 3)])
+    result = scan(parquet(top, schema=SCHEMA), where=lambda c: [equal(c.a, 2), equal(c.b, 3)])
     assert (result.rows, result.estimated_rows) == ([(0, 2, 3)], 1)
     assert (result.metrics["folders_read"], result.metrics["folders_skipped"]) == (2, 4)
-    # The first file gives the schema.
+    # The way to the first file names the partition columns.
     assert touched["list_folder"] == [f"{top}{path}" for path in ("", "/a=1", "/a=1/b=1", "/a=2", "/a=2/b=3")]
-    assert {*touched["InputFile"], *touched["version_of"]} == {f"{top}/{p}/f.parquet" for p in ("a=1/b=1", "a=2/b=3")}
+    assert {*touched["InputFile"], *touched["version_of"]} == {f"{top}/a=2/b=3/f.parquet"}
 
 
 def test_a_filter_on_several_levels_prunes_at_each(table, parquet, scan, touched):
@@ -79,7 +81,7 @@ def test_a_filter_on_several_levels_prunes_at_each(table, parquet, scan, touched
     def where(c):
         return [Or((And((equal(c.a, 1), equal(c.b, 1))), And((equal(c.a, 3), equal(c.b, 2), equal(c.v, 0)))))]
 
-    assert scan(parquet(top), where=where).rows == [(0, 1, 1), (0, 3, 2)]
+    assert scan(parquet(top, schema=SCHEMA), where=where).rows == [(0, 1, 1), (0, 3, 2)]
     assert f"{top}/a=2" not in touched["list_folder"]
 
 
@@ -89,11 +91,18 @@ def test_null_folders_and_filters_that_fail(table, parquet, scan):
     assert len(scan(source, where=lambda c: [Comparison("=", Cast(c.p, t.INT), int_literal(1))]).rows) == 3
 
 
-def test_a_value_that_does_not_fit_the_inferred_type_is_never_changed(table, parquet, scan):
-    top = table("a=1/b=1", "a=2/b=1.5")
+def test_inference_samples_folders_from_the_first_to_the_last(table, parquet, touched):
+    source = parquet(table(*[f"a={a}/b=1" for a in range(10, 50)], "a=99/b=x"))
+    assert source.schema["b"].dataType == t.STRING
+    assert len(touched["list_folder"]) < 20
+
+
+def test_a_value_that_does_not_fit_the_inferred_type_is_never_changed(table, parquet, scan, monkeypatch):
+    monkeypatch.setattr("sparksql.sources.files._SAMPLED_FOLDERS", 2)
+    top = table("a=1/b=1", "a=2/b=1.5", "a=3/b=1")
     with pytest.raises(PySparkException, match=r"INVALID_PARTITION_VALUE.*a=2/b=1\.5.*inferFromAllFolders"):
         scan(parquet(top))
-    assert scan(parquet(top, settings={"sparksql.files.inferFromAllFolders": "true"}), ["b"]).rows == [(1,), (1.5,)]
+    assert scan(parquet(top, settings={"sparksql.files.inferFromAllFolders": "true"}), ["b"]).rows[1] == (1.5,)
 
 
 def test_inference_looks_past_folders_of_nulls(table, parquet, scan):
@@ -177,4 +186,4 @@ def test_no_phase_of_a_query_lists_pruned_folders(spark, table, touched, query):
     spark.read.parquet(str(top)).createOrReplaceTempView("t")
     touched["list_folder"].clear()
     assert spark.sql(query).first()[0] == 1
-    assert touched["list_folder"] == [f"{top}/a=2", f"{top}/a=2/b=3"]
+    assert touched["list_folder"] == [f"{top}/a=2/b=3"]

@@ -31,6 +31,7 @@ _CALLED_WITHOUT_PARENTHESES = {
     "current_date": "current_date",
     "current_timestamp": "current_timestamp",
     "current_time": "current_time",
+    "localtime": "current_time",
     "current_user": "current_user",
     "session_user": "current_user",
     "user": "current_user",

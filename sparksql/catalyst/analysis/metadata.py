@@ -96,7 +96,7 @@ def find_metadata(analysis: Analysis, scope: Scope, name: UnresolvedAttribute) -
     if not any(analysis.key(part).endswith(METADATA) for part in name.parts):
         return None
     facts = metadata_columns(analysis.inputs if scope.grouping is None else [scope.grouping.source.plan])
-    found = NameIndex(facts, analysis.key).find(name.parts, name.origin)
+    found = NameIndex(list(facts), analysis.key).find(name.parts, name.origin)
     return None if found is None else (facts[found[0]], found[1])
 
 

@@ -14,11 +14,13 @@ from sparksql.catalyst.hints import JoinHint
 from sparksql.catalyst.subqueries import LateralJoin
 from sparksql.catalyst.windows import Window
 from sparksql.errors import Origin, PySparkException, error
+from sparksql.lazy import cached_property
 
 if TYPE_CHECKING:
     from sparksql.catalyst.analysis.grouping import Grouping
 
 _MOST_SUGGESTIONS = 5
+_SCANS_BEFORE_INDEXING = 2
 _MOST_COMPARED_CHARACTERS = 100
 PASSES_COLUMNS_ON = (
     plans.Project,
@@ -71,11 +73,24 @@ def sealed(plan: plans.LogicalPlan, lineage: Lineage = NO_FRAMES) -> Resolved:
 class NameIndex:
     """Finds columns by name in constant time. `key` gives the form in which names are compared."""
 
-    def __init__(self, columns: Iterable[Attribute], key: Callable[[str], str]) -> None:
+    def __init__(self, columns: Sequence[Attribute], key: Callable[[str], str]) -> None:
         self._key, self._columns = key, columns  # held, since an index is found by their identity
-        self.by_name: dict[str, list[Attribute]] = {}
-        for column in columns:
-            self.by_name.setdefault(key(column.name), []).append(column)
+        self._scans_left = _SCANS_BEFORE_INDEXING
+
+    @cached_property
+    def by_name(self) -> dict[str, list[Attribute]]:
+        found: dict[str, list[Attribute]] = {}
+        for column in self._columns:
+            found.setdefault(self._key(column.name), []).append(column)
+        return found
+
+    def _named(self, name: str) -> list[Attribute] | None:
+        """A DataFrame call seeks only a name or two among what may be thousands of columns."""
+        key, wanted = self._key, self._key(name)
+        self._scans_left -= 1
+        if self._scans_left < 0:
+            return self.by_name.get(wanted)
+        return [column for column in self._columns if key(column.name) == wanted]
 
     def find(self, parts: Sequence[str], at: Origin | None, qualified: bool = False) -> tuple[Attribute, int] | None:
         """The column that a dotted name starts with, and the place of its own name among the parts.
@@ -83,7 +98,7 @@ class NameIndex:
         The longest qualifier wins, so `a.b` is the column b of the table a before it is the field b of the column a.
         """
         for place in range(len(parts) - 1, qualified - 1, -1):
-            found = self.by_name.get(self._key(parts[place]))
+            found = self._named(parts[place])
             if found and place:
                 found = [column for column in found if is_qualified_by(column, parts[:place], self._key)]
             if found:

@@ -7,19 +7,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from sparksql.catalyst import types as t
 from sparksql.columnar.arrays import arrow_type
-from sparksql.columnar.values import from_fields, from_internal_values, spread
+from sparksql.columnar.values import from_fields, spread
 from sparksql.errors import error
 from sparksql.functions.avro.decoding import column_of, resolved
-from sparksql.functions.avro.encoding import bare_values
 from sparksql.functions.avro.shapes import Shape
 from sparksql.functions.avro.wire import Malformed, Wire
-
-
-def to_messages(array: pa.Array, data_type: t.DataType, shape: Shape) -> pa.Array:
-    values = bare_values(array, data_type, shape, "", str.lower)
-    return from_internal_values(list(map(Wire(shape).write, values)), t.BINARY)
 
 
 def from_messages(messages: pa.Array, written: Shape, wanted: Shape, fails_fast: bool) -> pa.Array:

@@ -1,4 +1,4 @@
-"""Between Avro's bytes and bare Python values, by fastavro.
+"""From Avro's bytes to bare Python values, by fastavro.
 
 It is given a schema with the same encoding and no meaning, which spares it the making of dates and decimals: a string
 is bytes, an enum its number, a map an array of entries, and each member of a union of several a record of one field.
@@ -58,7 +58,6 @@ class Wire:
         field = {"name": "value", "type": {"type": "array", "items": bare} if many else bare}
         self._schema = fastavro.parse_schema({"type": "record", "name": "whole", "fields": [field]})
         self._read: Any = fastavro.schemaless_reader
-        self._write = fastavro.schemaless_writer
 
     def read(self, data: bytes) -> tuple[Any, int]:
         """The first value, and its length in bytes."""
@@ -67,8 +66,3 @@ class Wire:
             return self._read(stream, self._schema)["value"], stream.tell()
         except (EOFError, ValueError, IndexError, OverflowError, MemoryError) as failure:
             raise Malformed(str(failure) or "it ends too early") from None
-
-    def write(self, value: Any) -> bytes:
-        stream = io.BytesIO()
-        self._write(stream, self._schema, {"value": value})
-        return stream.getvalue()

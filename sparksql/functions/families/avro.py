@@ -56,10 +56,10 @@ def from_avro(site: CallSite, data: Expression, schema: Expression, given: Expre
 
 @primitive("to_avro", fails=True)
 def _encoded(data: pa.Array, *, source: t.DataType, schema: str) -> pa.Array:
-    from sparksql.functions.avro.messages import to_messages
+    from sparksql.functions.avro.encoding import encoded
     from sparksql.functions.avro.shapes import parse_schema
 
-    return to_messages(data, source, parse_schema(schema))
+    return encoded(data, source, parse_schema(schema), "", str.lower)
 
 
 @rewrite(
@@ -70,12 +70,12 @@ def _encoded(data: pa.Array, *, source: t.DataType, schema: str) -> pa.Array:
 )
 def to_avro(site: CallSite, data: Expression, schema: Expression | None = None) -> Expression:
     """The value as one Avro datum, of a schema or else of the one that its type stands for."""
-    from sparksql.functions.avro.messages import to_messages
+    from sparksql.functions.avro.encoding import encoded
     from sparksql.functions.avro.shapes import parse_schema, schema_for
 
     text = schema and constant("to_avro", "jsonFormatSchema", schema, site)
     text = text or json.dumps(schema_for(data.data_type, data.nullable))
-    to_messages(pa.nulls(0, arrow_type(data.data_type)), data.data_type, parse_schema(text))  # checks the types
+    encoded(pa.nulls(0, arrow_type(data.data_type)), data.data_type, parse_schema(text), "", str.lower)  # a check
     return _encoded.call(site, [data], t.BINARY, source=data.data_type, schema=text)
 
 

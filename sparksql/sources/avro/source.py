@@ -49,7 +49,7 @@ def _stored_record(container: Container) -> Shape:
     try:
         return record_of(container.header.key_values[SCHEMA_KEY])
     except PySparkException as failure:
-        raise OSError(f"in its schema, {failure.getMessageParameters()['problem']}") from None
+        raise OSError(f"in its schema, {(failure.getMessageParameters() or {}).get('problem')}") from None
 
 
 class AvroSource(FileSource):

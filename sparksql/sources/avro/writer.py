@@ -6,17 +6,17 @@ import contextlib
 import json
 import secrets
 
+import numpy as np
 import pyarrow as pa
 
 from sparksql.catalyst import types as t
 from sparksql.columnar.arrays import arrow_type
 from sparksql.columnar.values import from_fields
-from sparksql.functions.avro.encoding import bare_values
+from sparksql.functions.avro.encoding import encoded
 from sparksql.functions.avro.shapes import schema_for
-from sparksql.functions.avro.wire import Wire
 from sparksql.settings import language
 from sparksql.settings.binary_formats import AVRO_COMPRESSION, AVRO_REBASE_IN_WRITE
-from sparksql.sources.avro.container import CODEC_KEY, MARKER_BYTES, SCHEMA_KEY, Header, long_bytes
+from sparksql.sources.avro.container import CODEC_KEY, MARKER_BYTES, SCHEMA_KEY, Header
 from sparksql.sources.avro.source import given_schema, record_of
 from sparksql.sources.evolution import check_storable, chosen_codec, with_leaf_arrays
 from sparksql.sources.options import Options
@@ -24,7 +24,7 @@ from sparksql.sources.rebasing import Rebase
 from sparksql.storage import files
 
 _CODECS = ("uncompressed", "deflate", "snappy", "bzip2", "xz", "zstandard")
-_BLOCK_BYTES = 256 << 10  # of columns
+_ENCODED_BYTES, _BLOCK_BYTES = 4 << 20, 128 << 10
 
 
 class AvroOutput:
@@ -39,15 +39,12 @@ class AvroOutput:
         self._rebase = Rebase(mode, settings[language.TIME_ZONE], AVRO_REBASE_IN_WRITE.key, is_writing=True)
         own = {SCHEMA_KEY: self._text, CODEC_KEY: "null" if codec == "uncompressed" else codec}
         self.key_values = own | self._rebase.key_values()
-        self.wire().write(self.records(pa.nulls(0, arrow_type(schema))))  # fails now, if it ever would for the types
+        self.records(pa.nulls(0, arrow_type(schema)))  # fails now, if it ever would for the types
 
-    def wire(self) -> Wire:
-        return Wire(record_of(self._text), many=True)
-
-    def records(self, rows: pa.Array) -> list[object]:
+    def records(self, rows: pa.Array) -> pa.Array:
         if self._rebase.mode != "CORRECTED":
             rows = with_leaf_arrays(rows, self.schema, rows.type, self._rebase.apply)
-        return bare_values(rows, self.schema, record_of(self._text), "", self._options.folded)
+        return encoded(rows, self.schema, record_of(self._text), "", self._options.folded)
 
     def open(self, path: str) -> AvroFile:
         return AvroFile(path, self)
@@ -55,15 +52,20 @@ class AvroOutput:
 
 class AvroFile:
     def __init__(self, path: str, output: AvroOutput) -> None:
-        self._output, self._wire, self._stream = output, output.wire(), files.create_file(path)
+        self._output, self._stream = output, files.create_file(path)
         self._header = Header(output.key_values, secrets.token_bytes(MARKER_BYTES))
         self._stream.write(self._header.encoded())
 
     def write(self, rows: pa.Table) -> None:
         form = arrow_type(self._output.schema)
-        for batch in filter(len, rows.to_batches(max(1, rows.num_rows * _BLOCK_BYTES // max(1, rows.nbytes)))):
-            array = self._wire.write(self._output.records(from_fields(batch.columns, None, form)))
-            self._stream.write(self._header.block(len(batch), array[len(long_bytes(len(batch))) : -1]))
+        for batch in filter(len, rows.to_batches(max(1, rows.num_rows * _ENCODED_BYTES // max(1, rows.nbytes)))):
+            records = self._output.records(from_fields(batch.columns, None, form))
+            offsets = np.frombuffer(records.buffers()[1], np.int32, len(records) + 1, 4 * records.offset)
+            data = memoryview(records.buffers()[2] or b"")
+            step = max(1, len(records) * _BLOCK_BYTES // max(1, len(data)))
+            for start in range(0, len(records), step):
+                stop = min(start + step, len(records))
+                self._stream.write(self._header.block(stop - start, bytes(data[offsets[start] : offsets[stop]])))
 
     def close(self) -> None:
         self._stream.close()

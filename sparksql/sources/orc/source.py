@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
 
@@ -15,14 +14,14 @@ from sparksql.core.task import TaskContext
 from sparksql.errors import PySparkException
 from sparksql.settings import binary_formats, language
 from sparksql.settings.base import BOOLEAN
-from sparksql.sources.evolution import column_conversion, merged_schema
+from sparksql.sources.evolution import column_conversion
 from sparksql.sources.files import FileSource
 from sparksql.sources.listing import Located
 from sparksql.sources.options import Options
 from sparksql.sources.orc.stripes import StripeDecoder
-from sparksql.sources.orc.tail import Column, Tail
+from sparksql.sources.orc.tail import Column, Stripe, Tail
 from sparksql.sources.pruning import Bounds, chunks_to_read
-from sparksql.sources.scanning import Piece, PieceReader, Request
+from sparksql.sources.scanning import Metrics, Piece, PieceReader, Request
 from sparksql.storage import files
 
 _HIVE_NAME = re.compile(r"_col\d+")
@@ -38,13 +37,8 @@ class OrcSource(FileSource):
     prunes_fields = True
 
     def _infer_schema(self) -> t.StructType:
-        found = self.from_each_file(lambda file: (file.path, _tail_at(file.path).schema))
-        schemas = ((path, schema) for path, schema in found if schema.fields)  # Hive leaves empty files with none
         merges = self.options.or_setting("mergeSchema", binary_formats.ORC_MERGE_SCHEMA)
-        schema = merged_schema(schemas if merges else itertools.islice(schemas, 1), self.options.folded)
-        if schema is None:
-            raise self.no_schema()
-        return schema
+        return self._schema_from(lambda path: _tail_at(path).schema, merges)
 
     def _estimated_rows(self, selected: Sequence[Located]) -> float:
         sizes = [file.entry.size for file in selected]
@@ -79,41 +73,42 @@ class _Reader(PieceReader):
         ]
 
     def read(self, piece: Piece, task: TaskContext) -> Iterator[pa.RecordBatch]:
-        request, metrics = self._request, task.metrics
+        scan_id, metrics = self._request.scan_id, task.metrics
         with files.InputFile(piece.file.path) as file:
             if file.version.size != piece.file.size:
                 raise OSError("it changed after it was listed")
             tail = Tail(file)
             columns = self._columns(tail)
-            changes = [
-                column and column_conversion(file.path, column.data_type, field, self._options.folded)
-                for column, field in zip(columns, request.schema)
-            ]
-            root = tail.root._replace(children=tuple(filter(None, columns)))
-            most_rows = min(BATCH_ROWS, max(1, request.limit or BATCH_ROWS))
-            metrics[request.scan_id, "files_read"] += piece.start == 0
+            metrics[scan_id, "files_read"] += piece.start == 0
             possible = set(self._possible_stripes(file, tail, columns))
             for number, stripe in enumerate(tail.stripes):
-                if not piece.start <= stripe.offset < piece.start + piece.length:
-                    continue
-                metrics[request.scan_id, "row_groups_read" if number in possible else "row_groups_skipped"] += 1
-                if number not in possible:
-                    continue
-                decoded: Iterator[list[pa.Array]] = itertools.repeat([])
-                if root.children:
-                    decoder = StripeDecoder(file, tail, stripe, root, request.settings[language.TIME_ZONE])
-                    metrics[request.scan_id, "bytes_read"] += decoder.bytes_read
-                    decoded = decoder.batches(most_rows)
-                remaining = stripe.rows
-                while remaining > 0:
-                    arrays = next(decoded)
-                    rows, taken = len(arrays[0]) if arrays else min(remaining, most_rows), iter(arrays)
-                    remaining -= rows
-                    wanted = [
-                        change(next(taken)) if change else pa.nulls(rows, arrow_type(field.dataType))
-                        for change, field in zip(changes, request.schema)
-                    ]
-                    yield make_batch(wanted, rows)
+                if piece.start <= stripe.offset < piece.start + piece.length:
+                    metrics[scan_id, "row_groups_read" if number in possible else "row_groups_skipped"] += 1
+                    if number in possible:
+                        yield from self._read_stripe(file, tail, stripe, columns, metrics)
+
+    def _read_stripe(
+        self, file: files.InputFile, tail: Tail, stripe: Stripe, columns: Sequence[Column | None], metrics: Metrics
+    ) -> Iterator[pa.RecordBatch]:
+        request, root = self._request, tail.root._replace(children=tuple(filter(None, columns)))
+        most_rows = min(BATCH_ROWS, request.limit or BATCH_ROWS)
+        changes = [
+            None if column is None else column_conversion(file.path, column.data_type, field, self._options.folded)
+            for column, field in zip(columns, request.schema)
+        ]
+        decoded: Iterator[tuple[list[pa.Array], int]]
+        if root.children:
+            decoder = StripeDecoder(file, tail, stripe, root, request.settings[language.TIME_ZONE])
+            metrics[request.scan_id, "bytes_read"] += decoder.bytes_read
+            decoded = ((arrays, len(arrays[0])) for arrays in decoder.batches(most_rows))
+        else:
+            decoded = (([], min(most_rows, stripe.rows - start)) for start in range(0, stripe.rows, most_rows))
+        for arrays, rows in decoded:
+            wanted = [
+                change(arrays.pop(0)) if change else pa.nulls(rows, arrow_type(field.dataType))
+                for change, field in zip(changes, request.schema)
+            ]
+            yield make_batch(wanted, rows)
 
     def _possible_stripes(self, file: files.InputFile, tail: Tail, columns: Sequence[Column | None]) -> Sequence[int]:
         request = self._request

@@ -11,7 +11,6 @@ from sparksql.catalyst.plans import Scan
 from sparksql.catalyst.relation import ColumnStatistics, Statistics
 from sparksql.errors import PySparkException
 from sparksql.settings import files, language
-from sparksql.sources.evolution import merged_schema
 from sparksql.sources.files import FileSource, spread_over
 from sparksql.sources.listing import Located
 from sparksql.sources.parquet.footer import Footer, footer_at
@@ -28,13 +27,8 @@ class ParquetSource(FileSource):
     has_row_index = prunes_fields = True
 
     def _infer_schema(self) -> t.StructType:
-        settings = self.options.settings
-        schemas = self.from_each_file(lambda file: (file.path, footer_at(file.path).schema(settings)))
         merges = self.options.or_setting("mergeSchema", files.PARQUET_MERGE_SCHEMA)
-        schema = merged_schema(schemas if merges else itertools.islice(schemas, 1), self.options.folded)
-        if schema is None:
-            raise self.no_schema()
-        return schema
+        return self._schema_from(lambda path: footer_at(path).schema(self.options.settings), merges)
 
     def statistics(self, scan: Scan) -> Statistics:
         """From the footers of a few files, scaled by size."""

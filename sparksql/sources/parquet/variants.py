@@ -16,7 +16,12 @@ from sparksql.functions.families.variant.encoding import Kind, Tagged, Tree, dec
 
 _TYPED = "typed_value"
 _MISSING = object()  # as a field that an object lacks
-_TAGS = {t.DATE: Kind.DATE, t.TIMESTAMP: Kind.TIMESTAMP, t.TIMESTAMP_NTZ: Kind.TIMESTAMP_NTZ, t.FLOAT: Kind.FLOAT}
+_TAGS: dict[t.DataType, Kind] = {
+    t.DATE: Kind.DATE,
+    t.TIMESTAMP: Kind.TIMESTAMP,
+    t.TIMESTAMP_NTZ: Kind.TIMESTAMP_NTZ,
+    t.FLOAT: Kind.FLOAT,
+}
 
 
 def unshredded(group: pa.StructArray) -> pa.Array:
