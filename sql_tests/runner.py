@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import difflib
 import re
-import tempfile
 import textwrap
 import traceback
 from pathlib import Path
 from typing import Any
 
-from sparksql.catalog.warehouse import Warehouse
-from sparksql.settings import Settings
 from sql_tests.cases import Case, read_cases
 from sql_tests.results import TOLERANCE, Result, is_error
 
@@ -25,7 +22,6 @@ VARIANTS = {
     "compiled": {"sparksql.codegen.mode": "always", "spark.sql.optimizer.excludedRules": "*"},
     "shuffled": {
         "sparksql.codegen.mode": "never",
-        "spark.sql.adaptive.coalescePartitions.enabled": "false",
         "spark.sql.autoBroadcastJoinThreshold": "-1",
         "spark.sql.leafNodeDefaultParallelism": "3",
         "spark.sql.shuffle.partitions": "3",
@@ -36,17 +32,7 @@ _ONE_ROW_SELECT = re.compile(r"(?is)SELECT\b(?!.*\b(?:FROM|SELECT|VALUES|TABLE)\
 
 
 def check_file(spark: Any, path: Path, variant: str) -> list[str]:
-    """A report on each case that fails. The file runs in a new session of `spark`, with an empty warehouse."""
-    shared = spark._application.catalog
-    with tempfile.TemporaryDirectory() as folder:
-        before, shared.warehouse = shared.warehouse, Warehouse(Settings({"spark.sql.warehouse.dir": folder}))
-        try:
-            return _check_cases(spark, path, variant)
-        finally:
-            shared.warehouse = before
-
-
-def _check_cases(spark: Any, path: Path, variant: str) -> list[str]:
+    """A report on each case that fails. The file runs in a new session of `spark`."""
     session = spark.newSession()
     for key, value in {"spark.sql.session.timeZone": "UTC", **VARIANTS[variant]}.items():
         session.conf.set(key, value)

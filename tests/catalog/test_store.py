@@ -10,10 +10,9 @@ from pathlib import Path
 import pytest
 
 from sparksql.catalog import embedded
-from sparksql.catalog.warehouse import Warehouse
 from sparksql.errors import PySparkException
-from sparksql.settings import Settings
 from sparksql.storage import files
+from tests.conftest import use_warehouse
 
 
 def warehouse_of(spark):
@@ -22,7 +21,7 @@ def warehouse_of(spark):
 
 def reopened(spark, folder):
     """A session that knows only what is on disk."""
-    spark._application.catalog.warehouse = Warehouse(Settings({"spark.sql.warehouse.dir": str(folder)}))
+    use_warehouse(spark, folder)
     return spark.newSession()
 
 
