@@ -22,6 +22,7 @@ VARIANTS = {
     "compiled": {"sparksql.codegen.mode": "always", "spark.sql.optimizer.excludedRules": "*"},
     "shuffled": {
         "sparksql.codegen.mode": "never",
+        "spark.sql.adaptive.coalescePartitions.enabled": "false",
         "spark.sql.autoBroadcastJoinThreshold": "-1",
         "spark.sql.leafNodeDefaultParallelism": "3",
         "spark.sql.shuffle.partitions": "3",

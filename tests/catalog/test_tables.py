@@ -41,6 +41,7 @@ def test_an_external_table_never_loses_its_files(spark, tmp_path):
     spark.sql("ALTER TABLE d.t PARTITION (p = 1) RENAME TO PARTITION (p = 7)")
     spark.sql("ALTER TABLE d.t RENAME TO u")
     assert rows(spark, "TABLE d.u") == [(1, 7), (2, 2)]
+    assert condition_of(spark.sql, "INSERT OVERWRITE d.u PARTITION (p = 1) VALUES (0)") == "LOCATION_ALREADY_EXISTS"
     assert condition_of(spark.sql, "TRUNCATE TABLE d.u") == "CANNOT_TRUNCATE_EXTERNAL_TABLE"
     spark.sql("DROP DATABASE d CASCADE")
     assert contents(tmp_path) == before

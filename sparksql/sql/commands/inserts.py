@@ -178,6 +178,9 @@ def _write(context: Context, table: Table, command: tc.Insert, rows: LogicalPlan
         written = {chosen.folder if chosen else folder_of(static)} if is_one_partition else folders - {""}
         if not is_one_partition and any(known[folder].location for folder in written & known.keys()):
             raise unsupported("dynamic writes to a partition with a LOCATION of its own; name its values in PARTITION")
+        for other in store.partitions(table.name) if written - known.keys() else ():
+            if other.location in written:  # as after renaming a partition of an external table
+                raise error("LOCATION_ALREADY_EXISTS", name=table.name, path=location_of(table, other))
         if present.statistics:
             store.put_table(replace(present, statistics={}))
         if new := written - known.keys():

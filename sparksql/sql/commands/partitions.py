@@ -15,12 +15,12 @@ from sparksql.catalyst import types as t
 from sparksql.catalyst.coercion import cast_to
 from sparksql.catalyst.expressions import Expression, Mode
 from sparksql.catalyst.function import CallSite
-from sparksql.errors import error
+from sparksql.errors import error, unsupported
 from sparksql.functions.families.storing import fitted
 from sparksql.functions.registry import BUILT_IN
 from sparksql.sources.partitions import NULL_VALUE
 from sparksql.sql.commands.base import Context, runs
-from sparksql.storage import files
+from sparksql.storage import files, paths
 
 
 def partition_values(context: Context, table: Table, spec: tc.PartitionSpec) -> Values:
@@ -127,6 +127,8 @@ def rename_partition(context: Context, command: tc.RenamePartition) -> None:
         source, target = location_of(table, old), location_of(table, new)
         if not table.is_managed or old.location is not None:
             return store.change_partitions(table.name, [placed(table, new.folder, source)], [old.folder])
+        if paths.is_remote(source):
+            raise unsupported("renaming a managed table's partition on a remote file system")
         if holds_anything(target):
             raise error("LOCATION_ALREADY_EXISTS", name=table.name, path=target)
         store.change_partitions(table.name, [new])  # with both registered, the move alone renames the rows
