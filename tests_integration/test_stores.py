@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from sparksql.core.runtime import Runtime
 from sparksql.errors import PySparkException
 from sparksql.sql import SparkSession
 from sparksql.storage import access, files
@@ -39,6 +40,7 @@ def hdfs(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def spark(endpoint):
+    assert Runtime.shared() is None, "an application that is already running would not be pinned to loopback"
     settings = {"endpoint": endpoint, "endpoint.region": "us-east-1", "access.key": "tester", "secret.key": SECRET}
     settings["bucket.other.endpoint"] = "not a place"
     prefixed = {f"spark.hadoop.fs.s3a.{key}": text for key, text in settings.items()}
