@@ -86,11 +86,16 @@ def test_a_border_that_cannot_be_found_is_an_error(tmp_path, monkeypatch):
     (path := tmp_path / "long.csv").write_text('1,"' + "a,b\n" * 100 + '"\n')
     assert read_in_pieces(path, 200, 50) == [["1", "a,b\n" * 100]]
     monkeypatch.setattr(chunks, "_LOOK_BACK_BYTES", (20,))
-    with pytest.raises(PySparkException, match="line 1 .* Set multiLine"):
+    with pytest.raises(PySparkException, match=r"line 1 .* Set multiLine"):
         read_in_pieces(path, 200, 50)
 
 
-NUMBERS = st.text("0123456789", min_size=1, max_size=19) | st.text("019.-", max_size=5) | st.decimals(places=2).map(str)
+NUMBERS = (
+    st.text("0123456789", min_size=1, max_size=19)
+    | st.text("019.-e", max_size=6)
+    | st.floats().map(repr)
+    | st.decimals(places=2).map(str)
+)
 TIMES = st.builds(
     "{:04}-{:02}-{:02}{}".format,
     st.sampled_from([0, 1, 1582, 1900, 2000, 2023, 2024, 9999]),
@@ -216,6 +221,7 @@ INFERRED = {
     ("1", "3000000000"): "bigint",
     ("1", "9" * 20): "decimal(20,0)",
     ("1", "1.5e3"): "double",
+    ("1.25e2", "1e0"): "decimal(3,0)",
     ("NaN", "0.5"): "double",
     ("true", "FALSE"): "boolean",
     ("2024-02-29", ""): "date",

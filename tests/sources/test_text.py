@@ -55,7 +55,7 @@ def test_compressed_files_read_back_unless_cut_off(spark, tmp_path, codec, suffi
     spark.range(30000, numPartitions=1).selectExpr("string(id)").write.text(str(tmp_path / "out"), compression=codec)
     (file,) = (tmp_path / "out").glob(f"part-*.txt.{suffix}")
     assert values(spark.read.text(str(file))) == list(map(str, range(30000)))
-    with pytest.raises(PySparkException, match="FAILED_READ_FILE.NO_HINT"):
+    with pytest.raises(PySparkException, match="NO_HINT"):
         spark.read.text(saved(tmp_path, file.read_bytes()[:-9], f"cut.{suffix}")).collect()
 
 

@@ -13,6 +13,7 @@ UNUSUAL, EMPTY = -2, -1  # a number's other shapes are the counts of digits afte
 DATE, LOCAL_TIME, UTC_TIME = range(3)
 IRREGULAR = -1
 MOST_DIGITS = 18
+LONG_FRACTION = MOST_DIGITS + 1  # the shape of a number with more, or a negative exponent; its value is not read
 SHORT_COPY = 16
 _LANES = 64
 _TILE_ROWS = 128  # whose text stays in the nearest cache while each column is read
@@ -75,20 +76,28 @@ def cut_csv(code: Code, data: Value, size: Value, syntax: Value, edges: Value, f
 def _number(text: Value, length: Value, left: Label) -> tuple[Value, Value]:
     """Usual are those such as -12.50, with no needless zero in front. The value is their digits as an integer."""
     code, sign = text.code, _byte(text, 0).eq(ord("-")).to(I64)
-    size, point = Variable(code, 0), Variable(code, length)
-    with code.range(sign, length) as place, code.block() as taken:
+    size, point, end = Variable(code, 0), Variable(code, length), Variable(code, length)
+    with code.block() as ended, code.range(sign, length) as place, code.block() as taken:
         digit = _byte(text, place) - ord("0")
         with code.when(digit.below(10), likely=True):
             size.set(size.get() * 10 + digit)
             taken.jump()
-        left.jump_if(digit.ne(ord(".") - ord("0")) | point.get().ne(length), likely=False)
-        point.set(place)
-    whole, fraction = point.get() - sign, (length - point.get() - 1).max(0)
+        with code.when(digit.eq(ord(".") - ord("0")) & point.get().eq(length), likely=True):
+            point.set(place)
+            taken.jump()
+        left.jump_if((_byte(text, place) | 32).ne(ord("e")) | ~(length - place - 3).below(2))
+        left.jump_if(_byte(text, place + 1).ne(ord("-")))
+        left.jump_if((_digits(text + place, 2, 1, left) | _digits(text + length, -1, 1, left)).eq(0))
+        end.set(place)
+        point.set(point.get().min(place))
+        ended.jump()
+    whole, fraction = point.get() - sign, (end.get() - point.get() - 1).max(0)
     is_padded = _byte(text, sign).eq(ord("0")) & (whole > 1)
-    is_lopsided = whole.eq(0) | (point.get() + 1).eq(length)
+    is_lopsided = whole.eq(0) | (point.get() + 1).eq(end.get())
     is_minus_zero = size.get().eq(0) & sign.ne(0)
-    left.jump_if(is_padded | is_lopsided | is_minus_zero | (whole + fraction > MOST_DIGITS), likely=False)
-    return sign.ne(0).choose(-size.get(), size.get()), fraction
+    left.jump_if(is_padded | is_lopsided | is_minus_zero | (whole > MOST_DIGITS), likely=False)
+    is_long = (whole + fraction > MOST_DIGITS) | end.get().ne(length)
+    return is_long.choose(0, sign.ne(0).choose(-size.get(), size.get())), is_long.choose(LONG_FRACTION, fraction)
 
 
 def _days(text: Value, left: Label) -> Value:

@@ -99,7 +99,8 @@ class UsualColumn(NamedTuple):
             unscaled = from_numbers(values * factors * is_read, pa.int64(), is_read)
             return plain(unscaled, data_type), ~is_read & (shapes != compiled.EMPTY)
         else:  # one division of two exact doubles rounds rightly
-            values, is_read = values / _powers(shapes), (shapes >= 0) & _within(values, _EXACT_IN_DOUBLE)
+            is_read = (shapes >= 0) & (shapes != compiled.LONG_FRACTION) & _within(values, _EXACT_IN_DOUBLE)
+            values = values / _powers(shapes)
         if values is self.values and arrow_type(data_type).byte_width == values.itemsize:
             values = values.copy()  # or it would keep all columns alive
         return from_numbers(values, arrow_type(data_type), is_read), ~is_read & (shapes != compiled.EMPTY)

@@ -16,7 +16,8 @@ import pyarrow.compute as pc
 
 from sparksql.catalyst import types as t
 from sparksql.columnar.arrays import from_numpy
-from sparksql.columnar.values import Mask, internal_values, is_valid, numbers
+from sparksql.columnar.values import Mask, is_true, is_valid, numbers, only_where
+from sparksql.functions.families.casts.per_value import convert_each
 from sparksql.functions.families.casts.spellings import read_decimal
 from sparksql.functions.families.csv.tokens import Records
 from sparksql.functions.families.csv.values import quick_columns, read_texts
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
 _FIRST_ROWS = 4
 _LEAST_LONG = 10**15
 _INTEGERS = {t.INT: t.DecimalType(10, 0), t.LONG: t.DecimalType(20, 0)}
-_WHOLE = r"^[+-]?\d+\.?$|^[+-]?\d*\.\d[eE]\+?1$"
+_WHOLE, _WITH_EXPONENT = r"^[+-]?\d+\.?$", r"^[\d.+-]+[eE][+-]?\d+$"
 _PADDED = r"^\s*[+-]?0\d"
 _NOT_QUITE_A_DOUBLE = r"[\d.][dDfF]\s*$|^\s*[+-]?0[xX]|^\s*[+-]?\d{39,}\s*$|[eE][+-]?0*([3-9]\d\d|[1-9]\d{3,})\s*$"
 _LONG_INTEGER = r"^\s*[+-]?\d{16,}\.?\s*$"
@@ -60,6 +61,10 @@ def combined(left: Guess, right: Guess, options: FormatOptions) -> Guess:
     else:
         data_type = merged(left.data_type, right.data_type)
     return Guess(data_type, left.has_long_integers or right.has_long_integers)
+
+
+def _has_no_scale(text: str) -> bool:
+    return (number := read_decimal(text)) is not None and number.as_tuple().exponent == 0
 
 
 class Guesser:
@@ -129,7 +134,10 @@ class Guesser:
     def _fits(self, texts: pa.Array, data_type: t.DataType) -> Mask:
         options, allowed = self._options, np.ones(len(texts), np.bool_)
         if isinstance(data_type, t.DecimalType):
-            allowed = matches(texts, _WHOLE)
+            has_no_scale = convert_each(
+                only_where(texts, matches(texts, _WITH_EXPONENT)), t.STRING, t.BOOLEAN, _has_no_scale
+            )
+            allowed = matches(texts, _WHOLE) | is_true(has_no_scale)
         elif data_type == t.DOUBLE and options.is_careful:
             if (has_any_byte(texts, b"dDfFxXeE") | (numbers(pc.binary_length(texts)) > 38)).any():
                 allowed = ~matches(texts, _NOT_QUITE_A_DOUBLE)
@@ -145,10 +153,6 @@ class Guesser:
 
     def _guess(self, texts: pa.Array, data_type: t.DataType) -> Guess:
         if isinstance(data_type, t.DecimalType):
-            digits = pc.ascii_ltrim(texts, "+-0")
-            row = int(np.argmax(numbers(pc.binary_length(pc.ascii_rtrim(digits, ".")))))
-            widest = read_decimal(internal_values(texts.slice(row, 1), t.STRING)[0])
-            assert widest is not None
-            data_type = decimal_type(widest)
+            data_type = decimal_type(pc.max(pc.abs(read_texts(texts, data_type, self._options))).as_py())
         is_long = isinstance(data_type, t.NumericType) and matches(texts, _LONG_INTEGER).any()
         return Guess(data_type, bool(is_long))

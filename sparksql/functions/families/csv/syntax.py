@@ -50,7 +50,7 @@ class Syntax:
     ) -> None:
         r"""`keeps_double_backslashes` is for a tolerant field with no `\"`, which may or may not be Spark's."""
         self.dialect, self.breaks, self.is_tolerant = dialect, breaks, is_tolerant
-        self._keeps_double_backslashes = keeps_double_backslashes
+        self.keeps_double_backslashes = keeps_double_backslashes
         self.stand_ins: dict[bytes, bytes] = {}
         self.line_ends = b"\n\r" if line_end is None else self._one_byte(line_end)
         self.separator = self._one_byte(dialect.separator.encode())
@@ -76,12 +76,15 @@ class Syntax:
             data = data.replace(stand_in, text)
         return data
 
-    def _compiled(self, pattern: str) -> re.Pattern[bytes]:
+    def spelled(self, pattern: str) -> str:
         """Q is the quote, E the escape and F its own escape, B ends a field, N a line, W is a space, C a comment."""
         meanings = {"Q": self.quote, "E": self.escape, "F": self._second_escape, "C": self.comment}
         meanings |= {"B": self.boundaries, "N": self.line_ends, "W": self.spaces}
         letters = {ord(name): "".join(f"\\x{byte:02x}" for byte in value) for name, value in meanings.items()}
-        return re.compile(pattern.translate(letters).encode())
+        return pattern.translate(letters)
+
+    def _compiled(self, pattern: str) -> re.Pattern[bytes]:
+        return re.compile(self.spelled(pattern).encode())
 
     def _inside(self, is_one_line: bool) -> str:
         """Spark's reading, up to the first quote that is not escaped."""
@@ -153,7 +156,7 @@ class Syntax:
         """The value of a field that starts with a quote."""
         for way, (reading, escapes) in enumerate(zip(self._readings, self._escapes)):
             if match := reading.fullmatch(field):
-                if self._keeps_double_backslashes and way == 0 and self.quote not in match[1]:
+                if self.keeps_double_backslashes and way == 0 and self.quote not in match[1]:
                     return match[1]
                 return escapes.sub(rb"\1", match[1])
         match = self._improper.fullmatch(field)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 
 from sparksql.catalyst import types as t
 from sparksql.columnar.arrays import from_numpy
-from sparksql.columnar.values import Mask, Numbers, is_true, is_valid, numbers, only_where, scalar_of
+from sparksql.columnar.values import Mask, Numbers, is_true, is_valid, numbers, only_where, scalar_of, spread
 from sparksql.functions.families.casts.per_value import convert_each, patched
 from sparksql.functions.families.csv.syntax import NO_BYTE, Breaks, Syntax
 from sparksql.functions.families.records.bytes import bytes_of, has_any_byte, pieces_of
@@ -95,29 +96,46 @@ class Records(NamedTuple):
         is_closed = is_quoted & (stops - starts > 1) & (self.values[stops - 1] == ord(syntax.quote))
         texts = pieces_of(self.data, starts + is_closed, stops - is_closed)
         is_odd = is_quoted & ~is_closed
-        if (rows := is_closed & has_any_byte(texts, syntax.specials)).any() and not syntax.stand_ins:
-            for escape in dict.fromkeys([syntax.escape, *[syntax.quote] * syntax.is_tolerant]):
-                # Where the only escape is that of quotes, every reading agrees.
-                others = "".join(f"\\x{byte:02x}" for byte in syntax.specials)
-                pattern = f"^(?:[^{others}]|\\x{ord(escape):02x}\\x{ord(syntax.quote):02x})*$"
-                is_simple = rows & is_true(pc.match_substring_regex(texts.view(pa.binary()), pattern))
-                simplified = pc.replace_substring(texts, escape + syntax.quote, syntax.quote)
-                texts, rows = patched(texts, is_simple, simplified, lambda simple: simple), rows & ~is_simple
-        if (is_odd := is_odd | rows).any():
-            whole = pieces_of(self.data, starts, stops).view(pa.binary())
-            return patched(
-                texts,
-                is_odd,
-                whole,
-                lambda odd: convert_each(odd, t.BINARY, t.BINARY, syntax.unquoted).view(pa.string()),
+        if (may_have_escapes := is_closed & has_any_byte(texts, syntax.specials)).any():
+            unescaped = _unescaped(syntax, texts.filter(from_numpy(may_have_escapes)).view(pa.binary()))
+            texts = pc.if_else(
+                from_numpy(may_have_escapes), spread(unescaped.view(pa.string()), may_have_escapes), texts
             )
-        return texts
+            is_odd |= ~is_valid(texts)
+        if not is_odd.any():
+            return texts
+        one_by_one = functools.partial(convert_each, source=t.BINARY, target=t.BINARY, convert=syntax.unquoted)
+        whole = pieces_of(self.data, starts, stops).view(pa.binary())
+        return patched(texts.view(pa.binary()), is_odd, whole, one_by_one).view(pa.string())
 
     def _restored(self, texts: pa.Array) -> pa.Array:
         for text, stand_in in self.syntax.stand_ins.items():
             if (bytes_of(texts)[1] == ord(stand_in)).any():
                 texts = pc.replace_substring(texts.view(pa.binary()), stand_in, text).view(pa.string())
         return texts
+
+
+def _unescaped(syntax: Syntax, insides: pa.Array) -> pa.Array:
+    """What stands between quotes, where it is written wholly in Spark's way or wholly in the RFC's. Otherwise NULL."""
+    quote, escape = syntax.quote, syntax.escape
+    values = pa.nulls(len(insides), pa.binary())
+    if syntax.allows_doubled_quotes:
+        is_rfc = is_true(pc.match_substring_regex(insides, syntax.spelled("^(?:[^Q]|QQ)*$")))
+        values = only_where(pc.replace_substring(insides, quote + quote, quote), is_rfc)
+    if escape == quote or syntax.dialect.second_escape != syntax.dialect.escape:
+        return values
+    is_sparks = has_any_byte(insides, escape)
+    if syntax.keeps_double_backslashes:
+        is_sparks &= has_any_byte(insides, quote)
+    if is_sparks.any():
+        is_sparks &= is_true(pc.match_substring_regex(insides, syntax.spelled("^(?:[^QE]|E[QE])*$")))
+
+    def in_sparks_way(texts: pa.Array) -> pa.Array:
+        for old, new in ((escape + escape, NO_BYTE), (escape + quote, quote), (NO_BYTE, escape)):
+            texts = pc.replace_substring(texts, old, new)
+        return texts
+
+    return patched(values, is_sparks, insides, in_sparks_way)
 
 
 def is_large(data: bytes) -> bool:
@@ -135,9 +153,14 @@ def _regular_spans(syntax: Syntax, data: bytes) -> Numbers | None:
     """The places of the quotes, by turns opening and closing, if all stand where every reading takes them for that."""
     values, quote, escape = np.frombuffer(data, np.uint8), ord(syntax.quote), ord(syntax.escape)
     quotes, escaped = np.flatnonzero(values == quote), _NONE
-    if escape != quote and (is_escaped := values[quotes - 1] == escape).any():
-        quotes, escaped = quotes[~is_escaped], quotes[is_escaped]
-        if data.count(syntax.escape) != len(escaped) or (np.searchsorted(quotes, escaped) % 2 == 0).any():
+    if escape != quote and (values[quotes - 1] == escape).any():
+        runs = np.flatnonzero(np.diff(values == escape, prepend=False))  # by turns where one starts and stops
+        after_odd_runs = runs[1::2][(runs[1::2] - runs[::2]) % 2 == 1]
+        is_quote = values[after_odd_runs] == quote
+        escaped = after_odd_runs[is_quote]
+        quotes = np.delete(quotes, np.searchsorted(quotes, escaped))
+        fields, with_lone_escape = (np.searchsorted(quotes, places) for places in (escaped, after_odd_runs[~is_quote]))
+        if (fields % 2 == 0).any() or np.isin(fields, with_lone_escape).any():
             return None
     if len(quotes) % 2:
         return None

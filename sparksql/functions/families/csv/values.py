@@ -70,6 +70,8 @@ def _read(
     values, left = column.array(data_type, options.zone)
     if not left.any():
         return values, left
+    if 2 * np.count_nonzero(left) > len(left):
+        return _read_exactly(records, place, data_type, options)
     rest, is_bad = _read_exactly(records.select(left), place, data_type, options)
     malformed = np.zeros(records.rows, np.bool_)
     malformed[left] = is_bad
