@@ -62,5 +62,5 @@ def test_values_that_do_not_fit_raise(values, target):
 
 
 def test_a_type_that_spark_lacks_is_named():
-    with pytest.raises(PySparkException, match=r"UNSUPPORTED_ARROWTYPE.*time64"):
-        spark_type(pa.list_(pa.time64("us")))
+    with pytest.raises(PySparkException, match=r"UNSUPPORTED_ARROWTYPE.*month_day_nano"):
+        spark_type(pa.list_(pa.month_day_nano_interval()))

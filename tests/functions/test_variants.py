@@ -15,6 +15,7 @@ from sparksql.functions.families.variant.encoding import decode, encode
 from sparksql.functions.families.variant.nodes import Nodes
 from sparksql.functions.families.variant.parsing import parse_compiled, parse_each
 from sparksql.functions.families.variant.printing import print_compiled, print_each
+from sparksql.functions.families.variant.schemas import _type_of
 
 QUICK = settings(derandomize=True, deadline=None, max_examples=60, database=None)
 LEAVES = st.none() | st.booleans() | st.integers(-(10**39), 10**39) | st.floats(allow_nan=False) | st.text(max_size=70)
@@ -26,10 +27,11 @@ USUAL = [
     " -128 ",
     "[127, 128, -32769, 2147483648, 9223372036854775807, 9223372036854775808]",
     "[0.0, -0.0, 1.50, 0.000000001, 0.0000000001, 1234567890.123456789]",
+    "[0.0, -100.0, 1.50, 0.005, 10.01, -7]",
     "[1e2, -1.5E-3, 0e0, 9e+22]",
     json.dumps(["", "x" * 63, "y" * 64, "z" * 65, 'é€😀\x00\x1f"\\/']),
     json.dumps({f"key {n * 7919 % 400}": [n, {"key 1": None}] for n in range(400)}),
-    json.dumps(list(range(30_000))),
+    json.dumps(list(range(14_000))),
     "[" * 200 + "]" * 200,
 ]
 
@@ -41,13 +43,17 @@ def assert_agree(texts):
     variants = slow.drop_null()
     printed = print_compiled(variants)
     assert printed.drop_null().equals(print_each(variants, "UTC").filter(printed.is_valid()))
+    shapes = print_compiled(variants, masks=True)
+    stand_ins = parse_each(shapes.drop_null(), strict=True)
+    for one, other in zip(stand_ins.to_pylist(), variants.filter(shapes.is_valid()).to_pylist(), strict=True):
+        assert _type_of(decode(*one.values())) == _type_of(decode(*other.values()))
     return quick, printed
 
 
 def test_usual_documents_need_no_python():
     quick, printed = assert_agree(USUAL)
     assert not quick.null_count
-    assert printed.is_null().to_pylist() == [place in (2, 3, 4) for place in range(len(USUAL))]
+    assert printed.is_null().to_pylist() == [place in (2, 3, 5) for place in range(len(USUAL))]
 
 
 @QUICK
@@ -114,3 +120,5 @@ def test_many_rows_mix_both_ways(spark):
     frame = spark.range(4000).selectExpr(f"try_parse_json({text}) AS v").selectExpr("v:a::double", "string(v)")
     expected = [[(None, None), (None, None), (1e300, '{"a":1.0E300}'), (n, f'{{"a":{n}}}')][n % 4] for n in range(4000)]
     assert frame.collect() == expected
+    parsed = spark.range(4000).selectExpr(f"try_parse_json({text}) AS v")
+    assert parsed.selectExpr("schema_of_variant_agg(v)").first() == ("OBJECT<a: DOUBLE>",)

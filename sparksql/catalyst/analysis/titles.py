@@ -10,7 +10,7 @@ from sparksql.catalyst import unresolved as u
 from sparksql.catalyst.analysis.context import Analysis
 from sparksql.catalyst.expressions import Expression, Literal
 
-_SHOWN_AS_TEXT = (t.DatetimeType, t.TimeType, t.AnsiIntervalType, t.CalendarIntervalType, *t.FLOATING_TYPES)
+_SHOWN_AS_TEXT = (t.DatetimeType, t.TimeType, t.AnsiIntervalType, t.OpaqueType, *t.FLOATING_TYPES)
 
 
 class Term(NamedTuple):

@@ -256,6 +256,7 @@ def parse_documents(text: _Buffer, offsets: _Buffer) -> list[tuple[_Buffer, _Buf
     scratch = [np.zeros(sizes[name], np.uint8) for name in _SCRATCH]
     room = len(text) + 16 * rows + _SPARE
     outputs = [(np.zeros(rows + 1, np.int64), np.empty(size, np.uint8)) for size in (_GROWTH * room, room)]
-    tables = [np.array([array.ctypes.data for array in group]) for group in ([*outputs[0], *outputs[1]], scratch)]
+    groups: list[list[_Buffer]] = [[*outputs[0], *outputs[1]], scratch]
+    tables = [np.array([array.ctypes.data for array in group]) for group in groups]
     parse_json_rows(text.ctypes.data, offsets.ctypes.data, rows, *[table.ctypes.data for table in tables], slots - 1)
     return [(ends, data[: ends[-1]].copy()) for ends, data in outputs]

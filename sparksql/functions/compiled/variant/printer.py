@@ -23,8 +23,11 @@ _LONGEST_ESCAPE = 6
 
 
 class _Printer:
-    def __init__(self, code: Code, out: Pointer, at: Variable, limit: Value, give_up: Label) -> None:
+    """If it `masks`, each value is written as a stand-in of the same type."""
+
+    def __init__(self, code: Code, out: Pointer, at: Variable, limit: Value, give_up: Label, masks: Value) -> None:
         self._code, self._out, self._at, self._limit, self.give_up = code, out, at, limit, give_up
+        self._masks = masks
 
     def reserve(self, size: Operand) -> None:
         self.give_up.jump_if(self._at.get() + size > self._limit, likely=False)
@@ -51,7 +54,7 @@ class _Printer:
             self.put(*b"\\u00", (byte >> 4) + ord("0"), low + (low < 10).choose(ord("0"), ord("A") - 10))
         self.put(ord('"'))
 
-    def number(self, digits: Value, scale: Value) -> None:
+    def number(self, digits: Value, scale: Value, is_decimal: Value) -> None:
         """Without zeros at the end of its fraction."""
         code = self._code
         self.give_up.jump_if(digits.eq(-(1 << 63)) | (scale > DECIMAL_DIGITS[Kind.DECIMAL8]))
@@ -71,9 +74,12 @@ class _Printer:
         size = count.get().max(places.get() + 1) + has_point.to(I64)
         with code.range(0, size) as back:
             is_point, tens = has_point & back.eq(places.get()), rest.get() / 10
-            self._out[self._at.get() + size - back - 1] = is_point.choose(ord("."), rest.get() - tens * 10 + ord("0"))
+            digit = self._masks.choose((rest.get() > 0).to(I64), rest.get() - tens * 10)
+            self._out[self._at.get() + size - back - 1] = is_point.choose(ord("."), digit + ord("0"))
             rest.set(is_point.choose(rest.get(), tens))
         self._at.add(size)
+        with code.when(self._masks & is_decimal & ~has_point):
+            self.put(*b".0")
 
     def primitive(self, data: Pointer, room: Value) -> None:
         """The value at `data`, which must end within `room` bytes."""
@@ -86,7 +92,7 @@ class _Printer:
                     code.give_if(room < start, DAMAGED)
                     length.set((data + 1).of(I32)[0].to(I64, signed=False))
                 code.give_if(start + length.get() > room, DAMAGED)
-                self.string(data + start, length.get())
+                self.string(data + start, self._masks.choose(0, length.get()))
                 done.jump()
             for word, kind in WORDS.items():
                 with code.when(head.eq(kind << 2)):
@@ -102,7 +108,8 @@ class _Printer:
                         digits.set((data + 1 + int(has_scale)).of(integer(8 * (WIDTHS[kind] - has_scale)))[0].to(I64))
                         read.jump()
                 self.give_up.jump()
-            self.number(digits.get(), scale.get())
+            is_decimal = head >= Kind.DECIMAL4 << 2
+            self.number((self._masks & ~is_decimal).choose(0, digits.get()), scale.get(), is_decimal)
 
 
 def _print_row(code: Code, printer: _Printer, data: Pointer, size: Value, keys: Keys, stack: Pointer) -> None:
@@ -145,6 +152,7 @@ def print_variants(
     metadata: Value,
     metadata_offsets: Value,
     rows: Value,
+    masks: Value,
     stack: Value,
     out: Value,
     out_offsets: Value,
@@ -158,6 +166,6 @@ def print_variants(
             give_up.jump_if(size.eq(0))
             keys = Keys(code, metadata.pointer(I8), key_bounds[row], key_bounds[row + 1])
             limit = ends[row] + (size + key_bounds[row + 1] - key_bounds[row]) * GROWTH + SPARE
-            printer = _Printer(code, out.pointer(I8), at, limit, give_up)
+            printer = _Printer(code, out.pointer(I8), at, limit, give_up, masks.ne(0))
             _print_row(code, printer, values.pointer(I8) + bounds[row], size, keys, stack.pointer(I64))
             ends[row + 1] = at.get()

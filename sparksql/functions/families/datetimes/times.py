@@ -11,9 +11,9 @@ from sparksql.catalyst.expressions import Expression, Mode, int_literal
 from sparksql.catalyst.function import CallSite
 from sparksql.catalyst.time_of_day import DAY_NANOS, SECOND_NANOS, step_of
 from sparksql.columnar.arrays import arrow_type, from_numpy, plain
-from sparksql.columnar.values import EXACT, Mask, from_numbers, internal_values, is_valid, numbers
+from sparksql.columnar.values import EXACT, Mask, Numbers, from_numbers, internal_values, is_valid, numbers
 from sparksql.errors import error
-from sparksql.functions.arguments import constant
+from sparksql.functions.arguments import Args, constant
 from sparksql.functions.entries import primitive, rewrite
 from sparksql.functions.families.casts import cast_array
 from sparksql.functions.families.casts.rules import require_time_type
@@ -96,7 +96,7 @@ def _parsed(texts: pa.Array, pattern: str | None = None, *, mode: Mode) -> pa.Ar
     return times
 
 
-_TEXT_AND_FORMAT = {"str": t.STRING, "format": optional(t.STRING)}
+_TEXT_AND_FORMAT: Args = {"str": t.STRING, "format": optional(t.STRING)}
 
 
 @rewrite("to_time", args=_TEXT_AND_FORMAT, examples={"string(to_time('7.05 PM', 'h.mm a'))": "19:05:00"})
@@ -184,7 +184,7 @@ def time_field(site: CallSite, name: str, time: Expression, with_fraction: bool 
 def _from_count(counts: pa.Array, *, size: int) -> pa.Array:
     if pa.types.is_decimal(counts.type):
         exact = [int(min(max(count.scaleb(9, EXACT), -1), DAY_NANOS)) for count in counts.to_pylist()]
-        nanos = np.array(exact, np.int64)
+        nanos: Numbers = np.array(exact, np.int64)
     else:
         nanos = np.clip(np.nan_to_num(numbers(counts).astype(np.float64), nan=-1), -1, DAY_NANOS) * size
     return _checked(np.clip(nanos, 0, DAY_NANOS).astype(np.int64), (nanos >= 0) & (nanos < DAY_NANOS), counts)

@@ -28,10 +28,12 @@ def _holds_fractions(found: t.DataType) -> bool:
 
 
 _FRACTIONS = TypeClass("a fraction or an array of fractions", _holds_fractions, (t.DOUBLE,))
-_MEASURED = SUMMABLE._replace(accepts=lambda found: SUMMABLE.accepts(found) or isinstance(found, t.DatetimeType))
+_MEASURED = SUMMABLE._replace(
+    accepts=lambda found: SUMMABLE.accepts(found) or isinstance(found, t.DatetimeType | t.TimeType)
+)
 RANKABLE = SUMMABLE._replace(
     name="a number, a date, a timestamp or an interval",
-    accepts=lambda found: isinstance(found, t.NumericType | t.DatetimeType | t.AnsiIntervalType),
+    accepts=lambda found: isinstance(found, t.NumericType | t.DatetimeType | t.TimeType | t.AnsiIntervalType),
 )
 _MOST_ACCURACY = (1 << 31) - 1
 
@@ -147,6 +149,8 @@ def _exact(
     fractions = _fractions(function, percentage, site)
     if isinstance(value.data_type, t.AnsiIntervalType):
         result: t.DataType = type(value.data_type)()
+    elif isinstance(value.data_type, t.TimeType):
+        result = value.data_type
     else:
         result, value = t.DOUBLE, cast_to(value, t.DOUBLE, site)
     weighs = frequency is not None and not (isinstance(frequency, Literal) and frequency.value == 1)

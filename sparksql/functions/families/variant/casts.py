@@ -19,6 +19,8 @@ from sparksql.columnar.values import (
     from_numbers,
     internal_values,
     is_valid,
+    numbers,
+    only_where,
     spread,
 )
 from sparksql.errors import error
@@ -113,6 +115,8 @@ def _cast(values: pa.Array, source: t.DataType, target: t.DataType, zone: str) -
     result = cast_array(values, source, target, Mode.TRY, zone)
     if target == t.STRING and isinstance(source, t.DecimalType) and source.scale:
         return without_last_zeros(result)
+    if target == t.TIMESTAMP and isinstance(source, t.NumericType):  # a plain cast stops at the ends of the range
+        return only_where(result, ~np.isin(numbers(result), (-(1 << 63), (1 << 63) - 1)))
     return result
 
 

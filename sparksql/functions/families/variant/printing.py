@@ -21,15 +21,18 @@ def print_each(variants: pa.Array, zone: str) -> pa.Array:
     return from_internal_values([pair and write_json(decode(*pair), zone) for pair in pairs], t.STRING)
 
 
-def print_compiled(variants: pa.Array) -> pa.Array:
-    """NULL for each variant that the generated code does not write. None may be NULL."""
+def print_compiled(variants: pa.Array, masks: bool = False) -> pa.Array:
+    """NULL for each variant that the generated code does not write. None may be NULL.
+
+    If it `masks`, only the keys and the types of the values are kept, so that many variants get the same text.
+    """
     from sparksql.functions.compiled.variant.printer import GROWTH, SPARE, print_variants
 
     values, metadata, rows = Text(variants.field(0)), Text(variants.field(1)), len(variants)
     out = np.empty(GROWTH * (len(values.data) + len(metadata.data)) + SPARE * rows, np.uint8)
     stack, ends = np.empty(2 * MOST_LEVELS, np.int64), np.zeros(rows + 1, np.int64)
     inputs = [array.ctypes.data for array in (values.data, values.offsets, metadata.data, metadata.offsets)]
-    if print_variants(*inputs, rows, *[array.ctypes.data for array in (stack, out, ends)]):
+    if print_variants(*inputs, rows, masks, *[array.ctypes.data for array in (stack, out, ends)]):
         raise error("MALFORMED_VARIANT")
     return only_where(from_bytes(ends, out[: ends[-1]].copy(), pa.string()), np.diff(ends) > 0)
 

@@ -5,19 +5,24 @@ from __future__ import annotations
 import decimal
 import functools
 import json
+from collections.abc import Callable, Iterable
 
 import pyarrow as pa
 
 from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Expression
 from sparksql.catalyst.function import CallSite
-from sparksql.columnar.values import EXACT, from_internal_values, internal_values
+from sparksql.columnar.values import EXACT, from_internal_values, internal_values, is_valid
 from sparksql.functions.arguments import call_entry
 from sparksql.functions.entries import primitive, rewrite, scalar
+from sparksql.functions.families.casts.per_value import convert_each, patched
 from sparksql.functions.families.records.inference import merged
 from sparksql.functions.families.variant.access import VARIANT
 from sparksql.functions.families.variant.casts import TAGGED_TYPES
 from sparksql.functions.families.variant.encoding import Tagged, Tree, decode, key_order
+from sparksql.functions.families.variant.json_text import read_json
+from sparksql.functions.families.variant.parsing import FEW_BYTES
+from sparksql.functions.families.variant.printing import print_compiled
 
 _PLAIN: dict[type, t.DataType] = {
     type(None): t.NULL,
@@ -39,11 +44,15 @@ def _type_of(tree: Tree) -> t.DataType:
     if isinstance(tree, dict):
         return t.StructType([t.StructField(key, _type_of(item)) for key, item in tree.items()])
     if isinstance(tree, list):
-        return t.ArrayType(functools.reduce(_merged, map(_type_of, tree), t.NULL))
+        return t.ArrayType(_covering(map(_type_of, tree)))
     if isinstance(tree, decimal.Decimal):
         whole, _, fraction = f"{EXACT.normalize(tree):f}".lstrip("-").partition(".")
         return t.DecimalType(max(len(whole.lstrip("0")) + len(fraction), 1), len(fraction))
     return TAGGED_TYPES.get(tree.kind, _UuidType()) if isinstance(tree, Tagged) else _PLAIN[type(tree)]
+
+
+def _covering(types: Iterable[t.DataType]) -> t.DataType:
+    return functools.reduce(_merged, [t.NULL, *types])
 
 
 def _merged(left: t.DataType, right: t.DataType) -> t.DataType:
@@ -69,8 +78,18 @@ def _text(found: t.DataType) -> str:
     return f"ARRAY<{_text(found.elementType)}>" if isinstance(found, t.ArrayType) else found.sql
 
 
-def _types(variants: pa.Array) -> list[t.DataType]:
-    return [t.NULL if pair is None else _type_of(decode(*pair)) for pair in internal_values(variants, t.VARIANT)]
+def _described(variants: pa.Array, describe: Callable[[t.DataType], str]) -> pa.Array:
+    """A text for the type of each. Variants that differ only in their values are described once. None is NULL."""
+
+    def each(rest: pa.Array) -> pa.Array:
+        pairs = internal_values(rest, t.VARIANT)
+        return from_internal_values([describe(_type_of(decode(*pair))) for pair in pairs], t.STRING)
+
+    if variants.nbytes < FEW_BYTES:
+        return each(variants)
+    shapes = print_compiled(variants, masks=True)
+    usual = convert_each(shapes, t.STRING, t.STRING, lambda shape: describe(_type_of(read_json(shape))))
+    return patched(usual, ~is_valid(usual), variants, each)
 
 
 @scalar(
@@ -78,16 +97,17 @@ def _types(variants: pa.Array) -> list[t.DataType]:
     args={"v": VARIANT},
     returns=t.STRING,
     examples={"""schema_of_variant(parse_json('{"a": [1, "x"]}'))""": "OBJECT<a: ARRAY<VARIANT>>"},
+    fails=True,
 )
 def schema_of_variant(v: pa.Array) -> pa.Array:
     """The type of what the variant holds."""
-    return from_internal_values(list(map(_text, _types(v))), t.STRING)
+    return _described(v, _text)
 
 
-@primitive("variant_type", fails=False)
+@primitive("variant_type", fails=True)
 def _outlines(variants: pa.Array) -> pa.Array:
     """Equal types get equal texts, so a group need keep only its distinct ones."""
-    return from_internal_values([json.dumps(_outline(found)) for found in _types(variants)], t.STRING)
+    return _described(variants, lambda found: json.dumps(_outline(found)))
 
 
 def _outline(found: t.DataType) -> object:
@@ -112,7 +132,7 @@ def _leaf_named(name: str) -> t.DataType:
 @primitive("merge_variant_types")
 def _merge_all(groups: pa.Array) -> pa.Array:
     def merge(outlines: tuple[str, ...]) -> str:
-        return _text(functools.reduce(_merged, [_from_outline(json.loads(text)) for text in outlines], t.NULL))
+        return _text(_covering([_from_outline(json.loads(text)) for text in outlines]))
 
     return from_internal_values(list(map(merge, internal_values(groups, t.ArrayType(t.STRING)))), t.STRING)
 
