@@ -133,8 +133,7 @@ def _calendar_sum(amounts: _Amounts, origin: Origin) -> Literal:
 
 def _without_units(ranged: Literal) -> Literal:
     found, total = ranged.data_type, ranged.value
-    assert isinstance(found, t.AnsiIntervalType)
-    days = 0 if found.startField else abs(total) // SIZES["day"] * (-1 if total < 0 else 1)
+    days = abs(total) // SIZES["day"] * (-1 if total < 0 else 1)
     parts = (total, 0, 0) if isinstance(found, _MONTHS) else (0, days, total - days * SIZES["day"])
     return Literal(parts, t.CALENDAR_INTERVAL, origin=ranged.origin)
 

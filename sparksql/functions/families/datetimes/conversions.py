@@ -75,7 +75,8 @@ def from_unixtime(seconds: pa.Array, pattern: str, *, zone: str) -> pa.Array:
 
 @primitive("parse_timestamp", uniform=frozenset({1}), gives_null=unless_ansi, fails=True)
 def parsed(col: pa.Array, pattern: str, *, lenient: bool, mode: Mode, zone: str, data_type: t.DataType) -> pa.Array:
-    micros, fits = parse_timestamps(col, pattern, zone if data_type == t.TIMESTAMP else None)
+    is_instant = data_type == t.TIMESTAMP
+    micros, fits = parse_timestamps(col, pattern, zone if is_instant else None, in_spark_2=is_instant)
     if (lenient or mode is Mode.ANSI) and not fits.all():
         text = internal_values(col.slice(int(fits.argmin()), 1), t.STRING)[0]
         if lenient:

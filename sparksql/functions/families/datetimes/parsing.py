@@ -226,9 +226,11 @@ def parse_times(strings: pa.Array, pattern: str) -> tuple[Integers, Mask]:
     return _time(reader) * 1000 + reader.get("S", 0)[0] % 1000, reader.ok
 
 
-def parse_timestamps(strings: pa.Array, pattern: str, zone: str | None) -> tuple[Integers, Mask]:
+def parse_timestamps(
+    strings: pa.Array, pattern: str, zone: str | None, in_spark_2: bool = True
+) -> tuple[Integers, Mask]:
     """The microseconds, and which strings fit. Without a `zone`, they are wall clocks and zones are passed over."""
-    tokens, reader = tokens_of(pattern, parsing=True, in_spark_2=zone is not None), _Reader(strings)
+    tokens, reader = tokens_of(pattern, parsing=True, in_spark_2=in_spark_2), _Reader(strings)
     reader.read(tokens)
     days, time = _days(reader, with_era=any(token.letter == "G" for token in tokens)), _time(reader)
     local = calendar.micros_of(days * reader.ok, time * reader.ok)
