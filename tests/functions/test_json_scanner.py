@@ -25,7 +25,7 @@ texts = st.text('ab"\\/\n\0\x7fé€😀 ', max_size=20)
 atoms = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | texts
 values = st.recursive(atoms, lambda inner: st.lists(inner) | st.dictionaries(texts, inner), max_leaves=8)
 STANDARD = Allowed(0)
-SAMPLE = '{"ab": [1, -0.5e+3, true, null, {}], "a\\u00e9": {"ab": "x\\n\\ud83d\\ude00 and a longer text"}, "c": false}'
+SAMPLE = '{"ab": [1, -0.5e+3, 12345678901, true, null, {}], "a\\u00e9": {"ab": "x\\n\\ud83d\\ude00 and more"},"c":0}'
 
 
 def scanned(documents, allowed=STANDARD):
@@ -42,7 +42,7 @@ def damaged(count):
         text = SAMPLE
         for _ in range(chance.randint(1, 2)):
             place = chance.randrange(1, len(text))
-            text = text[:place] + chance.choice(["", *'{}[]",:\\0.e-u \n']) + text[place + chance.randint(0, 2) :]
+            text = text[:place] + chance.choice(["", *'{}[]",:\\0.e-u/é \n']) + text[place + chance.randint(0, 2) :]
         yield text[: chance.randint(1, 4 * len(text))]
 
 

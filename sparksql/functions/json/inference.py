@@ -40,6 +40,9 @@ _PLAIN_TYPES = {
 
 def _members_by_name(objects: Nodes, names: Collection[str]) -> Iterator[tuple[str, Nodes]]:
     _, members = objects.children(layout.OBJECTS, names)
+    if len(names) == 1:
+        yield next(iter(names)), members
+        return
     groups = {name: number for number, name in enumerate(names)}
     numbers_of = np.array([groups.get(name, 0) for name in objects.tape.names], np.uint16).take(members.keys)
     members, start = members[np.argsort(numbers_of, kind="stable")], 0
@@ -98,8 +101,10 @@ class Inference:
         return struct_of(fields)
 
     def _type_of_kinds(self, kinds: int) -> t.DataType:
-        found = [data_type for bits, data_type in _PLAIN_TYPES.items() if kinds & bits & ~self._by_value]
-        return t.STRING if kinds & self._as_strings else functools.reduce(merged, found, t.NULL)
+        found: list[t.DataType] = [
+            data_type for bits, data_type in _PLAIN_TYPES.items() if kinds & bits & ~self._by_value
+        ]
+        return t.STRING if kinds & self._as_strings else functools.reduce(merged, found or [t.NULL])
 
     def _text_type(self, texts: pa.Array) -> t.DataType:
         if len(texts) > _FEW_VALUES and self._text_type(texts[:_FEW_VALUES]) == t.STRING:

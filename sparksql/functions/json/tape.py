@@ -72,6 +72,7 @@ class Tape:
             if status >= 0:
                 break
             room, key_room = (room * 4, key_room) if status == layout.TAPE_FULL else (room, key_room * 16)
+        self.node_count = status // layout.WORDS
         self.key_count = int(self._keys[layout.HEAD]) + 1
         self._keys[layout.HEAD] = Kind.ABSENT  # key 0 is that of a value that has none
 
@@ -98,6 +99,10 @@ class Tape:
     @functools.cached_property
     def names(self) -> list[str]:
         return internal_values(self.key_texts(), t.STRING)
+
+    def pieces(self, starts: Numbers, ends: Numbers) -> pa.Array:
+        """Ranges of the text, which are in order and do not overlap."""
+        return pieces_of(pa.py_buffer(self.data), starts, ends)
 
     def texts(self, words: Numbers, places: Numbers, kinds: int, stand_in: int) -> pa.Array:
         given = words, places, len(places), kinds
@@ -150,10 +155,11 @@ class Nodes:
         """Offsets, and what the nodes of these kinds hold: all of it, or only the members with these names."""
         tape, offsets = self.tape, np.empty(len(self) + 1, np.int64)
         wanted = np.ones(tape.key_count, np.bool_) if names is None else np.array([n in names for n in tape.names])
-        given = tape.words, self.places, len(self), kinds, wanted, offsets
-        places = room_for(call(nodes.list_children, *given, 0), np.int64)
-        call(nodes.list_children, *given, places)
-        return offsets, Nodes(tape, places)
+        places, bits = room_for(tape.node_count, np.int64), room_for(tape.node_count, np.uint16)
+        given = tape.words, self.places, len(self), kinds, wanted, tape.node_count
+        count = call(nodes.list_children, *given, offsets, places, bits)
+        assert count >= 0, "a node stands twice"
+        return offsets, Nodes(tape, places[:count].copy(), bits[:count].copy())
 
     def members(self, names: Sequence[str]) -> list[Nodes]:
         """For each name, its last value in each object."""
@@ -185,7 +191,7 @@ class Nodes:
     def spellings(self) -> pa.Array:
         """The text of each value, with its quotes. The nodes must be in the order of the tape."""
         values = self[present := self.are(layout.VALUES | layout.bits_of(Kind.NULL))]
-        return spread(pieces_of(self.tape.data.data, values.word(layout.START), values.word(layout.END)), present)
+        return spread(self.tape.pieces(values.word(layout.START), values.word(layout.END)), present)
 
     def texts(self, kinds: int = layout.VALUES, stand_in: int = ord("?")) -> pa.Array:
         """What a string means, or else how a value is spelled. Other kinds give NULL.

@@ -14,7 +14,6 @@ from sparksql.errors import PySparkException, error
 from sparksql.functions.compiled.json import layout
 from sparksql.functions.compiled.json.layout import Allowed
 from sparksql.functions.compiled.json.tokens import find_line_breaks
-from sparksql.functions.families.records.bytes import pieces_of
 from sparksql.functions.json.reading import Misfit
 from sparksql.functions.json.tape import Nodes, Tape, call, room_for
 from sparksql.sources.records import OTHER_MODES
@@ -99,7 +98,7 @@ class Documents:
         used, codes = np.unique(rows[valid], return_inverse=True)
         indices = np.zeros(len(rows), np.int32)
         indices[valid] = codes
-        entries = pieces_of(self.tape.data.data, self.tape.starts[used], self.tape.ends[used])
+        entries = self.tape.pieces(self.tape.starts[used], self.tape.ends[used])
         return pa.DictionaryArray.from_arrays(from_numpy(indices, valid), entries)
 
     def fault(self, row: int) -> PySparkException:

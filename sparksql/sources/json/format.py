@@ -101,11 +101,11 @@ class JsonFormat:
     def _schema_of(self, findings: list[Findings], options: Options) -> t.StructType:
         for path in sorted({path for found in findings for path in found.repeated}, key=str):
             raise error("COLUMN_ALREADY_EXISTS", name=".".join(filter(None, path)))
-        found = functools.reduce(merged, [part.data_type for part in findings], t.StructType())
+        found = functools.reduce(merged, [part.data_type for part in findings] or [t.NULL])
         if self._rules.options.is_careful and (inexact := {path for part in findings for path in part.inexact}):
             found = _kept_exact(found, inexact)
-        schema = settled(found, self._rules.options.flag("dropFieldIfAllNull")) or t.StructType()
-        assert isinstance(schema, t.StructType)
+        schema = settled(found, self._rules.options.flag("dropFieldIfAllNull"))
+        schema = schema if isinstance(schema, t.StructType) else t.StructType()
         for part in t.parts_of(schema):
             options.check_distinct(part.names if isinstance(part, t.StructType) else ())
         return schema

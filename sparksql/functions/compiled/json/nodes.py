@@ -59,15 +59,24 @@ def each_node(tape: Value, nodes: Value, count: Value) -> Iterator[tuple[Value, 
 
 @Helper
 def list_children(
-    code: Code, tape: Value, nodes: Value, count: Value, kinds: Value, wanted: Value, offsets: Value, out: Value
+    code: Code,
+    tape: Value,
+    nodes: Value,
+    count: Value,
+    kinds: Value,
+    wanted: Value,
+    room: Value,
+    offsets: Value,
+    out: Value,
+    bits: Value,
 ) -> Value:
-    """Those whose keys are marked in the bytes at `wanted`. With no `out`, it only counts them."""
+    """Those whose keys are marked in the bytes at `wanted`, with their kinds' bits. Gives their count, or -1."""
     total = Variable(code, 0)
     offsets.pointer(I64)[0] = 0
     with each_node(tape, nodes, count) as (row, node):
         with node.children(kinds) as child, code.when(wanted.pointer(I8)[child.key].ne(0)):
-            with code.when(out.ne(0)):
-                out.pointer(I64)[total.get()] = child.place
+            code.give_if(total.get() >= room, -1)
+            out.pointer(I64)[total.get()], bits.pointer(I16)[total.get()] = child.place, child.bit
             total.add(1)
         offsets.pointer(I64)[row + 1] = total.get()
     return total.get()

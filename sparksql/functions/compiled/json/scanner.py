@@ -23,6 +23,7 @@ from sparksql.functions.compiled.json.layout import (
 )
 from sparksql.functions.compiled.json.tokens import byte_at, has, is_between, is_one_of
 
+_EACH_BYTE = 0x0101010101010101
 _WORDS_OF = {"null": Kind.NULL, "true": Kind.TRUE, "false": Kind.FALSE}
 
 
@@ -254,9 +255,17 @@ class _Scanner:
 
     def _digits(self) -> Value:
         start = self.place.get()
-        with self.code.loop() as passed:
-            passed.jump_if(~is_between(self._peek(passed), "0", "9"))
-            self.place.add(1)
+        with self.code.block() as passed:
+            with self.code.loop() as near_end:
+                near_end.jump_if(self.place.get() + 8 > self.end.get(), likely=False)
+                # The first byte that is no digit sets its top bit, in the sum or in the difference.
+                word = (self.data + self.place.get()).pointer(I64)[0]
+                others = (((word + _EACH_BYTE * (0x7F - ord("9"))) | (word - _EACH_BYTE * ord("0"))) >> 7) & _EACH_BYTE
+                self.place.add(others.trailing_zeros() >> 3)
+                passed.jump_if(others.ne(0))
+            with self.code.loop():
+                passed.jump_if(~is_between(self._peek(passed), "0", "9"))
+                self.place.add(1)
         return self.place.get() - start
 
     def _takes(self, characters: str) -> Value:

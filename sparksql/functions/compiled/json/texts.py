@@ -61,6 +61,13 @@ def unescape(code: Code, data: Value, start: Value, end: Value, stand_in: Value,
     output, place = _Output(out), Variable(code, start)
     with code.loop() as passed, code.block() as taken:
         passed.jump_if((here := place.get()) >= end)
+        with code.when(here + LANES <= end):
+            window = (data + here).pointer(vector(I8, LANES))[0]
+            (out + output.size.get()).pointer(vector(I8, LANES))[0] = window
+            plain = window.eq(code.value(ord("\\"), I8).splat(LANES)).lane_flags().trailing_zeros() >> 2
+            output.size.add(plain)
+            place.add(plain)
+            taken.jump_if(plain > 0)
         with code.when((byte := byte_at(data, here)).ne(ord("\\")), likely=True):
             output.put(byte)
             place.add(1)

@@ -9,6 +9,7 @@ from sparksql.catalyst.expressions import Expression, Literal
 from sparksql.catalyst.function import CallSite
 from sparksql.errors import error
 from sparksql.functions.entries import primitive, rewrite
+from sparksql.functions.families.casts.to_text import concatenated
 from sparksql.functions.families.datetimes.construction import default_timestamp
 from sparksql.functions.families.records.options import (
     OPTIONS,
@@ -73,7 +74,9 @@ def schema_of_xml(site: CallSite, sample: Expression, given: Expression | None =
 def xml_text(col: pa.Array, *, source: t.StructType, options: FormatOptions) -> pa.Array:
     from sparksql.functions.xml.writing import Writer
 
-    return Writer(options).records(col, source)
+    writer = Writer(options)
+    texts = writer.records(col, source)
+    return texts if writer.indent else concatenated(texts, "\n")  # Spark ends it as a line of a file
 
 
 @rewrite(
