@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +44,7 @@ class FileEngine:
         format, _, inferred = case.partition(", ")
         return self._summary(format, str(self._folder / f"rows.{format}"), bool(inferred))
 
-    def answer(self, result: Any) -> list[tuple[Any, ...]]:
+    def answer(self, result: Any) -> Any:
         rows = self._summary("parquet", _WRITTEN, True) if result is None else result
         return [tuple(str(value) if isinstance(value, datetime.date) else value for value in row) for row in rows]
 
@@ -101,4 +102,9 @@ class Polars(FileEngine, engines.Polars):
         pl.scan_parquet(source).sink_parquet(target, compression="snappy")
 
 
-ENGINES: dict[str, type[Any]] = {"sparksql": Sparksql, "duckdb": DuckDB, "polars": Polars, "pyspark": PySpark}
+ENGINES: dict[str, Callable[[Path], Any]] = {
+    "sparksql": Sparksql,
+    "duckdb": DuckDB,
+    "polars": Polars,
+    "pyspark": PySpark,
+}

@@ -252,6 +252,17 @@ def test_every_type_reads_back(spark, tmp_path):
     assert rows(spark.read.csv(str(tmp_path / "out"), schema, header=True)) == table
 
 
+def test_times_of_day_with_a_pattern(spark, tmp_path):
+    spark.conf.set("spark.sql.timeType.enabled", "true")
+    spark.sql("SELECT TIME '10:30:00'").write.option("timeFormat", "HH.mm").csv(path := str(tmp_path / "out"))
+    assert rows(spark.read.text(path)) == [("10.30",)]
+    assert rows(spark.read.option("timeFormat", "HH.mm").csv(path, "t TIME")) == [(datetime.time(10, 30),)]
+
+
+def test_a_header_may_name_the_column_for_corrupt_records(read):
+    assert rows(read("a,_corrupt_record\n1,x", header=True)) == [("1", "x")]
+
+
 def test_written_text(spark, tmp_path):
     frame = spark.sql("""SELECT '#a' AS `x,y`, ' b ' AS b, '' AS c, string(NULL) AS d, 'q"' AS e""")
     frame.write.csv(str(tmp_path / "out"), header=True)

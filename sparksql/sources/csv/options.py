@@ -7,13 +7,14 @@ import enum
 from dataclasses import dataclass
 
 from sparksql.catalyst import types as t
-from sparksql.errors import error, unsupported
+from sparksql.errors import error
 from sparksql.functions.families.csv.dialect import FIXED_OPTIONS, Dialect
 from sparksql.functions.families.csv.syntax import NO_BYTE, Breaks, Syntax
-from sparksql.functions.families.records.options import FormatOptions, check_supported
-from sparksql.settings import files, language, text_files
+from sparksql.functions.families.records.options import FormatOptions
+from sparksql.settings import language, text_files
 from sparksql.settings.base import BOOLEAN, INTEGER
 from sparksql.sources.options import Options
+from sparksql.sources.records import RecordRules
 
 _MOST_COLUMNS = 20480
 _QUOTING_OPTIONS = ("escape", "charToEscapeQuoteEscaping", "unescapedQuoteHandling")
@@ -25,18 +26,7 @@ class Mode(enum.Enum):
     PERMISSIVE = enum.auto()
     DROPMALFORMED = enum.auto()
     FAILFAST = enum.auto()
-    UNSET = enum.auto()  # an error, unless there is a column for corrupt records
-
-
-def format_options(options: Options) -> FormatOptions:
-    settings = options.settings
-    texts = {"columnnameofcorruptrecord": settings[text_files.CORRUPT_RECORD_COLUMN]} | options.texts
-    is_careful = not settings[files.SPARK_DEFAULTS]
-    found = FormatOptions(
-        tuple(texts.items()), settings[language.TIME_ZONE], settings[language.BINARY_STYLE], is_careful
-    )
-    check_supported(found, FIXED_OPTIONS)
-    return found
+    UNSET = enum.auto()  # an error, since there is no mode and no column for corrupt records
 
 
 def check_types(schema: t.StructType) -> None:
@@ -63,18 +53,12 @@ class ReadOptions:
     timestamp_type: t.DataType
 
     @classmethod
-    def of(cls, options: Options) -> ReadOptions:
-        settings, values = options.settings, format_options(options)
+    def of(cls, options: Options, schema: t.StructType | None = None) -> ReadOptions:
+        settings, rules = options.settings, RecordRules(options, FIXED_OPTIONS, schema or t.StructType([]))
+        values = rules.options
         Dialect(values, writing=False)  # checks its options
-        patterns = ("dateFormat", "timestampFormat", "timestampNTZFormat")
-        if settings[language.TIME_PARSER_POLICY] == "LEGACY" and any(map(options.text, patterns)):
-            raise unsupported(f"reading CSV with a date pattern under {language.TIME_PARSER_POLICY.key}")
-        mode = Mode.UNSET if values.is_careful else Mode.PERMISSIVE
-        if (name := options.text("mode")) is not None:
-            if values.is_careful and name.upper() not in ("PERMISSIVE", "DROPMALFORMED", "FAILFAST"):
-                expected = "PERMISSIVE, DROPMALFORMED or FAILFAST"
-                raise error("INVALID_FILE_OPTION", option="mode", value=name, expected=expected)
-            mode = {"DROPMALFORMED": Mode.DROPMALFORMED, "FAILFAST": Mode.FAILFAST}.get(name.upper(), Mode.PERMISSIVE)
+        lenient = Mode.DROPMALFORMED if rules.drops else Mode.PERMISSIVE
+        mode = Mode.UNSET if rules.is_strict else Mode.FAILFAST if rules.fails else lenient
 
         def flag(name: str) -> bool | None:
             return None if options.text(name) is None else options.parsed(name, BOOLEAN, False)
@@ -91,7 +75,7 @@ class ReadOptions:
             options.parsed("maxColumns", INTEGER, _MOST_COLUMNS),
             options.parsed("maxCharsPerColumn", INTEGER, -1),
             settings[language.CASE_SENSITIVE],
-            t.TIMESTAMP_NTZ if settings[language.TIMESTAMP_TYPE] == "TIMESTAMP_NTZ" else t.TIMESTAMP,
+            rules.timestamp,
         )
 
     @property

@@ -14,21 +14,14 @@ from sparksql.columnar.arrays import from_numpy, make_batch
 from sparksql.columnar.values import Mask, is_true, is_valid, numbers, scalar_of, spread
 from sparksql.errors import PySparkException, error
 from sparksql.functions.families.csv.inference import Guess, Guesser, combined
-from sparksql.functions.families.csv.tokens import Records
+from sparksql.functions.families.csv.tokens import Records, is_large, tokenize_strings
 from sparksql.functions.families.csv.values import read_columns
-from sparksql.functions.families.records.values import without_corrupt_column
+from sparksql.functions.families.records.values import pattern_option, without_corrupt_column
 from sparksql.sources.csv.chunks import Chunk, shown
-from sparksql.sources.csv.options import Mode, ReadOptions, check_types
+from sparksql.sources.csv.options import Mode, ReadOptions
+from sparksql.sources.text.blocks import BLOCK_BYTES
 
 _MODE_ADVICE = "set the option mode to PERMISSIVE or DROPMALFORMED"
-_PATTERN_OPTIONS = {t.DATE: "dateFormat", t.TIMESTAMP: "timestampFormat", t.TIMESTAMP_NTZ: "timestampNTZFormat"}
-
-
-def check_schema(schema: t.StructType, options: ReadOptions) -> None:
-    check_types(schema)
-    for field in schema:
-        if field.name == options.values.corrupt_column and field.dataType != t.STRING:
-            raise error("INVALID_CORRUPT_RECORD_TYPE", column=field.name, type=field.dataType.sql)
 
 
 def check_limits(chunk: Chunk, options: ReadOptions) -> None:
@@ -54,10 +47,26 @@ def without_copies(records: Records, text: str) -> Records:
     return records.select(~is_copy)
 
 
+def _gathered(chunks: Iterable[Chunk], options: ReadOptions) -> Iterator[Records]:
+    """The same records, with those of small files put together, since each look at a column has a fixed cost."""
+    small: list[pa.Array] = []
+    size = 0
+    for chunk in chunks:
+        if is_large(chunk.records.data):
+            yield chunk.records
+            continue
+        small.append(chunk.records.texts())
+        if (size := size + len(chunk.records.data)) >= BLOCK_BYTES:
+            yield tokenize_strings(options.syntax(None), pa.concat_arrays(small))
+            small, size = [], 0
+    if small:
+        yield tokenize_strings(options.syntax(None), pa.concat_arrays(small))
+
+
 def guess_types(chunks: Iterable[Chunk], width: int, header: str | None, options: ReadOptions) -> list[Guess]:
     guesser, guesses = Guesser(options.values, options.timestamp_type), [Guess()] * width
-    for chunk in chunks:
-        records = chunk.records if header is None else without_copies(chunk.records, header)
+    for records in _gathered(chunks, options):
+        records = records if header is None else without_copies(records, header)
         guesses = guesser.of_records(records, guesses) if records.rows else guesses
         if all(guess.data_type == t.STRING for guess in guesses):
             break
@@ -75,23 +84,21 @@ class RowReader(NamedTuple):
     """Makes batches of some columns. Tasks get it pickled."""
 
     options: ReadOptions
-    mode: Mode
     width: int
     wanted: tuple[tuple[t.StructField, int | None], ...]  # each with its place, or None for the corrupt record
 
     @classmethod
     def of(cls, schema: t.StructType, wanted: t.StructType, options: ReadOptions) -> RowReader:
-        own = without_corrupt_column(schema, options.values)
+        own = schema if options.mode is Mode.UNSET else without_corrupt_column(schema, options.values)
         places = {field.name: place for place, field in enumerate(own)}
-        mode = Mode.PERMISSIVE if options.mode is Mode.UNSET and len(own) < len(schema) else options.mode
-        return cls(options, mode, len(own), tuple([(field, places.get(field.name)) for field in wanted]))
+        return cls(options, len(own), tuple([(field, places.get(field.name)) for field in wanted]))
 
     def batches(self, chunks: Iterable[Chunk]) -> Iterator[pa.RecordBatch]:
         return (self._batch(chunk) for chunk in chunks if chunk.records.rows)
 
     def _misshapen(self, records: Records) -> Mask:
         is_misshapen = records.counts != self.width
-        if self.mode is Mode.UNSET:
+        if self.options.mode is Mode.UNSET:
             if is_misshapen.any():  # empty fields at the end lose nothing
                 last = records.firsts + np.minimum(records.counts, self.width)
                 extra = records.counts - self.width
@@ -110,14 +117,14 @@ class RowReader(NamedTuple):
         for _, is_bad in read.values():
             malformed |= is_bad
         is_sound = not malformed.any()
-        if not is_sound and self.mode in (Mode.UNSET, Mode.FAILFAST):
+        if not is_sound and self.options.mode in (Mode.UNSET, Mode.FAILFAST):
             row = int(malformed.argmax())
             raise self._failure(chunk, row, None if misshapen[row] else min(p for p in read if read[p][1][row]))
         columns = [
             spread(records.select(malformed).texts(), malformed) if place is None else read[place][0]
             for _, place in self.wanted
         ]
-        if is_sound or self.mode is Mode.PERMISSIVE:
+        if is_sound or self.options.mode is Mode.PERMISSIVE:
             return make_batch(columns, records.rows)
         kept = from_numpy(~malformed)
         return make_batch([column.filter(kept) for column in columns], records.rows - int(malformed.sum()))
@@ -135,7 +142,7 @@ class RowReader(NamedTuple):
             column = f"; column {min(count, self.width) + 1} is {'missing' if count < self.width else 'one too many'}"
             problem = f"has {count} field{'s' * (count > 1)} instead of {self.width}{column}: {chunk.shown(row)}"
             advice = "Check the schema and the options sep, comment and skipRows"
-        if self.mode is Mode.UNSET:
+        if self.options.mode is Mode.UNSET:
             return chunk.failure(row, f"{problem}. {advice}, or {_MODE_ADVICE}")
         cause = error("MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION", record=f"{chunk.shown(row)}. It {problem}")
         if chunk.origin is None:
@@ -148,4 +155,4 @@ class RowReader(NamedTuple):
             return "It looks like a header: set the option header, remove the line"
         if text != text.strip():
             return "Set ignoreLeadingWhiteSpace and ignoreTrailingWhiteSpace"
-        return f"Set the option {_PATTERN_OPTIONS.get(field.dataType, 'nullValue')}, change the schema"
+        return f"Set the option {pattern_option(field.dataType) or 'nullValue'}, change the schema"

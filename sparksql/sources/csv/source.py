@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import pyarrow as pa
 
 from sparksql.catalyst import types as t
 from sparksql.core.task import TaskContext
 from sparksql.errors import error
-from sparksql.functions.families.csv.inference import Guess
 from sparksql.functions.families.records.values import without_corrupt_column
 from sparksql.sources.csv.chunks import Chunk, piece_chunks
 from sparksql.sources.csv.header import check_names, check_no_title, column_names, with_detected_separator
-from sparksql.sources.csv.options import Mode, ReadOptions
-from sparksql.sources.csv.rows import RowReader, check_limits, check_schema, guess_types, schema_from
+from sparksql.sources.csv.options import Mode, ReadOptions, check_types
+from sparksql.sources.csv.rows import RowReader, check_limits, guess_types, schema_from
 from sparksql.sources.listing import Located
 from sparksql.sources.options import Options
 from sparksql.sources.scanning import Cut, Metrics, Piece, PieceReader, Request
@@ -75,7 +73,7 @@ class _Reader(PieceReader):
                 lines, size = lines - len(starts), size + len(block.data)
         return size
 
-    def chunks(self, piece: Piece, task: TaskContext | None) -> Generator[Chunk, None, None]:
+    def chunks(self, piece: Piece, task: TaskContext | None) -> Iterator[Chunk]:
         """Without the header."""
         options, is_first = self._options, piece.start == 0
         syntax, awaits_header = options.syntax(piece.file.path), is_first and options.has_header
@@ -97,21 +95,17 @@ class _Reader(PieceReader):
         assert self._rows is not None
         return self._rows.batches(self.chunks(piece, task))
 
-    def guess(self, width: int, header: str | None, piece: Piece, task: TaskContext | None) -> list[Guess]:
-        with contextlib.closing(self.chunks(piece, task)) as chunks:
-            return guess_types(chunks, width, header, self._options)
-
 
 class CsvSource(TextFileSource):
     format = "csv"
 
     def __init__(self, paths: Sequence[str], options: Options, schema: t.StructType | None) -> None:
-        self._given = ReadOptions.of(options)
+        self._given = ReadOptions.of(options, schema)
         self._detected: ReadOptions | None = None
         self._header_names: list[str] | None = None  # if the schema comes from them
         self._inferred: t.StructType | None = None  # with any column that a partition folder hides
         super().__init__(paths, options, schema)
-        check_schema(self.stored_schema, self._given)
+        check_types(self.stored_schema)
 
     def _first_records(self, file: Entry) -> tuple[ReadOptions, Chunk | None]:
         sample = functools.cache(functools.partial(_first_chunk, file, self.layout))
@@ -134,8 +128,9 @@ class CsvSource(TextFileSource):
             check_no_title(first, options)
             self._header_names, header = names, first.records.select(slice(1)).texts()[0].as_py()
         reader = _Reader(self.layout, options, None)
-        guess = functools.partial(reader.guess, len(names), header)
-        self._inferred = schema_from(names, self.survey_pieces(reader, guess) if options.infers_types else [], options)
+        guess = functools.partial(guess_types, width=len(names), header=header, options=options)
+        surveys = self.survey_tasks(reader, reader.chunks, guess) if options.infers_types else []
+        self._inferred = schema_from(names, surveys, options)
         return self._inferred
 
     def _reader(self, request: Request, selected: Sequence[Located]) -> PieceReader:

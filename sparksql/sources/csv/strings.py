@@ -14,8 +14,8 @@ from sparksql.functions.families.records.values import without_corrupt_column
 from sparksql.lazy import cached_property
 from sparksql.sources.csv.chunks import Chunk
 from sparksql.sources.csv.header import check_names, column_names, with_detected_separator
-from sparksql.sources.csv.options import ReadOptions
-from sparksql.sources.csv.rows import RowReader, check_schema, guess_types, schema_from, without_copies
+from sparksql.sources.csv.options import ReadOptions, check_types
+from sparksql.sources.csv.rows import RowReader, guess_types, schema_from, without_copies
 from sparksql.sources.text.strings import StringsParser, StringsSource
 
 _SAMPLED_ROWS = 100
@@ -46,7 +46,7 @@ class CsvStrings(StringsSource):
 
     @cached_property
     def _given(self) -> ReadOptions:
-        return ReadOptions.of(self.options)
+        return ReadOptions.of(self.options, self.given_schema)
 
     @cached_property
     def _start(self) -> tuple[ReadOptions, Chunk | None, str | None]:
@@ -65,7 +65,7 @@ class CsvStrings(StringsSource):
         return schema_from(names, self.survey(guess) if options.infers_types else [], options)
 
     def _parser(self, wanted: t.StructType) -> StringsParser:
-        check_schema(self.schema, self._given)
+        check_types(self.schema)
         options, first, header = self._start if self._given.has_header else (self._given, None, None)
         if first is not None and options.enforces_schema is False:
             check_names(first, without_corrupt_column(self.schema, options.values).names, options)

@@ -7,9 +7,11 @@ import pyarrow as pa
 from sparksql.catalyst import types as t
 from sparksql.columnar.values import from_internal_values
 from sparksql.errors import error
+from sparksql.functions.families.csv.dialect import FIXED_OPTIONS
 from sparksql.functions.families.csv.writing import csv_lines
-from sparksql.sources.csv.options import check_types, format_options
+from sparksql.sources.csv.options import check_types
 from sparksql.sources.options import Options
+from sparksql.sources.records import format_options
 from sparksql.sources.text.output import LinesOutput
 
 
@@ -25,7 +27,7 @@ class CsvOutput(LinesOutput):
             if len(extension) != 3 or not extension.isalpha():
                 raise error("INVALID_FILE_OPTION", option="extension", value=extension, expected="three letters")
             self.extension = f".{extension}{self.compression}"
-        self._options = format_options(options)
+        self._options = format_options(options, FIXED_OPTIONS)
         names = [from_internal_values([field.name], t.STRING) for field in schema]
         as_strings = t.StructType([t.StructField(field.name, t.STRING) for field in schema])
         header = csv_lines(names, as_strings, self._options)[0].as_py() or ""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeAlias, TypeVar
 
 import pyarrow as pa
@@ -25,6 +25,7 @@ from sparksql.storage.compression import is_compressed
 from sparksql.storage.files import Entry, InputFile
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 # Batches from the blocks of one piece of a file.
 BlockParser: TypeAlias = Callable[[Iterator[Block]], Iterator[pa.RecordBatch]]
@@ -94,19 +95,26 @@ class TextFileSource(FileSource):
         return self.survey_pieces(reader, functools.partial(_look_at_blocks, reader, look))
 
     def survey_pieces(self, reader: PieceReader, look: Callable[[Piece, TaskContext | None], T]) -> list[T]:
+        parts: list[list[T]] = self.survey_tasks(reader, functools.partial(_alone, look), list)
+        return [found for part in parts for found in part]
+
+    def survey_tasks(
+        self,
+        reader: PieceReader,
+        read: Callable[[Piece, TaskContext | None], Iterable[U]],
+        look: Callable[[Iterator[U]], T],
+    ) -> list[T]:
+        """What `look` finds in all that `read` gives for the pieces of each task."""
         settings, runtime = self.options.settings, Runtime.shared()
         scan = FileScan(Request(0, t.StructType([]), (), (), None, settings), reader, None, self._ignored(settings))
-        selected, most_bytes = (
-            self.index.select(lambda folders: folders).files,
-            settings[file_settings.MAX_PARTITION_BYTES],
-        )
-        cores = runtime.parallelism if runtime else 1
-        tasks = scan.tasks(selected, lambda file: (), max(1, most_bytes), cores, Counter())
-        look_at_all = functools.partial(_look_at_shares, look, scan.ignored)
+        selected = self.index.select(lambda folders: folders).files
+        most_bytes, cores = max(1, settings[file_settings.MAX_PARTITION_BYTES]), runtime.parallelism if runtime else 1
+        tasks = scan.tasks(selected, lambda file: (), most_bytes, cores, Counter())
+        read_all = functools.partial(_read_shares, read, scan.ignored)
         if runtime is None:
-            return [found for shares in tasks for found in look_at_all(shares, None)]
-        rdd = SourceRDD(f"Infer the schema of {self.describe()}", tasks, look_at_all)
-        return [found for part in runtime.run_job(rdd, _listed) for found in part]
+            return [look(read_all(shares, None)) for shares in tasks]
+        rdd = SourceRDD(f"Infer the schema of {self.describe()}", tasks, read_all)
+        return runtime.run_job(rdd, functools.partial(_looked_at, look))
 
     def _estimated_rows(self, selected: Sequence[Located]) -> float:
         """From the length of the first lines."""
@@ -129,16 +137,20 @@ def _look_at_blocks(
     return look(reader.blocks(piece, task))
 
 
-def _look_at_shares(
-    look: Callable[[Piece, TaskContext | None], T],
+def _alone(look: Callable[[Piece, TaskContext | None], T], piece: Piece, task: TaskContext | None) -> list[T]:
+    return [look(piece, task)]
+
+
+def _read_shares(
+    read: Callable[[Piece, TaskContext | None], Iterable[U]],
     ignored: Sequence[str],
     shares: Sequence[Share],
     task: TaskContext | None,
-) -> Iterator[T]:
+) -> Iterator[U]:
     for share in shares:
         with reading(share.piece.file.path, ignored):
-            yield look(share.piece, task)
+            yield from read(share.piece, task)
 
 
-def _listed(items: Iterator[T], task: TaskContext) -> list[T]:
-    return list(items)
+def _looked_at(look: Callable[[Iterator[U]], T], items: Iterator[U], task: TaskContext) -> T:
+    return look(items)

@@ -47,7 +47,9 @@ def line_separator_of(options: Options) -> str | None:
 
 def one_string(data: bytes) -> pa.Array:
     """An array of one value. The bytes are not copied."""
-    return pa.Array.from_buffers(pa.string(), 1, [None, pa.py_buffer(np.int32([0, len(data)])), pa.py_buffer(data)])
+    return pa.Array.from_buffers(
+        pa.string(), 1, [None, pa.py_buffer(np.array([0, len(data)], np.int32)), pa.py_buffer(data)]
+    )
 
 
 class Block(NamedTuple):

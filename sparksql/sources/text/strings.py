@@ -40,6 +40,7 @@ class StringsSource(Source):
     ) -> None:
         """The batches have one column, and about so many rows in all."""
         self._strings, self._rows, self._runtime, self.options = strings, rows, runtime, options
+        self.given_schema = schema
         self._schema = (self._infer_schema() if schema is None else schema).toNullable()
         options.check_distinct(field.name for field in self._schema)
 

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 _FIRST_ROWS = 4
 _LEAST_LONG = 10**15
-_INTEGERS = {t.INT: t.DecimalType(10, 0), t.LONG: t.DecimalType(20, 0)}
+_INTEGERS: dict[t.DataType, t.DataType] = {t.INT: t.DecimalType(10, 0), t.LONG: t.DecimalType(20, 0)}
 _WHOLE, _WITH_EXPONENT = r"^[+-]?\d+\.?$", r"^[\d.+-]+[eE][+-]?\d+$"
 _PADDED = r"^\s*[+-]?0\d"
 _NOT_QUITE_A_DOUBLE = r"[\d.][dDfF]\s*$|^\s*[+-]?0[xX]|^\s*[+-]?\d{39,}\s*$|[eE][+-]?0*([3-9]\d\d|[1-9]\d{3,})\s*$"

@@ -118,7 +118,7 @@ class Syntax:
     def spans(self, data: bytes, is_last: bool) -> Spans:
         """The data starts at the start of a field, and ends with a line end."""
         edges: list[int] = []
-        unclosed = []
+        unclosed: list[int] = []
         for match in self._fields[is_last].finditer(data):
             start, stop = match.span()
             if stop == len(data) and not is_last:

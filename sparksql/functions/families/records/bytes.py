@@ -32,4 +32,4 @@ def pieces_of(data: bytes, starts: Numbers, stops: Numbers) -> pa.Array:
     edges = np.zeros(2 * len(starts) + 1, np.int32)
     edges[1::2], edges[2::2] = starts, stops
     with_gaps = pa.Array.from_buffers(pa.string(), len(edges) - 1, [None, pa.py_buffer(edges), pa.py_buffer(data)])
-    return with_gaps.take(from_numpy(np.arange(1, len(edges), 2, np.int32)))
+    return with_gaps.take(from_numpy(np.arange(1, len(edges), 2, dtype=np.int32)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -24,7 +25,7 @@ from sparksql.columnar.values import (
 from sparksql.errors import error
 from sparksql.functions.families.casts import cast_array
 from sparksql.functions.families.casts.binary_styles import BINARY_STYLES
-from sparksql.functions.families.datetimes.parsing import parse_timestamps
+from sparksql.functions.families.datetimes.parsing import parse_times, parse_timestamps
 from sparksql.functions.families.datetimes.printing import print_timestamps
 from sparksql.functions.families.records.bytes import bytes_of
 from sparksql.functions.families.records.options import FormatOptions
@@ -45,8 +46,14 @@ def matches(texts: pa.Array, pattern: str) -> Mask:
     return is_true(pc.match_substring_regex(texts, pattern))
 
 
+def pattern_option(data_type: t.DataType) -> str | None:
+    if isinstance(data_type, t.TimeType):
+        return "timeFormat"
+    return _PATTERNS[data_type][0] if data_type in _PATTERNS else None
+
+
 def has_pattern(data_type: t.DataType, options: FormatOptions) -> bool:
-    return data_type in _PATTERNS and options.get(_PATTERNS[data_type][0]) is not None
+    return (name := pattern_option(data_type)) is not None and options.get(name) is not None
 
 
 def _read_plainly(texts: pa.Array, data_type: t.DataType) -> pa.Array | None:
@@ -70,6 +77,10 @@ def read_values(texts: pa.Array, data_type: t.DataType, options: FormatOptions) 
         return values
     if isinstance(data_type, t.DatetimeType) and (pattern := options.get(_PATTERNS[data_type][0])) is not None:
         return _read_moments(texts, pattern, data_type, options.zone)
+    if isinstance(data_type, t.TimeType) and (pattern := options.get("timeFormat")) and texts.null_count < len(texts):
+        nanos, fits = parse_times(texts, pattern)
+        unit = 10 ** (9 - data_type.precision)
+        return from_numbers(nanos // unit * unit, arrow_type(data_type), fits & is_valid(texts))
     if data_type == t.TIMESTAMP_NTZ:
         texts = only_where(texts, ~matches(texts, _ENDS_IN_ZONE))
     elif data_type == t.BOOLEAN:
@@ -96,6 +107,9 @@ def _read_moments(texts: pa.Array, pattern: str, data_type: t.DataType, zone: st
 def write_values(array: pa.Array, data_type: t.DataType, options: FormatOptions) -> pa.Array:
     if data_type == t.BINARY:
         return per_row(BINARY_STYLES[options.binary_style], t.STRING, array)
+    if isinstance(data_type, t.TimeType) and (pattern := options.get("timeFormat")) and array.null_count < len(array):
+        micros, nanos = np.divmod(integers(array), 1000)
+        return only_where(print_timestamps(micros, pattern, "UTC", nanos), is_valid(array))
     is_plain_date = data_type == t.DATE and not has_pattern(data_type, options)
     if is_plain_date or not isinstance(data_type, t.DatetimeType) or array.null_count == len(array):
         return cast_array(array, data_type, t.STRING, Mode.LEGACY, options.zone)
