@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,7 +12,6 @@ from sparksql.columnar.arrays import arrow_type, from_numpy
 from sparksql.columnar.values import (
     Mask,
     from_fields,
-    from_internal_values,
     from_numbers,
     internal_values,
     is_true,
@@ -119,16 +116,6 @@ def write_values(array: pa.Array, data_type: t.DataType, options: FormatOptions)
     if options.is_careful and not has_pattern(data_type, options) and (is_finer := micros % 1000 != 0).any():
         texts = pc.if_else(from_numpy(is_finer), print_timestamps(micros, pattern.replace("SSS", "S" * 6), zone), texts)
     return only_where(texts, is_valid(array))
-
-
-def read_value(text: str, data_type: t.DataType, options: FormatOptions) -> object:
-    return internal_values(read_values(from_internal_values([text], t.STRING), data_type, options), data_type)[0]
-
-
-def reads_as_date(text: str, options: FormatOptions) -> bool:
-    """Whether inference tries DATE. With no pattern, only a whole date with no time is one."""
-    is_plain_date = re.fullmatch(r"\d{4}-\d\d-\d\d", text) is not None
-    return options.flag("preferDate", True) and (is_plain_date or options.get("dateFormat") is not None)
 
 
 def or_else(texts: pa.Array, default: str) -> pa.Array:
