@@ -32,7 +32,6 @@ _RECURSION_LIMIT_LOCK = threading.RLock()
 # Settings that change Spark's grammar when they are true, each with a token of the queries that it affects.
 _MISSING_SETTINGS = {
     "spark.sql.ansi.relationPrecedence": "JOIN",
-    "spark.sql.legacy.interval.enabled": "INTERVAL",
     "spark.sql.legacy.parser.havingWithoutGroupByAsWhere": "HAVING",
     "spark.sql.legacy.setopsPrecedence.enabled": "INTERSECT",
 }
