@@ -1,4 +1,4 @@
-"""The state of a group table: one array per key and per accumulator field, indexed by group number.
+"""The state of a group table: one record per group, with its keys and the fields of its accumulators side by side.
 
 All zeros is the state of a group with no rows, and nothing in it is a pointer: strings are offsets into one arena.
 """
@@ -11,7 +11,7 @@ from sparksql.catalyst import types as t
 from sparksql.codegen.buffers import VIEW_BITS
 from sparksql.codegen.datum import Datum, Span, exact, is_exact, register_of
 from sparksql.codegen.frame import Stage, Status
-from sparksql.codegen.ir import BOOL, I8, I64, Type, Value, Variable, integer
+from sparksql.codegen.ir import BOOL, I8, I64, Pointer, Type, Value, Variable, integer
 
 # The fields of the array in the slot "table".
 GROUPS, ROWS, ARENA_USED, BYTES_WANTED = range(4)
@@ -42,11 +42,15 @@ class Cell:
     def __init__(self, stage: Stage, name: str, field: Field, group: Value, is_key: bool = False) -> None:
         self.stage, self.name, self.field, self.group, self._is_key = stage, name, field, group, is_key
 
+    def _place(self, part: str, element: Type) -> Pointer:
+        """The field's slot holds its address in the first record."""
+        return (self.stage.array(self.name + part, I8) + self.group * self.stage.slot("record.size")).of(element)
+
     def _load(self, part: str, element: Type) -> Value:
-        return self.stage.array(self.name + part, element)[self.group]
+        return self._place(part, element)[0]
 
     def _store(self, part: str, element: Type, value: Value) -> None:
-        self.stage.array(self.name + part, element)[self.group] = value
+        self._place(part, element)[0] = value
 
     def get(self) -> Datum:
         data_type, null = self.field.type, None

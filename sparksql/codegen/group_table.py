@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from sparksql.codegen.cells import ARENA_USED, BYTES_WANTED, GROUPS, ROWS, Field
 from sparksql.codegen.frame import VECTOR, Status
 from sparksql.codegen.grouping import GROUP_MEMO, Accumulation, Grouping, Lookup, field_name, rehash
 from sparksql.codegen.invocation import BuildSide, Invocation
-from sparksql.codegen.ir import Code, Value
+from sparksql.codegen.ir import I64, Code, Value, integer
 from sparksql.codegen.jit import Helper
 from sparksql.codegen.loop import Loop, LoopBuilder
 from sparksql.codegen.program import Operation
@@ -25,6 +26,7 @@ from sparksql.columnar.arrays import make_batch
 
 MOST_GROUPS = 1 << 30
 _FIRST_CAPACITY = 2 * VECTOR
+_RECORDS_AT_ONCE = 256
 _MOST_MEMO_ENTRIES = 1 << 16
 
 
@@ -57,6 +59,11 @@ class GroupLoop:
         self.fields = {f"key{place}": Field(key.data_type) for place, key in enumerate(keys)}
         for place, each in enumerate(accumulations):
             self.fields |= {field_name(place, n): field for n, field in enumerate(each.fields)}
+        widths = {name: field.bits // 8 for name, field in self.fields.items()}
+        widths |= {f"{name}.flags": 1 for name, field in self.fields.items() if field.nullable}
+        self.widths = dict(sorted(widths.items(), key=lambda part: -part[1]))  # of the parts of a record, in its order
+        *starts, end = itertools.accumulate(self.widths.values(), initial=0)
+        self.starts, self.record_size = dict(zip(self.widths, starts)), -(-end // 4) * 4
         key_operations = [program.operations[key] for key in grouping.keys]
         all_columns = all(operation.kind == "Column" for operation in key_operations)
         self.key_columns = [column_name(operation) for operation in key_operations] if all_columns else []
@@ -68,6 +75,17 @@ def copy_padded(code: Code, old: Value, old_size: Value, new: Value, new_size: V
     code.call("memset", new + old_size, 0, new_size - old_size)
 
 
+@Helper
+def split_records(code: Code, records: Value, size: Value, rows: Value, parts: Value, count: Value) -> None:
+    """Each of `parts` is a start within a record, a width and an array. A few records at a time stay in the cache."""
+    with code.range(0, rows, _RECORDS_AT_ONCE) as first, code.range(0, count) as part:
+        start, width, array = (parts.pointer(I64)[part * 3 + place] for place in range(3))
+        for known in (1, 2, 4, 8, 16):
+            with code.when(width.eq(known)), code.range(first, rows.min(first + _RECORDS_AT_ONCE)) as row:
+                element = integer(8 * known)
+                array.pointer(element)[row] = (records + row * size + start).pointer(element)[0]
+
+
 class GroupTable:
     """One task's use of a `GroupLoop`."""
 
@@ -76,8 +94,7 @@ class GroupTable:
         self.invocation = Invocation(plan.loop, builds, check_killed)
         self._state = (ctypes.c_int64 * 4)()
         self.invocation.set({"table": ctypes.addressof(self._state)})
-        self._widths = {name: field.bits // 8 for name, field in plan.fields.items()}
-        self._widths |= {f"{name}.flags": 1 for name, field in plan.fields.items() if field.nullable}
+        self.invocation.set({"record.size": plan.record_size})
         self._buffers: dict[str, pa.Buffer] = {}
         self.capacity = 0
         self.merges_rows = True  # once it is off, from the next batch on each row is a group of its own
@@ -101,7 +118,7 @@ class GroupTable:
         self.invocation.set({f"{list(self._plan.fields)[position]}.owners": address})
 
     def bytes_at(self, capacity: int) -> int:
-        return capacity * (sum(self._widths.values()) + 16) + self._buffers["arena"].size
+        return capacity * (self._plan.record_size + 16) + self._buffers["arena"].size
 
     def process(self, batch: pa.RecordBatch, on_strings: Callable[[], bool]) -> Iterator[None]:
         """Yields when the caller must `grow` or `flush`. `on_strings` may ask for that when the arena grows."""
@@ -137,8 +154,9 @@ class GroupTable:
 
     def grow(self, capacity: int) -> None:
         """`capacity` is a power of two."""
-        for name, width in self._widths.items():
-            self._resize(name, capacity * width)
+        self._resize("records", capacity * self._plan.record_size)
+        first = self._buffers["records"].address
+        self.invocation.set({name: first + start for name, start in self._plan.starts.items()})
         old, slots = self._buffers.get("slots"), pa.allocate_buffer(capacity * 16)
         shift, mask = 32 - capacity.bit_length(), 2 * capacity - 1
         if self._plan.has_keys:
@@ -155,16 +173,25 @@ class GroupTable:
 
     def flush(self, last: bool = False) -> pa.RecordBatch:
         """All groups so far. The table is empty afterwards and, unless this was the `last` time, ready for more."""
-        batch = make_batch([self._column(name, field) for name, field in self._plan.fields.items()], self.groups)
+        parts = self._parts()
+        batch = make_batch([self._column(parts, name, field) for name, field in self._plan.fields.items()], self.groups)
         if not last:
             self._reset(self.capacity)
             self.invocation.clear_memo(GROUP_MEMO)
         return batch
 
-    def _column(self, name: str, field: Field) -> pa.Array:
-        rows, validity, values = self.groups, None, self._buffers[name]
+    def _parts(self) -> dict[str, pa.Buffer]:
+        """Each part of the records as an array."""
+        plan, rows = self._plan, self.groups
+        parts = {name: pa.allocate_buffer(rows * width) for name, width in plan.widths.items()}
+        table = np.array([(plan.starts[name], width, parts[name].address) for name, width in plan.widths.items()])
+        split_records(self._buffers["records"].address, plan.record_size, rows, table.ctypes.data, len(table))
+        return parts
+
+    def _column(self, parts: dict[str, pa.Buffer], name: str, field: Field) -> pa.Array:
+        rows, validity, values = self.groups, None, parts[name]
         if field.nullable:
-            flags = bytes(self._buffers[f"{name}.flags"][:rows])
+            flags = bytes(parts[f"{name}.flags"])
             null_flag = name.startswith("key")
             if null_flag in flags:
                 validity = pa.py_buffer(np.packbits(np.frombuffer(flags, np.uint8) != null_flag, bitorder="little"))
@@ -172,6 +199,4 @@ class GroupTable:
             return string_array(field.type, rows, validity, values.address, self._buffers["arena"].address)
         if field.type == t.BOOLEAN:
             values = pa.py_buffer(np.packbits(np.frombuffer(values, np.uint8, rows), bitorder="little"))
-        elif 4 * rows < self.capacity:
-            values = pa.py_buffer(bytes(values[: rows * self._widths[name]]))
         return fixed_array(field.type, field.bits, rows, validity, values)

@@ -13,7 +13,7 @@ from sparksql.catalyst import types as t
 from sparksql.codegen.cells import GROUPS, ROWS, Cell, Field, RegisterCell
 from sparksql.codegen.datum import Datum, any_null, equal, hash_of, normalized, same
 from sparksql.codegen.frame import Stage, Status, Unit
-from sparksql.codegen.ir import I32, I64, Code, Value, Variable
+from sparksql.codegen.ir import I8, I32, I64, Code, Value, Variable
 from sparksql.codegen.jit import Helper
 from sparksql.codegen.numbers import Site
 from sparksql.codegen.rows import Row
@@ -24,6 +24,7 @@ Lookup: TypeAlias = Literal["hash", "codes", "none"]
 
 GROUP_MEMO = "groups.memo"
 _ACCUMULATORS_PER_STAGE = 8
+_CACHED_BYTES = 1 << 18
 _LOW_HALF = (1 << 32) - 1
 
 
@@ -93,19 +94,26 @@ class Grouping(NamedTuple):
         return tag if null is None else tag | null.to(I64)
 
     def _find_by_hash(self, unit: Unit, vectors: Vectors) -> list[Stage]:
-        """Hashing a whole vector first lets the slots arrive from memory side by side."""
+        """Hashing a whole vector first lets the slots, and then the records, arrive from memory side by side."""
         hashing = unit.new_stage()
         with vectors.each_row(hashing) as (place, row):
             tag = self._tag(row)
             hashing.scratch("groups", I32)[place] = tag
             (hashing.array("slots", I64) + (tag >> hashing.slot("shift"))).prefetch()
         hashing.finish()
+        fetching = unit.new_stage()
+        fetching.give_if(fetching.array("table", I64)[GROUPS] * fetching.slot("record.size") < _CACHED_BYTES, 0, None)
+        with fetching.range(0, fetching.count) as place:
+            tag = fetching.scratch("groups", I32)[place].to(I64, signed=False)
+            likely = (fetching.array("slots", I64)[tag >> fetching.slot("shift")] & _LOW_HALF) - 1
+            (fetching.array("records", I8) + likely.max(0) * fetching.slot("record.size")).prefetch()
+        fetching.finish()
         finding = unit.new_stage()
         with vectors.each_row(finding) as (place, row):
             groups = finding.scratch("found", I32)
             groups[place] = self._find_or_add(row, finding.scratch("groups", I32)[place].to(I64, signed=False))
         finding.finish()
-        return [hashing, finding]
+        return [hashing, fetching, finding]
 
     def _find_by_codes(self, unit: Unit, vectors: Vectors) -> list[Stage]:
         """Looks each combination of dictionary codes up only once per batch."""

@@ -21,7 +21,7 @@ from sparksql.codegen.cells import Cell, Field
 from sparksql.codegen.columns import ColumnReader, Layout, describe
 from sparksql.codegen.datum import Datum
 from sparksql.codegen.frame import FIRST_FAILURE, Stage, Status, Unit
-from sparksql.codegen.ir import I8, I64, I128, Code, Value, Variable
+from sparksql.codegen.ir import I8, I64, I128, Code, Pointer, Type, Value, Variable
 from sparksql.codegen.jit import Helper
 from sparksql.codegen.rows import OperationSite
 from sparksql.columnar.values import Numbers
@@ -32,7 +32,10 @@ _MOST_ROWS_ADDED_ANEW = 16  # so short a frame costs little to add from left to 
 
 
 class _BorrowingCell(Cell):
-    """The batch outlives it, so it keeps a string's address rather than a copy."""
+    """Each field is an array. The batch outlives it, so it keeps a string's address rather than a copy."""
+
+    def _place(self, part: str, element: Type) -> Pointer:
+        return self.stage.array(self.name + part, element) + self.group
 
     def _keep_bytes(self, datum: Datum) -> Value:
         length = datum.is_null.choose(0, datum.size)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from sparksql.catalyst import expressions as e
 from sparksql.catalyst.hints import Strategy, strategy_for
@@ -27,7 +27,7 @@ class Side(NamedTuple):
     keys: Sequence[e.Expression]
     rows: float
     bytes: float
-    held: BroadcastDependency | None = None  # if it has run, so that its size is real
+    held: Shuffle | None = None  # if it has run, so that its size is real
 
     def closed(self, context: ExecutionContext) -> tuple[PhysicalPlan, list[e.Attribute]]:
         pipeline, keys = self.pipeline.with_columns(self.keys)
@@ -62,7 +62,10 @@ def arrange(plan: Join, left: Side, right: Side, may_split: Sequence[bool], cont
 
     built, keys = building.closed(context)
     if not keys or (hint is Strategy.BROADCAST if is_hinted else _fits(building.bytes, context)):
-        broadcast = building.held or BroadcastDependency(built.rdd, ARROW)
+        if building.held is None:
+            broadcast = BroadcastDependency(built.rdd, ARROW)
+        else:
+            built, broadcast = building.held.child, cast(BroadcastDependency, building.held.dependency)
         return Arrangement(builds_left, probing.pipeline, probing.keys, built, keys, broadcast)
 
     count = context.shuffle_partitions(max(building.rows, probing.rows))
@@ -89,8 +92,7 @@ def _fits(size: float, context: ExecutionContext) -> bool:
 
 def _is_worth_measuring(side: Side, context: ExecutionContext) -> bool:
     """Small inputs run beside other stages instead. If a table then does not fit, each task joins it in parts."""
-    is_large = side.pipeline.source.partitions > 1 or side.pipeline.rows > 4 * ROWS_WORTH_A_TASK
-    return context.adapts and is_large and _fits(side.bytes, context)
+    return context.adapts and side.pipeline.rows > 2 * ROWS_WORTH_A_TASK and _fits(side.bytes, context)
 
 
 def _table_bytes(sizes: adaptive.Sizes) -> int:
@@ -99,7 +101,7 @@ def _table_bytes(sizes: adaptive.Sizes) -> int:
 
 def _measured(side: Side, context: ExecutionContext) -> Side:
     plan, keys = side.closed(context)
-    held = BroadcastDependency(plan.rdd, ARROW)
-    sizes = adaptive.measure(plan, held, context)
-    kept = Shuffle(plan, held, Meter(), "Measured").read(adaptive.by_map_partition(held))
+    held = Shuffle(plan, BroadcastDependency(plan.rdd, ARROW), Meter(), "Measured")
+    sizes = adaptive.measure(plan, held.dependency, context)
+    kept = held.read(adaptive.by_map_partition(held.dependency))
     return Side(OpenPipeline.over(kept, sizes.total_rows), keys, sizes.total_rows, _table_bytes(sizes), held)

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+import pyarrow as pa
+
 from sparksql.catalyst import plans
-from sparksql.catalyst.expressions import Attribute
+from sparksql.catalyst.expressions import Attribute, Expression, Literal
 from sparksql.columnar.arrays import make_batch
+from sparksql.columnar.values import repeat
 from sparksql.core.rdd import UnionRDD
 from sparksql.execution.batches import by_id, slice_rows
 from sparksql.execution.physical import Batches, PhysicalPlan
@@ -34,11 +37,20 @@ def union(children: Sequence[PhysicalPlan], columns: Sequence[Attribute]) -> Phy
 
 def expand(child: PhysicalPlan, plan: plans.Expand) -> PhysicalPlan:
     inputs, projections = child.output, plan.projections
+    literals = {each for projection in projections for each in projection if isinstance(each, Literal)}
 
     def run(batches: Batches, *_: object) -> Batches:
+        constants: dict[Expression, pa.Array] = {}
         for batch in batches:
-            columns = by_id(inputs, batch)
+            columns, rows = by_id(inputs, batch), batch.num_rows
+            constants |= {
+                each: repeat(each, rows) for each in literals if each not in constants or len(constants[each]) < rows
+            }
             for projection in projections:
-                yield make_batch(evaluate(projection, columns, batch.num_rows), batch.num_rows)
+                computed = iter(evaluate([each for each in projection if not isinstance(each, Literal)], columns, rows))
+                yield make_batch(
+                    [constants[each][:rows] if isinstance(each, Literal) else next(computed) for each in projection],
+                    rows,
+                )
 
     return PhysicalPlan("Expand", [projections], [child], plan.output, child.rdd.map_partitions("Expand", run))

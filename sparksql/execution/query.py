@@ -23,6 +23,7 @@ from sparksql.core.runtime import Runtime
 from sparksql.core.task import TaskContext
 from sparksql.errors import error
 from sparksql.execution.batches import plain_batches
+from sparksql.execution.numbered_keys import SideTooLarge, with_numbered_keys
 from sparksql.execution.observing import unobserved
 from sparksql.execution.physical import Batches, ExecutionContext, PhysicalPlan, physical_text
 from sparksql.execution.planner import plan_physical
@@ -48,7 +49,7 @@ class QueryExecution:
         self.job_properties: dict[str, str] = {}
         self.context = ExecutionContext(runtime, settings)
         self._estimator = Estimator()
-        self._has_recursed = False
+        self._is_settled = False
 
     @cached_property
     def optimized(self) -> LogicalPlan:
@@ -65,11 +66,30 @@ class QueryExecution:
         """Batches whose columns may be encoded. Recursive queries are run to their end first."""
         for measure in self._measures:
             measure()
-        if self.optimized.contains(Recursion) and not self._has_recursed:
-            plan = Recursions(self.context, plan_physical).computed(self.optimized)
+        recurses = self.optimized.contains(Recursion)
+        if not self._is_settled and (recurses or "physical" not in self.__dict__):
+            plan = Recursions(self.context, plan_physical).computed(self.optimized) if recurses else self.optimized
+            if self.context.adapts:
+                plan = with_numbered_keys(plan, self._estimator, self._run_small)
             self.physical = plan_physical(plan, self.context, self._estimator)
-            self._has_recursed = True
+            self._is_settled = True
         return self.physical.rdd
+
+    def _run_small(self, plan: LogicalPlan, most_bytes: int) -> list[pa.RecordBatch]:
+        context = self.context
+        context.running = physical = plan_physical(plan, context, self._estimator)
+        share = most_bytes // physical.partitions
+
+        def hold(batches: Batches, _: TaskContext) -> list[pa.RecordBatch]:
+            held, size = [], 0
+            for batch in batches:
+                held.append(batch)
+                if (size := size + batch.nbytes) > share:
+                    raise SideTooLarge
+            return held
+
+        context.check_cancelled()
+        return [batch for held in context.runtime.run_job(physical.rdd, hold, None, context.metrics) for batch in held]
 
     def run(
         self, action: Callable[[Iterator[pa.RecordBatch], TaskContext], T], partitions: Sequence[int] | None = None

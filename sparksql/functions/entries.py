@@ -114,6 +114,7 @@ class Entry:
 
 def primitive_named(name: str) -> Primitive:
     importlib.import_module("sparksql.functions.registry")
+    importlib.import_module("sparksql.functions.numbering")
     return PRIMITIVES[name]
 
 

@@ -42,6 +42,10 @@ class Estimator:
         low, high = (None, None) if column.is_rough else (column.minimum, column.maximum)
         return ColumnStatistics(low, high, estimate.distinct(column), column.null_share, column.width)
 
+    def assume(self, plan: p.LogicalPlan, estimate: Estimate) -> None:
+        """For a plan that stands in for another."""
+        self._known[id(plan)] = plan, estimate
+
     def estimate(self, plan: p.LogicalPlan) -> Estimate:
         known, pending = self._known, [plan]
         while id(plan) not in known:
