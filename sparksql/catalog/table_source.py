@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NoReturn
 
+from sparksql.catalog.hive.defaults import check_no_added_defaults
+from sparksql.catalog.hive.serdes import hive_file_format
 from sparksql.catalog.names import Name
 from sparksql.catalog.partitions import folders_on_disk, location_of, value_of, values_of
 from sparksql.catalog.records import DEFAULT_TEXT, Table
@@ -18,24 +20,19 @@ from sparksql.catalyst.plans import LogicalPlan, Project, Scan, Union, Values
 from sparksql.catalyst.relation import Statistics
 from sparksql.catalyst.subqueries import Subquery
 from sparksql.catalyst.table_commands import HiveFormat
-from sparksql.errors import error, internal_error, unsupported
+from sparksql.errors import error, internal_error
 from sparksql.functions.families.storing import padded
 from sparksql.settings import Settings
 from sparksql.sources.base import ScanContext, Source, relations_in
 from sparksql.sources.formats import open_source, short_name
 from sparksql.storage import files, globs, paths
 
-_HIVE_FORMATS = {"parquet": "parquet", "parquetfile": "parquet", "orc": "orc", "orcfile": "orc", "avro": "avro"}
 
-
-def file_format(format: str, hive: HiveFormat | None, options: Mapping[str, str]) -> tuple[str, Mapping[str, str]]:
+def file_format(
+    format: str, hive: HiveFormat | None, options: Mapping[str, str], properties: Mapping[str, str]
+) -> tuple[str, Mapping[str, str]]:
     """The format and the options with which a table's files are read and written."""
-    if hive is None:
-        return short_name(format), options
-    if hive.stored_as not in _HIVE_FORMATS:
-        kind = hive.serde or hive.input_format or (hive.stored_as or "textfile").upper()
-        raise unsupported(f"Hive's format {kind}; choose one with USING")
-    return _HIVE_FORMATS[hive.stored_as], options
+    return (short_name(format), options) if hive is None else hive_file_format(hive, options, properties)
 
 
 def literal_pattern(path: str) -> str:
@@ -142,11 +139,13 @@ class TableSource(Source):
 
 def _parts(warehouse: Warehouse, table: Table, settings: Settings) -> Iterator[tuple[Scan, dict[str, Expression]]]:
     """Scans of its files. Those of a partition that lies elsewhere come with its values."""
-    format, options = file_format(table.format, table.hive, table.options)
+    format, options = file_format(table.format, table.hive, table.options, table.properties)
     schema, location = query_schema(table.schema), warehouse.folder_of(table, settings)
 
     def scan(roots: Sequence[str], fields: t.StructType, **more: str) -> Scan:
-        return Scan.of(open_source(format, list(map(literal_pattern, roots)), {**options, **more}, fields, settings))
+        source = open_source(format, list(map(literal_pattern, roots)), {**options, **more}, fields, settings)
+        check_no_added_defaults(table, source)
+        return Scan.of(source)
 
     if not table.partition_by:
         if files.entry_at(location):

@@ -59,8 +59,10 @@ class Warehouse:
     def store(self) -> Metastore:
         from sparksql.catalog.embedded import EmbeddedMetastore
 
-        if any(key.endswith("hive.metastore.uris") and text for key, text in self._settings.texts.items()):
-            raise unsupported("a Hive Metastore as the catalog")
+        if uris := self._settings[catalog.METASTORE_URIS] or self._settings[catalog.HADOOP_METASTORE_URIS]:
+            from sparksql.catalog.hive.metastore import HiveMetastore
+
+            return HiveMetastore(uris, self._settings)
         if paths.is_remote(self._store_folder):
             raise unsupported(f"a catalog's store on a remote file system; set {catalog.STORE_FOLDER.key}")
         return EmbeddedMetastore(self._store_folder, self.location)

@@ -14,7 +14,15 @@ STORE_FOLDER = Setting(
     "",
     "The local folder of the catalog's store, if it is not to lie in the warehouse. It is read with the warehouse.",
 )
-PLACES = (WAREHOUSE, STORE_FOLDER)
+METASTORE_URIS = Setting(
+    "hive.metastore.uris",
+    TEXT,
+    "",
+    "A Hive Metastore to use as the catalog, as `thrift://HOST:PORT`, with commas between several. It is read with the "
+    "warehouse.",
+)
+HADOOP_METASTORE_URIS = Setting("spark.hadoop.hive.metastore.uris", TEXT, "", "Another name of `hive.metastore.uris`.")
+PLACES = (WAREHOUSE, STORE_FOLDER, METASTORE_URIS, HADOOP_METASTORE_URIS)
 DEFAULT_DATABASE = Setting(
     "spark.sql.catalog.spark_catalog.defaultDatabase", TEXT, "default", "The current database until a `USE`."
 )

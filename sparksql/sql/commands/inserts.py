@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from sparksql.catalog.assignment import assigned, matched_by_name
+from sparksql.catalog.hive.serdes import BUCKETED_FILES, with_hive_options
 from sparksql.catalog.names import check_distinct
 from sparksql.catalog.partitions import Values, folder_of, has_values, location_of, value_of
 from sparksql.catalog.records import Partition, Table
@@ -49,9 +50,9 @@ def insert_directory(context: Context, command: tc.InsertDirectory) -> None:
 
 def _prepared(context: Context, command: tc.Insert | tc.InsertDirectory) -> Callable[[], None]:
     if isinstance(command, tc.InsertDirectory):
-        clauses = command.clauses
+        clauses = with_hive_options(command.clauses)
         assert clauses.format is not None and clauses.location is not None
-        format, options = file_format(clauses.format, clauses.hive, clauses.options)
+        format, options = file_format(clauses.format, clauses.hive, clauses.options, {})
         context.warehouse.check_replaceable(context.warehouse.given_location(clauses.location))
         writer = context.frame(context.analyze(command.query)).write.options(**options)
         return lambda: writer.save(clauses.location, format, "overwrite")
@@ -207,6 +208,12 @@ def _partitions(context: Context, table: Table, values: Values) -> dict[str, Par
     return {each.folder: each for each in known if has_values(table, each.folder, values)}
 
 
+def written_format(table: Table) -> tuple[str, Mapping[str, str]]:
+    if BUCKETED_FILES in table.properties:  # Spark and Hive would miss rows that are not in their buckets
+        raise unsupported(f"writes to `{table.name}`, whose files Spark or Hive has split into buckets")
+    return file_format(table.format, table.hive, table.options, table.properties)
+
+
 def write_rows(
     context: Context,
     table: Table,
@@ -220,7 +227,7 @@ def write_rows(
     """The files are not split into the table's buckets, and their names do not claim to be."""
     from sparksql.execution.write import write_files
 
-    format, own = file_format(table.format, table.hive, table.options)
+    format, own = written_format(table)
     if mode == "overwrite":
         context.warehouse.check_replaceable(folder)
     with context.frame(rows)._execution() as query:

@@ -6,6 +6,7 @@ import contextlib
 from dataclasses import replace
 
 from sparksql.catalog.assignment import assigned
+from sparksql.catalog.hive.serdes import hive_columns, with_hive_options
 from sparksql.catalog.names import Name, check_distinct, check_storable, database_named, lasting_name, temporary_name
 from sparksql.catalog.padding import DeclaredLengths
 from sparksql.catalog.records import DEFAULT_TEXT, StoredView, Table
@@ -89,10 +90,7 @@ def fill(context: Context, table: Table, query: LogicalPlan | None, old: Table |
 
 
 def _new_table(context: Context, name: Name, command: tc.CreateTable, query: LogicalPlan | None) -> Table:
-    warehouse, clauses = context.warehouse, command.clauses
-    if clauses.format and clauses.format.lower() == "hive" and clauses.hive is None:
-        stored_as = Options(clauses.options, context.settings).text("fileFormat")
-        clauses = replace(clauses, format="hive", hive=tc.HiveFormat(stored_as and stored_as.lower()))
+    warehouse, clauses = context.warehouse, with_hive_options(command.clauses)
     fields = [new_field(context, column) for column in command.columns]
     if command.like is not None:
         fields, clauses = _like(context, command.like, clauses)
@@ -123,6 +121,7 @@ def _new_table(context: Context, name: Name, command: tc.CreateTable, query: Log
         raise error("INVALID_TABLE_LAYOUT", problem="CLUSTER BY goes with neither partitions nor buckets")
     keys = [defined_column(context, fields, column) for column in partition_by]
     schema = t.StructType([field for field in fields if field.name not in partition_by] + keys)
+    schema = hive_columns(clauses.hive, schema, partition_by)
     layout = partition_by, buckets, named(clauses.cluster_by), clauses.hive
     storage = format, location, clauses.location is None, clauses.options
     table = Table(name, schema, *storage, *layout, clauses.comment, clauses.properties)
@@ -171,7 +170,7 @@ def _inferred(
         raise error("UNABLE_TO_INFER_SCHEMA", format=format, paths=location)
     if clauses.partition_by or clauses.buckets:
         raise error("INVALID_TABLE_LAYOUT", problem="Partitions and buckets can be named only beside a list of columns")
-    format, options = file_format(format, clauses.hive, clauses.options)
+    format, options = file_format(format, clauses.hive, clauses.options, clauses.properties)
     source = open_source(
         format, [location if is_pattern(location) else literal_pattern(location)], options, None, context.settings
     )
