@@ -19,6 +19,7 @@ class ColumnStatistics(NamedTuple):
     distinct: float | None = None
     null_share: float | None = None
     width: float | None = None  # average bytes of a value
+    is_clustered: bool = False  # most values lie in few of the parts that a scan can skip
 
 
 class Statistics(NamedTuple):

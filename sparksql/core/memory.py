@@ -20,6 +20,7 @@ class MemoryBudget:
         self.used = 0
         self.peak = 0
         self.evict_one: Callable[[], bool] = lambda: False
+        self.caches: dict[object, Any] = {}  # what layers above keep for as long as the budget lasts
         self.idle: weakref.WeakSet[Shared] = weakref.WeakSet()
         self.lock = threading.RLock()  # garbage collection may release a reservation under the lock
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import importlib
 import os
-import re
 import signal
 import threading
 import weakref
@@ -17,45 +17,36 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 from sparksql.core.blocks import BlockStore
 from sparksql.core.events import Listener
 from sparksql.core.jobs import DESCRIPTION, GROUP, Job, Task
+from sparksql.core.masters import local_master, needs_cluster
 from sparksql.core.memory import MemoryBudget
 from sparksql.core.policy import Policy, Speculation
 from sparksql.core.rdd import BaseRDD
+from sparksql.core.remote import Cluster
 from sparksql.core.scheduler import Scheduler
 from sparksql.core.shuffle import Awaiting, BucketSize, ShuffleDependency
 from sparksql.core.task import TaskContext
 from sparksql.core.threads import ThreadExecutor
-from sparksql.errors import error, unsupported
+from sparksql.errors import error
 from sparksql.settings import Settings, core
 from sparksql.storage import configuration
 
 if TYPE_CHECKING:
     from sparksql.core.channel import Reply
-    from sparksql.core.processes import ProcessExecutor
     from sparksql.core.tracker import Tracker
+    from sparksql.core.workspace import Workspace
 
 T = TypeVar("T")
 U = TypeVar("U")
 
 _INTERRUPT_GRACE_SECONDS, _SIGNAL_CHECK_SECONDS = 0.5, 0.1
-_MASTER = re.compile(r"local(?:\[(\*|[1-9]\d*)(?:\s*,\s*(\d+))?\])?")
 _WORKER_VARIABLE = "spark.executorEnv."
 _MOST_CLOSED_GROUPS = 10_000
 
 
-def _slots(master: str) -> int:
-    match = _MASTER.fullmatch(master)
-    if not match:
-        raise unsupported(f"the master '{master}'; use local, local[N] or local[*]")
-    if match[1] != "*":
-        return int(match[1] or 1)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _policy(settings: Settings) -> Policy:
     """The user's code is tried again only if they ask for that, as with `local[2, 3]`."""
-    match = _MASTER.fullmatch(settings[core.MASTER])
     most = settings[core.TASK_MAX_FAILURES]
-    asked = int(match[2]) if match and match[2] else most if settings.is_set(core.TASK_MAX_FAILURES) else 1
+    asked = local_master(settings[core.MASTER]).attempts or (most if settings.is_set(core.TASK_MAX_FAILURES) else 1)
     speculation = Speculation(settings[core.SPECULATION_QUANTILE], settings[core.SPECULATION_MULTIPLIER])
     wait = settings[core.LOCALITY_WAIT]
     return Policy(
@@ -91,13 +82,14 @@ class Runtime:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.parallelism = _slots(settings[core.MASTER])
+        on_cluster = needs_cluster(settings[core.MASTER])
+        self.parallelism = local_master(settings[core.MASTER]).slots  # a cluster keeps it at its number of threads
         self.memory = MemoryBudget(settings[core.MEMORY_LIMIT])
         self.blocks = BlockStore(self.memory, settings[core.LOCAL_DIR])
         self._executor = ThreadExecutor(self.parallelism, self.blocks, self, settings[core.SPARE_SLOTS])
         self._scheduler = Scheduler(self._executor, _policy(settings))
         self.locations = self._scheduler.locations
-        self._workers: ProcessExecutor | None = None
+        self._workers: Workspace | None = None
         self._tracker: Tracker | None = None
         self._process_id = os.getpid()
         self._lock = threading.Lock()  # the scheduler takes one event at a time
@@ -109,6 +101,13 @@ class Runtime:
         self.cached: weakref.WeakValueDictionary[int, BaseRDD[Any]] = weakref.WeakValueDictionary()  # for the UI
         self.ui: Any = None  # set by `sparksql.ui.start`
         self.create_data_frame: Callable[..., Any] | None = None
+        self.cluster: Cluster | None = None
+        if on_cluster:
+            self.cluster = importlib.import_module("sparksql.cluster").connect(self)
+            self._workers = self.cluster.workspace
+            with self.scheduling() as scheduler:
+                scheduler.cluster = self.cluster
+            atexit.register(self.stop)
 
     @classmethod
     def shared(cls) -> Runtime | None:
@@ -122,22 +121,36 @@ class Runtime:
         return cls._shared
 
     @property
-    def workers(self) -> ProcessExecutor:
+    def workers(self) -> Workspace:
         """Made on first use. Each of its processes starts with its first task."""
         self.check_running()
         if self._workers is None:
             from sparksql.core.processes import ProcessExecutor
 
-            texts = self.settings.texts
-            variables = {k.removeprefix(_WORKER_VARIABLE): texts[k] for k in texts if k.startswith(_WORKER_VARIABLE)}
             with _ctrl_c_deferred(), self._lock:
                 self.check_running()
                 if self._workers is None:
-                    folder = self.settings[core.LOCAL_DIR]
+                    folder, variables = self.settings[core.LOCAL_DIR], self.worker_variables
                     self._workers = ProcessExecutor(self.parallelism, folder, self.memory.limit, variables, self)
                     self._scheduler.add_executor(self._workers)
                     atexit.register(self.stop)
         return self._workers
+
+    @property
+    def worker_variables(self) -> dict[str, str]:
+        texts = self.settings.texts
+        return {key.removeprefix(_WORKER_VARIABLE): texts[key] for key in texts if key.startswith(_WORKER_VARIABLE)}
+
+    @property
+    def broadcast_limit(self) -> int:
+        """The bytes of the largest table that is worth sharing among all tasks."""
+        return self.memory.limit // 4 if self.cluster is None else self.cluster.broadcast_limit
+
+    @contextlib.contextmanager
+    def scheduling(self) -> Iterator[Scheduler]:
+        """For delivering an event."""
+        with self._lock:
+            yield self._scheduler
 
     @property
     def tracker(self) -> Tracker:
@@ -198,7 +211,31 @@ class Runtime:
         metrics: Counter[Hashable] | None = None,
     ) -> list[U]:
         """The action's result for each partition. The successful tasks' metrics are added to `metrics`."""
+        if self.cluster is not None and not rdd.on_workers and not hasattr(action, "is_portable"):
+            return self.run_in_driver(rdd, action, partitions, metrics)
+        return self._run(rdd, action, partitions, metrics)
+
+    def run_in_driver(
+        self,
+        rdd: BaseRDD[T],
+        action: Callable[[Iterator[T], TaskContext], U],
+        partitions: Sequence[int] | None = None,
+        metrics: Counter[Hashable] | None = None,
+    ) -> list[U]:
+        """The cluster computes the partitions, and the action takes them here."""
+        assert self.cluster is not None
+        return self._run(self.cluster.fetched(rdd), action, partitions, metrics, in_driver=True)
+
+    def _run(
+        self,
+        rdd: BaseRDD[Any],
+        action: Callable[[Iterator[Any], TaskContext], U],
+        partitions: Sequence[int] | None,
+        metrics: Counter[Hashable] | None,
+        in_driver: bool = False,
+    ) -> list[U]:
         job = Job(rdd, action, range(rdd.num_partitions) if partitions is None else partitions, self.properties)
+        job.in_driver = in_driver
         try:
             with _ctrl_c_deferred(), self._lock:
                 self.check_running()
@@ -228,7 +265,7 @@ class Runtime:
 
     def write_shuffle(self, shuffle: ShuffleDependency, metrics: Counter[Hashable]) -> list[dict[int, BucketSize]]:
         """Runs its map tasks, and gives the sizes of each one's buckets."""
-        self.run_job(Awaiting(shuffle), lambda *_: None, None, metrics)
+        self._run(Awaiting(shuffle), lambda *_: None, None, metrics, in_driver=True)
         with self._lock:
             return self._scheduler.shuffle_sizes(shuffle)
 
@@ -266,6 +303,7 @@ class Runtime:
             self._workers.stop()
             atexit.unregister(self.stop)
         self.blocks.clear()
+        self.memory.caches.clear()
 
     def shuffle_removed(self, shuffle: ShuffleDependency) -> None:
         with self._lock:
@@ -293,5 +331,7 @@ class Runtime:
             self._scheduler.task_succeeded(task, result, metrics)
 
     def task_failed(self, task: Task, failure: BaseException) -> None:
+        if self.cluster is not None:
+            self.cluster.task_failed(task, failure)
         with self._lock:
             self._scheduler.task_failed(task, failure)

@@ -6,7 +6,7 @@ shuffle only numbers, and the strings come back once the groups are final.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple, TypeAlias, cast
 
 import pyarrow as pa
@@ -15,15 +15,14 @@ from sparksql.catalyst import expressions as e
 from sparksql.catalyst import plans as p
 from sparksql.catalyst import types as t
 from sparksql.catalyst.ids import canonical
-from sparksql.catalyst.optimizer import Estimator, properties
+from sparksql.catalyst.optimizer import properties
 from sparksql.catalyst.optimizer.pruning import pruned
-from sparksql.columnar.arrays import concat_batches, make_batch, plain
+from sparksql.columnar.arrays import make_batch
+from sparksql.execution.small_sides import SideTooLarge, SmallSides
 from sparksql.functions.numbering import Numbering, number_of, string_of
-from sparksql.sources.memory import ArrowSource
 
 _LEAST_GROUPED_ROWS = 200_000
 _LEAST_ROWS_PER_SIDE_ROW = 5
-_MOST_SIDE_BYTES = 32 << 20
 _MOST_STEPS = 40
 
 
@@ -35,35 +34,21 @@ class _Numbered(NamedTuple):
 _Found: TypeAlias = tuple[p.LogicalPlan, dict[int, _Numbered]]
 
 
-class SideTooLarge(Exception):
-    """The estimate was wrong."""
-
-
-def with_numbered_keys(
-    plan: p.LogicalPlan, estimator: Estimator, run: Callable[[p.LogicalPlan, int], list[pa.RecordBatch]]
-) -> p.LogicalPlan:
-    """`run` gives a plan's batches, or raises `SideTooLarge` once they pass so many bytes."""
-    if not (plan.kinds & p.Aggregate.kind and plan.kinds & p.Join.kind):
-        return plan
-    marked = plan.rewrite(up=_Marker(estimator).visit, needs=p.Aggregate.kind)
+def with_numbered_keys(plan: p.LogicalPlan, sides: SmallSides) -> p.LogicalPlan:
+    marked = plan.rewrite(up=_Marker(sides).visit, needs=p.Aggregate.kind)
     if marked is plan:
         return plan
-    sources: dict[p.LogicalPlan, ArrowSource] = {}
 
     def run_side(node: p.LogicalPlan) -> p.LogicalPlan:
         if not isinstance(node, p.Project) or not any(_calls(number_of, column) for column in node.columns):
             return node
-        strings = node.replace(columns=tuple([_strings_of(column) for column in node.columns]))
-        if (key := canonical(node)) not in sources:
-            batch = concat_batches(run(strings, 2 * _MOST_SIDE_BYTES), [column.data_type for column in strings.output])
-            arrays = [
-                _numbering_of(column).number(array) if _calls(number_of, column) else plain(array, column.data_type)
-                for column, array in zip(node.columns, batch.columns)
-            ]
-            sources[key] = ArrowSource(pa.Table.from_batches([make_batch(arrays, batch.num_rows)]), node.schema)
-        scan = p.Scan(sources[key], node.output, tuple(range(len(node.output))))
-        estimator.assume(scan, estimator.estimate(strings))
-        return scan
+
+        def numbered(batch: pa.RecordBatch) -> pa.RecordBatch:
+            pairs = zip(node.columns, batch.columns)
+            arrays = [_numbering_of(each).number(array) if _calls(number_of, each) else array for each, array in pairs]
+            return make_batch(arrays, batch.num_rows)
+
+        return sides.run(node, node.replace(columns=tuple(map(_strings_of, node.columns))), numbered)[0]
 
     try:
         return pruned(marked).rewrite(up=run_side, needs=p.Project.kind)
@@ -87,8 +72,8 @@ def _strings_of(column: e.NamedExpression) -> e.NamedExpression:
 class _Marker:
     """Adds calls of `number_of` to the small sides, and hands their results up to the aggregates."""
 
-    def __init__(self, estimator: Estimator) -> None:
-        self._estimator = estimator
+    def __init__(self, sides: SmallSides) -> None:
+        self._sides, self._estimator = sides, sides.estimator
         self._numberings: dict[p.LogicalPlan, Numbering] = {}  # shared, so that repeated subplans stay equal
 
     def visit(self, node: p.LogicalPlan) -> p.LogicalPlan:
@@ -169,10 +154,9 @@ class _Marker:
                 for key, value in wanted.items()
                 if value.references <= side.output_ids and (plan.how is p.JoinType.INNER or value in plan.output)
             }
-            is_small = self._estimator.rows(side) <= most_rows and self._estimator.bytes(side) <= _MOST_SIDE_BYTES
             changed, below = self._numbered(side, own, most_rows, steps)
             rest = {key: value for key, value in own.items() if key not in below}
-            if rest and is_small and all(properties.all_deterministic(node.expressions) for node in side.walk()):
+            if rest and self._sides.takes(side, most_rows):
                 numberings = {key: self._numbering(value, side) for key, value in rest.items()}
                 added = {
                     key: e.alias(e.Call(number_of, (value,), t.INT, (("numbering", numberings[key]),)), "number")

@@ -14,22 +14,25 @@ import pyarrow as pa
 from sparksql.catalog.table_source import open_tables
 from sparksql.catalyst.display import plan_line, plan_text
 from sparksql.catalyst.optimizer import Estimator, optimize
-from sparksql.catalyst.plans import LogicalPlan
+from sparksql.catalyst.plans import Join, LogicalPlan
 from sparksql.catalyst.recursion import Recursion
 from sparksql.columnar.arrays import arrow_type
 from sparksql.core.lineage import describe_stages
 from sparksql.core.rdd import BaseRDD
+from sparksql.core.remote import portable
 from sparksql.core.runtime import Runtime
 from sparksql.core.task import TaskContext
 from sparksql.errors import error
 from sparksql.execution.batches import plain_batches
-from sparksql.execution.numbered_keys import SideTooLarge, with_numbered_keys
+from sparksql.execution.join_skipping import with_join_keys_in_scans
+from sparksql.execution.numbered_keys import with_numbered_keys
 from sparksql.execution.observing import unobserved
 from sparksql.execution.physical import Batches, ExecutionContext, PhysicalPlan, physical_text
 from sparksql.execution.planner import plan_physical
 from sparksql.execution.profile import OperatorProfile, counted, profile_of, profile_text
 from sparksql.execution.recursion import Recursions
 from sparksql.execution.slicing import sliced_if_visible
+from sparksql.execution.small_sides import SmallSides
 from sparksql.functions.families.environment import fix_query_time
 from sparksql.functions.registry import BUILT_IN
 from sparksql.lazy import cached_property
@@ -69,27 +72,12 @@ class QueryExecution:
         recurses = self.optimized.contains(Recursion)
         if not self._is_settled and (recurses or "physical" not in self.__dict__):
             plan = Recursions(self.context, plan_physical).computed(self.optimized) if recurses else self.optimized
-            if self.context.adapts:
-                plan = with_numbered_keys(plan, self._estimator, self._run_small)
+            if self.context.adapts and plan.contains(Join):
+                sides = SmallSides(self.context, self._estimator)
+                plan = with_join_keys_in_scans(with_numbered_keys(plan, sides), sides)
             self.physical = plan_physical(plan, self.context, self._estimator)
             self._is_settled = True
         return self.physical.rdd
-
-    def _run_small(self, plan: LogicalPlan, most_bytes: int) -> list[pa.RecordBatch]:
-        context = self.context
-        context.running = physical = plan_physical(plan, context, self._estimator)
-        share = most_bytes // physical.partitions
-
-        def hold(batches: Batches, _: TaskContext) -> list[pa.RecordBatch]:
-            held, size = [], 0
-            for batch in batches:
-                held.append(batch)
-                if (size := size + batch.nbytes) > share:
-                    raise SideTooLarge
-            return held
-
-        context.check_cancelled()
-        return [batch for held in context.runtime.run_job(physical.rdd, hold, None, context.metrics) for batch in held]
 
     def run(
         self, action: Callable[[Iterator[pa.RecordBatch], TaskContext], T], partitions: Sequence[int] | None = None
@@ -148,7 +136,7 @@ class QueryExecution:
         """`mode` is simple, extended, formatted, cost, codegen, rdd, or analyze, which runs the query."""
         if mode == "analyze":
             started = time.perf_counter()
-            rows = sum(self.run(lambda batches, _: sum(batch.num_rows for batch in batches)))
+            rows = sum(self.run(portable(lambda batches, _: sum(batch.num_rows for batch in batches))))
             elapsed = (time.perf_counter() - started) * 1000
             total = f"{counted(rows)} in {elapsed:,.1f} ms. The operators' times are summed over tasks."
             return f"== Physical Plan ==\n{profile_text(self.profile())}\n\n{total}\n"

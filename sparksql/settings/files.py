@@ -59,6 +59,12 @@ INFER_FROM_ALL_FOLDERS = Setting(
     "false",
     "Infer the types of nested partition columns from all folders, not only from those in the first outer folder.",
 )
+SCAN_CACHE = Setting(
+    "sparksql.scanCache.enabled",
+    BOOLEAN,
+    "true",
+    "Keep Parquet columns that are read a second time decoded, in up to half of the memory budget.",
+)
 MEMORY_MAP = Setting(
     "sparksql.files.memoryMap",
     BOOLEAN,

@@ -281,7 +281,9 @@ class FileSource(Source):
         values = [self.partition_value(file, ordinal) for file in selected]
         known = {value for value in values if value is not None and value == value}
         null_share = values.count(None) / max(1, len(values))
-        return ColumnStatistics(min(known, default=None), max(known, default=None), len(known), null_share)
+        return ColumnStatistics(
+            min(known, default=None), max(known, default=None), len(known), null_share, is_clustered=True
+        )
 
     def select_files(self, scan: Scan) -> Selection:
         """The files in the folders that the scan's filters do not rule out."""

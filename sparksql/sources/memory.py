@@ -32,6 +32,13 @@ class ArrowSource(Source):
         self._schema, self._partitions, self._rows = schema, partitions, table.num_rows
         self._columns = [conform(column, field.dataType) for column, field in zip(table.columns, schema, strict=True)]
 
+    @staticmethod
+    def of_own(batch: pa.RecordBatch, schema: StructType) -> ArrowSource:
+        """Of columns that an operator gave, which may be encoded."""
+        source = ArrowSource(batch.select([]), StructType([]))
+        source._schema, source._columns = schema, batch.columns
+        return source
+
     @property
     def schema(self) -> StructType:
         return self._schema

@@ -58,7 +58,14 @@ def summary(bounds: Sequence[Bounds], data_type: t.DataType) -> ColumnStatistics
         high = _as_literal(max(chunk.high for chunk in filled), data_type)
     if all(chunk.nulls is not None for chunk in bounds):
         null_share = sum(chunk.nulls or 0 for chunk in bounds) / max(1, sum(chunk.rows for chunk in bounds))
-    return ColumnStatistics(low, high, null_share=null_share)
+    return ColumnStatistics(low, high, null_share=null_share, is_clustered=low is not None and _is_clustered(filled))
+
+
+def _is_clustered(chunks: Sequence[Bounds]) -> bool:
+    """Whether a chunk's range meets, on average, the ranges of fewer than half of the others."""
+    highs = sorted(chunk.high for chunk in chunks)
+    apart = sum(bisect.bisect_left(highs, chunk.low) for chunk in chunks)
+    return 4 * apart > len(chunks) * (len(chunks) - 1)
 
 
 def _as_literal(bound: Any, data_type: t.DataType) -> Any:

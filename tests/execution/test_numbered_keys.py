@@ -2,7 +2,7 @@
 
 import pytest
 
-from sparksql.execution import numbered_keys
+from sparksql.execution import numbered_keys, small_sides
 
 JOINED = "facts f JOIN names n ON f.k = n.k"
 QUERIES = {
@@ -41,7 +41,7 @@ def test_the_groups_are_the_same(spark, query):
 
 
 def test_a_side_that_turns_out_large_keeps_its_strings(spark, monkeypatch):
-    monkeypatch.setattr(numbered_keys, "_MOST_SIDE_BYTES", 2000)
+    monkeypatch.setattr(small_sides, "_MOST_ESTIMATED_BYTES", 2000)
     sql = f"SELECT name, count(*) FROM {JOINED} GROUP BY 1"
     spark.sql("SELECT id k, lpad(id % 4, 900) name FROM range(20)").createOrReplaceTempView("names")
     assert "number" not in spark.sql(f"EXPLAIN ANALYZE {sql}").first()[0]

@@ -266,7 +266,7 @@ def test_a_header_may_name_the_column_for_corrupt_records(read):
 def test_written_text(spark, tmp_path):
     frame = spark.sql("""SELECT '#a' AS `x,y`, ' b ' AS b, '' AS c, string(NULL) AS d, 'q"' AS e""")
     frame.write.csv(str(tmp_path / "out"), header=True)
-    assert [file.read_text() for file in tmp_path.glob("out/part-*.csv")] == ['"x,y",b,c,d,e\n"#a",b,"",,"q\\""\n']
+    assert [file.read_text() for file in tmp_path.glob("out/part-*.csv")] == ['"x,y",b,c,d,e\n"#a", b ,"",,"q\\""\n']
 
 
 def test_strings(spark):

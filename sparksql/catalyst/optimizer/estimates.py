@@ -134,7 +134,7 @@ def step_of(data_type: t.DataType) -> float | None:
 
 def stored_column(table: Table, data_type: t.DataType, known: ColumnStatistics) -> Column:
     """Fills in what a source leaves unknown."""
-    low, high, distinct, null_share, width = known
+    low, high, distinct, null_share, width, _ = known
     step, domain = step_of(data_type), table.rows
     if low is None or high is None or (step is not None and not (math.isfinite(low) and math.isfinite(high))):
         low = high = step = None

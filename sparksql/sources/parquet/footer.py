@@ -160,11 +160,16 @@ def footer_at(path: str) -> Footer:
         raise read_failure(path, failure) from None
 
 
+def is_settled(file: files.InputFile) -> bool:
+    """Whether any change from now on would give it another version."""
+    return time.time_ns() - file.version.changed_ns > _COARSEST_CLOCK_NS
+
+
 def footer_of(file: files.InputFile) -> Footer:
     known = _CACHE.get(file.path)
     if known and known.version == file.version:
         return known.footer
-    is_settled = time.time_ns() - file.version.changed_ns > _COARSEST_CLOCK_NS
+    has_settled = is_settled(file)
     stored = _stored_footer(file)
     try:
         footer = (
@@ -172,7 +177,7 @@ def footer_of(file: files.InputFile) -> Footer:
         )
     except (pa.ArrowException, OSError, ValueError, LookupError, TypeError, RecursionError) as failure:
         raise _unreadable(file, f"its footer is damaged or names encrypted columns ({files.reason(failure)})") from None
-    _CACHE.put(file.path, _Known(footer, file.version if is_settled else None))
+    _CACHE.put(file.path, _Known(footer, file.version if has_settled else None))
     return footer
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -19,12 +19,15 @@ from sparksql.settings import files as file_settings
 from sparksql.sources.evolution import Conversion, Mismatch, conversion, keeps_bounds, with_leaf_arrays
 from sparksql.sources.options import Options
 from sparksql.sources.parquet import statistics
-from sparksql.sources.parquet.footer import Column, Footer, footer_at, footer_of, open_reader, remembered
+from sparksql.sources.parquet.footer import Column, Footer, footer_at, footer_of, is_settled, open_reader, remembered
+from sparksql.sources.parquet.kept import kept_columns
 from sparksql.sources.parquet.schema import needed_part
 from sparksql.sources.pruning import Bounds, chunks_to_read
 from sparksql.sources.rebasing import Rebase
 from sparksql.sources.scanning import Cut, Metrics, Piece, PieceReader, Request
 from sparksql.storage import files
+
+_Arrays: TypeAlias = dict[int, pa.Array]  # by column id
 
 _MOST_BATCH_BYTES = 64 << 20
 _LEAST_BATCH_ROWS, MOST_BATCH_ROWS = 1 << 10, BATCH_ROWS * 5 // 4
@@ -42,6 +45,7 @@ class Binding(NamedTuple):
     convert: Conversion
     has_bounds: bool
     leaves: tuple[int, ...]
+    is_as_stored: bool = True  # no setting changes its values
 
 
 @remembered
@@ -83,7 +87,7 @@ def _rebased(binding: Binding, wanted: t.DataType, footer: Footer, dates: Rebase
     def convert(array: pa.Array) -> pa.Array:
         return with_leaf_arrays(plain(binding.convert(array), wanted), wanted, arrow_type(wanted), rebase)
 
-    return binding._replace(convert=convert, has_bounds=False)
+    return binding._replace(convert=convert, has_bounds=False, is_as_stored=False)
 
 
 class ParquetReader(PieceReader):
@@ -101,7 +105,7 @@ class ParquetReader(PieceReader):
             Rebase(now.or_setting(option, setting), now.settings[language.TIME_ZONE], setting.key)
             for option, setting in _REBASE_MODES.items()
         )
-        self._row_index = request.row_index
+        self._row_index, self._keeps = request.row_index, request.settings[file_settings.SCAN_CACHE] and limit is None
         self._mapped = request.settings[file_settings.MEMORY_MAP] and bool(self._fields)
 
     def bindings(self, footer: Footer) -> dict[int, Binding]:
@@ -146,39 +150,49 @@ class ParquetReader(PieceReader):
 
     def read(self, piece: Piece, task: TaskContext) -> Iterator[pa.RecordBatch]:
         with files.InputFile(piece.file.path, self._mapped) as file:
-            yield from self._read_piece(piece, file, task.metrics)
+            yield from self._read_piece(piece, file, task)
 
-    def _read_piece(self, piece: Piece, file: files.InputFile, metrics: Metrics) -> Iterator[pa.RecordBatch]:
-        footer = footer_of(file)
+    def _read_piece(self, piece: Piece, file: files.InputFile, task: TaskContext) -> Iterator[pa.RecordBatch]:
+        footer, metrics = footer_of(file), task.metrics
         if piece.parts and piece.note != footer.stored:
             raise OSError("it changed while it was being read")
         groups = piece.parts or list(self.choose_groups(footer, metrics))
-        bindings = self.bindings(footer)
-        positions = _positions(bindings)
-        leaves = _leaves(bindings)
-        sizes = statistics.sizes(footer, leaves)
-        places = {position: place for place, position in enumerate(positions)}
-        decoder = _Decoder(file, footer, positions, leaves)
+        bindings, decoders = self.bindings(footer), dict[tuple[int, ...], _Decoder]()
+        kept = kept_columns(task.memory) if self._keeps and is_settled(file) else None
+        # Each names all that a column's arrays depend on, but for the rows.
+        names = {
+            key: (file.path, file.version, binding.leaves, self._fields[key].dataType, self._case_sensitive)
+            for key, binding in bindings.items()
+            if kept and binding.is_as_stored
+        }
 
-        def column_of(column_id: int, parts: list[list[pa.Array]], rows: int) -> pa.Array:
-            binding, data_type = bindings.get(column_id), self._fields[column_id].dataType
-            if binding is None:
-                return repeat(Literal(None, data_type), rows)
-            try:
-                converted = [binding.convert(part) for part in parts[places[binding.column.position]]]
-            except PySparkValueError as failure:
-                raise OSError(f"in the column `{binding.column.name}`, {failure.args[0]}") from None
-            return concat_columns(converted, data_type)
-
-        for run, batch_rows in self._runs(groups, footer.group_rows, sizes.uncompressed):
+        def decoded(run: list[int], batch_rows: int, wanted: tuple[int, ...]) -> Iterator[tuple[_Arrays, int]]:
+            if wanted not in decoders:
+                decoders[wanted] = _Decoder(file, footer, {key: bindings[key] for key in wanted}, self._fields)
             metrics[self.id, "row_groups_read"] += len(run)
-            metrics[self.id, "bytes_read"] += sum([sizes.stored[group] for group in run])
-            done = 0
-            for parts, rows in decoder.decode(run, batch_rows):
-                columns = [column_of(column_id, parts, rows) for column_id in self._fields]
+            metrics[self.id, "bytes_read"] += sum([decoders[wanted].sizes[group] for group in run])
+            return decoders[wanted].decode(run, batch_rows)
+
+        uncompressed = statistics.sizes(footer, _leaves(bindings)).uncompressed
+        for run, batch_rows in self._runs(groups, footer.group_rows, uncompressed):
+            starts = range(0, sum([footer.group_rows[group] for group in run]), batch_rows)
+            places = [(*run, batch_rows, start) for start in starts]
+            found = {key: [kept.get((name, place)) for place in places] for key, name in names.items()} if kept else {}
+            found = {key: arrays for key, arrays in found.items() if all(array is not None for array in arrays)}
+            if found:
+                metrics[self.id, "columns_from_cache"] += len(found) * len(run)
+            batches = decoded(run, batch_rows, tuple([key for key in bindings if key not in found]))
+            for number, (arrays, rows) in enumerate(batches):
+                for key, array in arrays.items():
+                    if kept and (name := names.get(key)):
+                        kept.offer((name, places[number]), name, array, self._fields[key].dataType, task.memory)
+                arrays |= {key: own[number] for key, own in found.items()}
+                columns = [
+                    arrays[key] if key in arrays else repeat(Literal(None, field.dataType), rows)
+                    for key, field in self._fields.items()
+                ]
                 if self._row_index:
-                    columns.append(_row_indexes(footer, run, done, rows))
-                done += rows
+                    columns.append(_row_indexes(footer, run, starts[number], rows))
                 yield make_batch(columns, rows)
 
     def _runs(
@@ -217,13 +231,49 @@ def _row_indexes(footer: Footer, run: Sequence[int], done: int, rows: int) -> pa
 
 
 class _Decoder:
-    def __init__(self, file: files.InputFile, footer: Footer, positions: Sequence[int], leaves: Sequence[int]) -> None:
-        self._file, self._footer = file, footer
-        self._leaves = list(leaves)
-        coded = [footer.columns[p].leaves[0] for p in positions if statistics.has_few_strings(footer, p)]
-        self._reader = open_reader(file.data, footer.metadata, read_dictionary=coded, page_checksum_verification=True)
+    def __init__(
+        self,
+        file: files.InputFile,
+        footer: Footer,
+        bindings: Mapping[int, Binding],
+        fields: Mapping[int, t.StructField],
+    ) -> None:
+        self._file, self._footer, self._bindings, self._fields = file, footer, bindings, fields
+        positions, leaves = _positions(bindings), _leaves(bindings)
+        self._places = {position: place for place, position in enumerate(positions)}
+        self._leaves, self.sizes = list(leaves), statistics.sizes(footer, leaves).stored
+        if leaves:
+            coded = [footer.columns[p].leaves[0] for p in positions if statistics.has_few_strings(footer, p)]
+            self._reader = open_reader(
+                file.data, footer.metadata, read_dictionary=coded, page_checksum_verification=True
+            )
 
-    def decode(self, run: list[int], batch_rows: int) -> Iterator[tuple[list[list[pa.Array]], int]]:
+    def decode(self, run: list[int], batch_rows: int) -> Iterator[tuple[_Arrays, int]]:
+        """Batches of `batch_rows` rows each, but for the last."""
+        remaining = sum([self._footer.group_rows[group] for group in run])
+        waiting: list[list[pa.Array]] = [[] for _ in self._places]
+        held = 0
+        for parts, rows in self._chunks(run, batch_rows):
+            waiting, held = [[*old, *new] for old, new in zip(waiting, parts)], held + rows
+            while held >= (rows := min(batch_rows, remaining)) > 0:  # Arrow may end a batch early, as at a dictionary
+                parts = waiting
+                if held == rows:
+                    waiting = [[] for _ in parts]
+                else:
+                    whole = list(map(pa.chunked_array, parts))
+                    parts, waiting = ([each[cut].chunks for each in whole] for cut in (slice(rows), slice(rows, None)))
+                held, remaining = held - rows, remaining - rows
+                yield {key: self._column(key, parts) for key in self._bindings}, rows
+
+    def _column(self, key: int, parts: list[list[pa.Array]]) -> pa.Array:
+        binding = self._bindings[key]
+        try:
+            converted = [binding.convert(part) for part in parts[self._places[binding.column.position]]]
+        except PySparkValueError as failure:
+            raise OSError(f"in the column `{binding.column.name}`, {failure.args[0]}") from None
+        return concat_columns(converted, self._fields[key].dataType)
+
+    def _chunks(self, run: list[int], batch_rows: int) -> Iterator[tuple[list[list[pa.Array]], int]]:
         """Batches, as the chunks of each column and the number of rows."""
         remaining = sum([self._footer.group_rows[group] for group in run])
         if not self._leaves:

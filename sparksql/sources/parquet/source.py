@@ -76,17 +76,18 @@ def _combined(parts: Sequence[tuple[ColumnStatistics, int]], scale: float) -> Co
         return parts[0][0]
     filled = [part for part, rows in parts if rows and part.null_share != 1]
     low = high = distinct = None
-    ranges = []
+    ranges, is_clustered = [], False
     if filled and all(part.minimum is not None for part in filled):
         ranges = sorted((part.minimum, part.maximum) for part in filled)
         low, high = ranges[0][0], max(end for _, end in ranges)
+        is_clustered = len(ranges) > 1 and all(a[1] <= b[0] and a != b for a, b in itertools.pairwise(ranges))
     if counts := [part.distinct for part in filled if part.distinct is not None]:
-        is_clustered = len(ranges) > 1 and all(a[1] < b[0] for a, b in itertools.pairwise(ranges))
         is_unique = sum(counts) >= 0.9 * sum(rows for _, rows in parts)
         distinct = sum(counts) * scale if is_clustered or is_unique else max(counts)
         distinct = min(distinct, high - low + 1) if isinstance(low, int) and isinstance(high, int) else distinct
     null_share = _mean([(part.null_share, rows) for part, rows in parts])
-    return ColumnStatistics(low, high, distinct, null_share, _mean([(part.width, rows) for part, rows in parts]))
+    width = _mean([(part.width, rows) for part, rows in parts])
+    return ColumnStatistics(low, high, distinct, null_share, width, is_clustered or all(p.is_clustered for p in filled))
 
 
 def _mean(weighted: Sequence[tuple[float | None, int]]) -> float | None:

@@ -130,7 +130,7 @@ def _distinct(chunks: list[Bounds], page: DictionaryPage | None) -> float | None
         return most
     is_clustered = len(ranges) == len(chunks) and all(a[1] <= b[0] < b[1] for a, b in itertools.pairwise(ranges))
     estimate = page.entries * values / sampled if is_clustered else _population(page.entries, sampled, values)
-    return min(estimate, most or values)
+    return min(max(estimate, len(set(itertools.chain(*ranges)))), most or values)
 
 
 def _population(seen: int, draws: int, most: int) -> float:

@@ -45,8 +45,9 @@ class Dialect:
         if self.quote == self.separator != "\0":
             raise error("INVALID_FILE_OPTION", option="sep", value=self.separator, expected="anything but the quote")
         self.null, self.empty = options.text("nullValue", ""), options.text("emptyValue", '""' if writing else "")
-        self.leading = SPACES if options.flag("ignoreLeadingWhiteSpace", writing) else ""
-        self.trailing = SPACES if options.flag("ignoreTrailingWhiteSpace", writing) else ""
+        trims = writing and not options.is_careful
+        self.leading = SPACES if options.flag("ignoreLeadingWhiteSpace", trims) else ""
+        self.trailing = SPACES if options.flag("ignoreTrailingWhiteSpace", trims) else ""
         self.stray_rule = options.text("unescapedQuoteHandling", _STRAY_QUOTE_RULES[0]).upper()
         if self.stray_rule not in _STRAY_QUOTE_RULES:
             expected = "one of " + ", ".join(_STRAY_QUOTE_RULES)
