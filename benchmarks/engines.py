@@ -60,7 +60,7 @@ class SparkApi(SqlEngine):
 
 class Sparksql(SparkApi):
     distribution = "sparksql"
-    modes = ("parquet", "memory", "spill")
+    modes = ("parquet", "scancache", "memory", "limited", "spill")
 
     def __init__(self, setup: Setup) -> None:
         from sparksql.sql import SparkSession

@@ -17,8 +17,15 @@ from benchmarks.engines import ENGINES, Setup
 from benchmarks.processes import Run, run_engine
 from benchmarks.workspace import WORK, generated_data
 
-MODES = {"parquet": "from Parquet", "memory": "in memory", "spill": "spilling"}
+MODES = {
+    "parquet": "from Parquet",
+    "scancache": "from Parquet, with the scan cache",
+    "memory": "in memory",
+    "limited": "from Parquet, with little memory",
+    "spill": "spilling",
+}
 
+_LIMITED_MEMORY_PER_SCALE = (1 << 30) / 10
 _SPILL_MEMORY_PER_SCALE = 16 << 20
 
 
@@ -35,7 +42,7 @@ def main(benchmark: str, load_queries: Callable[[], dict[str, str]], engines: Se
 
     all_runs: list[Run] = []
     for mode in options.modes:
-        settings = (_spill_settings(options.scale) if mode == "spill" else {}) | dict(options.conf)
+        settings = _settings(mode, options.scale) | dict(options.conf)
         passes = 1 if mode == "spill" else 1 + options.repeats
         runs = [
             suite.run(engine, mode, settings, passes) for engine in options.engines if mode in ENGINES[engine].modes
@@ -100,8 +107,14 @@ class _Suite:
         return {name: pickle.loads(path.read_bytes()) for name, path in files.items()}
 
 
-def _spill_settings(scale: float) -> dict[str, str]:
-    return {
+def _settings(mode: str, scale: float) -> dict[str, str]:
+    settings = {} if mode == "scancache" else {"sparksql.scanCache.enabled": "false"}
+    if mode == "limited":
+        settings["sparksql.memory.limit"] = str(int(scale * _LIMITED_MEMORY_PER_SCALE))
+    if mode != "spill":
+        return settings
+    return settings | {
+        "spark.sql.adaptive.coalescePartitions.enabled": "false",
         "spark.sql.autoBroadcastJoinThreshold": "-1",
         "spark.sql.shuffle.partitions": "7",
         "sparksql.memory.limit": str(int(scale * _SPILL_MEMORY_PER_SCALE)),
