@@ -7,10 +7,13 @@ import os
 import pickle
 import socket
 import struct
+import sys
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from sparksql.alias import is_aliased
+from sparksql.core.remote import Peers
 from sparksql.core.task import BlockKey, StoredBlock
 
 _LENGTH = struct.Struct("q")
@@ -24,7 +27,15 @@ class Environment(NamedTuple):
     import_path: tuple[str, ...]
     working_folder: str
     is_aliased: bool
-    added_files: int
+    added_files: tuple[str, ...]
+
+    @staticmethod
+    def of_this_process(added_files: tuple[str, ...]) -> Environment:
+        try:
+            folder = os.getcwd()
+        except OSError:  # it has been removed
+            folder = "/"
+        return Environment(tuple(sys.path), folder, is_aliased(), added_files)
 
 
 class Assignment(NamedTuple):
@@ -36,6 +47,7 @@ class Assignment(NamedTuple):
     attempt: int
     properties: Mapping[str, str]
     holders: Mapping[BlockKey, Sequence[str]]
+    peers: Peers | None
     is_loan: bool = False  # to a task on a thread, whose socket follows
 
 
@@ -97,9 +109,19 @@ class Channel:
 @contextlib.contextmanager
 def socket_address(folder: str, place: str) -> Iterator[str]:
     """Where a worker listens for its peers. An address is short, so a deep folder is reached by its descriptor."""
-    path = os.path.join(folder, place)
+    name = os.path.basename(place)
+    path = os.path.join(folder, name)
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        yield path if len(os.fsencode(path)) < _LONGEST_SOCKET_PATH else f"/proc/self/fd/{descriptor}/{place}"
+        yield path if len(os.fsencode(path)) < _LONGEST_SOCKET_PATH else f"/proc/self/fd/{descriptor}/{name}"
     finally:
         os.close(descriptor)
+
+
+def cached_at(folder: str, place: str, key: BlockKey) -> Iterator[bytes]:
+    """The encoded items of a partition in a worker of this machine. It fails as a `Channel` does if they are gone."""
+    with socket.socket(socket.AF_UNIX) as connection, socket_address(folder, place) as address:
+        peer = Channel(connection)
+        connection.connect(address)
+        peer.send(key)
+        yield from iter(peer.receive, None)

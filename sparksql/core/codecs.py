@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import pickle
 from typing import Any, Protocol
 
 import pyarrow as pa
@@ -34,3 +35,12 @@ class ArrowCodec:
 
 
 ARROW = ArrowCodec()
+
+
+def reduce_batch(batch: pa.RecordBatch) -> tuple[Any, ...]:
+    """For a pickler, which left to itself would copy all that a slice is cut from."""
+    return _batch, (pickle.PickleBuffer(memoryview(ARROW.encode(batch)).toreadonly()),)
+
+
+def _batch(data: bytes) -> pa.RecordBatch:
+    return ARROW.decode(data)

@@ -12,6 +12,8 @@ from sparksql.core.rdd import BaseRDD
 from sparksql.core.task import BlockKey, TaskContext
 
 if TYPE_CHECKING:
+    from sparksql.core.remote import OutputTable, Peers
+    from sparksql.core.shuffle import ShuffleDependency
     from sparksql.core.stages import Stage
 
 GROUP, DESCRIPTION = "spark.jobGroup.id", "spark.job.description"
@@ -20,6 +22,8 @@ DRIVER = "driver"
 
 class Job:
     """Applies `action` to some partitions of an RDD."""
+
+    in_driver = False  # whether the tasks of its result stay in the driver though there is a cluster
 
     def __init__(
         self,
@@ -47,16 +51,41 @@ class Task:
     rdds: Sequence[BaseRDD[Any]] = ()  # the part of the lineage that it may have to compute
     holders: Mapping[BlockKey, Sequence[str]] = {}  # where the cached partitions that it reads are
     updates: bytes | None = None  # to accumulators, once it has succeeded
+    # Only on a cluster:
+    inputs: Mapping[int, OutputTable] = {}  # by shuffle
+    peers: Peers | None = None  # for a task in the driver
 
     def __init__(self, task_id: int, job: Job, stage: Stage, partition: int, place: str, started: float) -> None:
         self.id, self.job, self.stage, self.partition = task_id, job, stage, partition
         self.shuffle, self.attempt = stage.shuffle, stage.attempts.get(partition, 0)
         self.place, self.started = place, started
 
+    @property
+    def stage_id(self) -> int:
+        return self.stage.id
+
+    @property
+    def properties(self) -> Mapping[str, str]:
+        return self.job.properties
+
+    @property
+    def stage_key(self) -> Hashable:
+        """Equal for tasks that can share one copy of their stage. Lost and newly cached partitions change it."""
+        return self.stage.id, self.stage.outputs.rollbacks, *[(rdd.id, rdd.cache_id) for rdd in self.rdds]
+
+    def pickled_stage(self) -> bytes:
+        from sparksql.core.shipping import pickle_stage
+
+        return pickle_stage(self)
+
     def run(self, context: TaskContext) -> Any:
-        if self.shuffle is not None:
-            return self.shuffle.write(self.partition, context)
-        return self.job.action(self.job.rdd.compute(self.partition, context), context)
+        return run_partition(self.stage.rdd, self.shuffle, self.job.action, context)
+
+
+def run_partition(rdd: BaseRDD[Any], shuffle: ShuffleDependency | None, action: Any, task: TaskContext) -> Any:
+    if shuffle is not None:
+        return shuffle.write(task.partition, task)
+    return action(rdd.compute(task.partition, task), task)
 
 
 class Executor(Protocol):

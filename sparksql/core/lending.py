@@ -18,7 +18,7 @@ from typing import Any, NamedTuple, TypeVar
 import pyarrow as pa
 
 from sparksql.core.channel import Channel
-from sparksql.core.codecs import ARROW
+from sparksql.core.codecs import reduce_batch
 from sparksql.core.pickling import Pickler
 from sparksql.core.task import TaskKilled
 from sparksql.core.threads import RUNNING, Running
@@ -75,16 +75,12 @@ def _received(number: int, data: bytes | None) -> Shipped:
     return received[number]
 
 
-def _batch(data: bytes) -> pa.RecordBatch:
-    return ARROW.decode(data)
-
-
 class _MessagePickler(Pickler):
     sent: dict[Shipped, int]
 
     def reducer_override(self, value: Any) -> Any:
-        if type(value) is pa.RecordBatch:  # pickle would copy all that a slice is cut from
-            return _batch, (pickle.PickleBuffer(memoryview(ARROW.encode(value)).toreadonly()),)
+        if type(value) is pa.RecordBatch:
+            return reduce_batch(value)
         if type(value) is Shipped:
             is_known = value in self.sent
             return _received, (self.sent.setdefault(value, len(self.sent)), None if is_known else value.data)

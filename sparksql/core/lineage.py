@@ -60,6 +60,15 @@ def ancestry(last: BaseRDD[Any]) -> list[BaseRDD[Any]]:
     return [found[rdd_id] for rdd_id in sorted(found)]
 
 
+def computed_from(shuffle: ShuffleDependency, last: BaseRDD[Any]) -> list[BaseRDD[Any]]:
+    """The part of `last`'s ancestry that depends on a shuffle's output."""
+    found: dict[int, BaseRDD[Any]] = {}
+    for rdd in ancestry(last):
+        if any(dependency is shuffle or dependency.rdd.id in found for dependency in rdd.dependencies):
+            found[rdd.id] = rdd
+    return list(found.values())
+
+
 def describe_stages(result: BaseRDD[Any]) -> str:
     """The stages of a job, with the result first, each listing its RDDs from last to first."""
     stages: list[ShuffleDependency | None] = [None]

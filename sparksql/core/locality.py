@@ -51,6 +51,9 @@ class BlockLocations:
             for partition in list(cache):
                 self.remove((cache_id, partition), place)
 
+    def empty(self, cache_id: int) -> None:
+        self._caches.get(cache_id, {}).clear()
+
     def partitions(self, rdd: BaseRDD[Any]) -> Mapping[int, set[str]]:
         return {} if rdd.cache_id is None else self._caches.get(rdd.cache_id, {})
 

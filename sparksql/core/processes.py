@@ -6,37 +6,31 @@ Tasks on threads borrow workers of their own, so that they never wait for a task
 from __future__ import annotations
 
 import contextlib
-import json
 import linecache
 import os
 import queue
 import re
 import select
-import shutil
 import signal
 import socket
 import subprocess
 import sys
-import tempfile
 import threading
 import time
-from collections.abc import Iterator, Mapping
-from typing import Protocol
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, Protocol
 
-from sparksql.alias import is_aliased
 from sparksql.core.channel import Assignment, Channel, Drop, Environment, Reply
-from sparksql.core.jobs import Task, TaskListener
-from sparksql.core.shipping import pickle_stage
-from sparksql.core.task import TaskKilled, WorkerLost
-from sparksql.core.transport import FolderTransport, Transport
+from sparksql.core.remote import Peers
+from sparksql.core.task import BlockKey, TaskKilled, WorkerLost
 from sparksql.core.worker import KILL_SIGNAL
+from sparksql.core.workspace import Workspace
 from sparksql.errors import PythonException, error
 
 _TICK_MILLISECONDS = 50
 _KILL_GRACE_SECONDS = 1.0  # after which a task that ignores the signal takes its worker with it
 _FRAME_WITHOUT_SOURCE = re.compile(r'  File "(.*)", line (\d+), in .*\n(?!    )')
-_HERE = os.path.dirname(os.path.abspath(__file__))
-_PROJECT = os.path.dirname(os.path.dirname(_HERE))
+_PROJECT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 _START_WORKER = """
 import sys
 sys.path[:] = sys.argv[5:]
@@ -45,49 +39,42 @@ main(*sys.argv[1:5])
 """
 
 
-class WorkerListener(TaskListener, Protocol):
-    def worker_replied(self, task: Task, reply: Reply) -> None: ...
+class WorkerListener(Protocol):
+    def worker_replied(self, task: Any, reply: Reply) -> None: ...
+
+    def task_failed(self, task: Any, failure: BaseException) -> None: ...
 
     def worker_lost(self, place: str) -> None: ...
 
     def time_passed(self) -> None: ...
 
 
-class _Janitor:
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._watched: set[int | str] = set()
-        self._process: subprocess.Popen[bytes] | None = None
+class Errand(Protocol):
+    """What a worker is told of a task."""
 
-    def tell(self, is_watched: bool, thing: int | str) -> None:
-        with self._lock:
-            (self._watched.add if is_watched else self._watched.discard)(thing)
-            if self._process is not None and self._process.poll() is None:
-                self._write([(is_watched, thing)])
-                return
-            command = [sys.executable, "-I", "-S", os.path.join(_HERE, "janitor.py"), str(os.getpid())]
-            self._process = subprocess.Popen(
-                command, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True
-            )
-            self._write([(True, each) for each in self._watched])
+    id: int
+    place: str
+    partition: int
+    attempt: int
+    holders: Mapping[BlockKey, Sequence[str]]
+    peers: Peers | None
 
-    def stop(self) -> None:
-        with self._lock:
-            if self._process is not None:
-                self._write([(False, None)])
-                self._process.communicate()
-                self._process = None
+    @property
+    def stage_id(self) -> int: ...
 
-    def _write(self, lines: list[tuple[bool, int | str | None]]) -> None:
-        assert self._process is not None and self._process.stdin is not None
-        with contextlib.suppress(BrokenPipeError):
-            self._process.stdin.write("".join(json.dumps(line) + "\n" for line in lines).encode())
+    @property
+    def stage_key(self) -> Hashable: ...
+
+    @property
+    def properties(self) -> Mapping[str, str]: ...
+
+    def pickled_stage(self) -> bytes: ...
 
 
 class Visit:
     """A worker's time with a task that runs on a thread. They talk through `connection`."""
 
-    def __init__(self, worker: _Worker, task: Task, connection: socket.socket) -> None:
+    def __init__(self, worker: _Worker, task: Errand, connection: socket.socket) -> None:
         self._worker, self.task, self.connection = worker, task, connection
         self.ended = threading.Event()
         self.failure: BaseException | None = None
@@ -98,22 +85,22 @@ class Visit:
             self._worker.kill(self.task)
 
 
-class ProcessExecutor:
-    """It owns a private folder, with the blocks that its workers share."""
+class ProcessExecutor(Workspace):
+    """Its workers share blocks through its folder. On a cluster's host, `prefix` begins the names of their places."""
 
     def __init__(
-        self, count: int, parent_folder: str, memory_limit: int, variables: Mapping[str, str], listener: WorkerListener
+        self,
+        count: int,
+        parent_folder: str,
+        memory_limit: int,
+        variables: Mapping[str, str],
+        listener: WorkerListener,
+        prefix: str = "",
     ) -> None:
-        try:
-            self.folder = os.path.abspath(tempfile.mkdtemp(prefix="sparksql-", dir=parent_folder))
-        except OSError as failure:
-            raise error("LOCAL_DIR_NOT_USABLE", path=parent_folder, cause=failure.strerror) from None
-        self.janitor = _Janitor()
-        self.janitor.tell(True, self.folder)
-        self.transport: Transport = FolderTransport(self.folder)
+        super().__init__(parent_folder)
         self.memory_limit, self.variables, self.listener = memory_limit // count, variables, listener
-        self.added_files = 0
-        self._workers = {f"worker-{number}": _Worker(f"worker-{number}", self) for number in range(count)}
+        self._prefix, places = prefix, [f"{prefix}worker-{number}" for number in range(count)]
+        self._workers = {place: _Worker(place, self) for place in places}
         self.slots = dict.fromkeys(self._workers, 1)
         self.idle: list[_Worker] = []  # of those that are lent
         self._lending = threading.Lock()
@@ -123,47 +110,40 @@ class ProcessExecutor:
         """Of the workers that have been started, by place."""
         return {place: process.pid for place, worker in self._workers.items() if (process := worker.process)}
 
-    def launch(self, task: Task) -> None:
+    def environment(self) -> Environment:
+        return Environment.of_this_process(self.added_files)
+
+    def launch(self, task: Errand) -> None:
         self._workers[task.place].launch(task)
 
-    def lend(self, task: Task, connection: socket.socket) -> Visit:
+    def lend(self, task: Errand, connection: socket.socket) -> Visit:
         """A task borrows at most one, so there are never more of these workers than threads."""
         with self._lending:
             if self.idle:
                 worker = self.idle.pop()
             else:
-                place = f"lent-{len(self._workers) - len(self.slots)}"
+                place = f"{self._prefix}lent-{len(self._workers) - len(self.slots)}"
                 worker = _Worker(place, self)
                 self._workers = self._workers | {place: worker}
         visit = Visit(worker, task, connection)
         worker.launch(visit)
         return visit
 
-    def kill(self, task: Task) -> None:
+    def kill(self, task: Errand) -> None:
         self._workers[task.place].kill(task)
 
     def drop_shuffle(self, shuffle_id: int, map_partitions: int) -> None:
         """Workers hold no map outputs: those are in the transport, and go with their dependency."""
 
     def drop(self, shared_id: int) -> None:
-        """Frees a cached RDD or a broadcast value in every worker. The garbage collector may call it."""
         for worker in self._workers.values():
             if worker.process is not None:
                 worker.inbox.put(Drop(shared_id))
 
-    @contextlib.contextmanager
-    def removed_if_killed(self, folder: str) -> Iterator[None]:
-        self.janitor.tell(True, folder)
-        try:
-            yield
-        finally:
-            self.janitor.tell(False, folder)
-
     def stop(self) -> None:
         for worker in self._workers.values():
             worker.stop()
-        self.janitor.stop()
-        shutil.rmtree(self.folder, ignore_errors=True)
+        super().stop()
 
 
 class _Worker:
@@ -171,7 +151,7 @@ class _Worker:
 
     def __init__(self, place: str, executor: ProcessExecutor) -> None:
         self._place, self._executor = place, executor
-        self.inbox: queue.SimpleQueue[Task | Visit | Drop | None] = queue.SimpleQueue()
+        self.inbox: queue.SimpleQueue[Errand | Visit | Drop | None] = queue.SimpleQueue()
         self.process: subprocess.Popen[bytes] | None = None
         self._channel: Channel
         self._thread: threading.Thread | None = None
@@ -179,13 +159,13 @@ class _Worker:
         self._unwanted: tuple[int, float] = (-1, 0.0)  # a task's id, and since when
         self._running_id = -1
 
-    def launch(self, task: Task | Visit) -> None:
+    def launch(self, task: Errand | Visit) -> None:
         if self._thread is None:
             self._thread = threading.Thread(target=self._work, name=f"sparksql-{self._place}", daemon=True)
             self._thread.start()
         self.inbox.put(task)
 
-    def kill(self, task: Task) -> None:
+    def kill(self, task: Errand) -> None:
         if self._unwanted[0] != task.id:
             self._unwanted = task.id, time.monotonic()
             if self._running_id == task.id and (process := self.process):
@@ -201,20 +181,21 @@ class _Worker:
             pass
         self._bury()
 
-    def _handle(self, message: Task | Visit | Drop | None) -> bool:
+    def _handle(self, message: Errand | Visit | Drop | None) -> bool:
         listener = self._executor.listener
-        if isinstance(message, Drop) and self.process is not None:
-            with contextlib.suppress(OSError):  # the next task finds out
-                self._channel.send(message)
-        elif isinstance(message, Task):
+        if isinstance(message, Drop):
+            if self.process is not None:
+                with contextlib.suppress(OSError):  # the next task finds out
+                    self._channel.send(message)
+        elif isinstance(message, Visit):
+            self._host(message)
+        elif message is not None:
             try:
                 reply = self._run(message)
             except BaseException as failure:
                 listener.task_failed(message, failure.with_traceback(None))
             else:
                 listener.worker_replied(message, reply)
-        elif isinstance(message, Visit):
-            self._host(message)
         return message is not None
 
     def _host(self, visit: Visit) -> None:
@@ -227,16 +208,16 @@ class _Worker:
         self._executor.idle.append(self)
         visit.ended.set()
 
-    def _run(self, task: Task, borrower: socket.socket | None = None) -> Reply:
+    def _run(self, task: Errand, borrower: socket.socket | None = None) -> Reply:
         if self.process is not None and self.process.poll() is not None:
             self._bury()
-        # Lost and newly cached partitions change which part of the lineage a task needs.
-        stage = task.stage.id, [(rdd.id, rdd.cache_id) for rdd in task.rdds]
+        stage = task.stage_key
         is_known = self.process is not None and stage == self._last_stage
         assignment = Assignment(
-            Environment(tuple(sys.path), _working_folder(), is_aliased(), self._executor.added_files),
-            None if is_known or borrower else pickle_stage(task),
-            *(task.stage.id, task.id, task.partition, task.attempt, dict(task.job.properties), task.holders),
+            self._executor.environment(),
+            None if is_known or borrower else task.pickled_stage(),
+            *(task.stage_id, task.id, task.partition, task.attempt, dict(task.properties), task.holders),
+            task.peers,
             is_loan=borrower is not None,
         )
         try:
@@ -255,10 +236,10 @@ class _Worker:
             ending = self._bury()
             if self._unwanted[0] == task.id:
                 raise TaskKilled from None
-            lost = error("WORKER_LOST", raises=WorkerLost, partition=task.partition, stage=task.stage.id, ending=ending)
+            lost = error("WORKER_LOST", raises=WorkerLost, partition=task.partition, stage=task.stage_id, ending=ending)
             raise lost from None
 
-    def _receive(self, task: Task) -> Reply:
+    def _receive(self, task: Errand) -> Reply:
         assert self.process is not None
         waiting = select.poll()
         waiting.register(self._channel.socket, select.POLLIN)
@@ -272,7 +253,7 @@ class _Worker:
                 self.process.send_signal(KILL_SIGNAL)  # again, since the first may have come before the task
         return self._channel.receive()
 
-    def _start(self, task: Task) -> None:
+    def _start(self, task: Errand) -> None:
         executor = self._executor
         # All workers must hash text alike. Each has one core, so numerical libraries should not start more threads.
         variables = {"OMP_NUM_THREADS": "1", **os.environ, "PYTHONHASHSEED": "0", **executor.variables}
@@ -318,10 +299,3 @@ def with_source_lines(failure: BaseException) -> BaseException:
 
     text = _FRAME_WITHOUT_SOURCE.sub(completed, values["traceback"])
     return error("PYTHON_EXCEPTION", partition=values["partition"], stage=values["stage"], traceback=text)
-
-
-def _working_folder() -> str:
-    try:
-        return os.getcwd()
-    except OSError:  # it has been removed
-        return "/"

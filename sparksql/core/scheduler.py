@@ -7,19 +7,22 @@ each event to a thread of the scheduler's own would add two thread switches to e
 from __future__ import annotations
 
 import itertools
+import math
 import time
 import weakref
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Iterable
-from typing import Any
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
+from typing import Any, Literal
 
 from sparksql.core.events import Announcer
 from sparksql.core.jobs import DRIVER, Executor, Job, Task
-from sparksql.core.lineage import handed_over, stage_of
+from sparksql.core.lineage import computed_from, handed_over, partitions_read, stage_of
 from sparksql.core.locality import BlockLocations
+from sparksql.core.places import Places
 from sparksql.core.policy import Policy, Speculation
-from sparksql.core.shuffle import BucketSize, ShuffleDependency
-from sparksql.core.stages import ANY_WORKER, JobState, Outputs, Stage
+from sparksql.core.remote import Cluster, Written
+from sparksql.core.shuffle import BroadcastDependency, BucketSize, ShuffleDependency, ShuffledRDD
+from sparksql.core.stages import ANY_HOST, ANY_WORKER, JobState, Outputs, Stage
 from sparksql.core.task import BlockKey, BlockMissing, FetchFailed, StoredBlock
 from sparksql.errors import error
 
@@ -29,8 +32,8 @@ class Scheduler:
         self.announcer = Announcer()
         self.locations = BlockLocations()
         self._policy, self._clock = policy, clock
-        self._executors: dict[str, Executor] = {}  # by place
-        self._free_slots: dict[str, int] = {}
+        self.cluster: Cluster | None = None
+        self._places = Places()
         self._jobs: dict[Job, JobState] = {}
         self._map_outputs: dict[int, Outputs] = {}
         self._new_job_id, self._new_stage_id = (itertools.count().__next__ for _ in range(2))
@@ -42,8 +45,25 @@ class Scheduler:
         return list(self._jobs)
 
     def add_executor(self, executor: Executor) -> None:
-        self._executors = self._executors | dict.fromkeys(executor.slots, executor)
-        self._free_slots |= executor.slots
+        """Of threads or worker processes on this machine."""
+        for place, slots in executor.slots.items():
+            self._places.add(executor, {place: slots}, DRIVER if place == DRIVER else ANY_WORKER)
+
+    def host_joined(self, executor: Executor, threads: Mapping[str, int], processes: Mapping[str, int]) -> None:
+        self._places.add(executor, threads, ANY_HOST)
+        self._places.add(executor, processes, ANY_WORKER)
+        self._launch()
+
+    def host_lost(self, host: str, failures: Mapping[Task, BaseException]) -> None:
+        """Its blocks go with it. `failures` has the tasks that it was running."""
+        for place in self._places.remove_host(host):
+            self.locations.remove_place(place)
+        for outputs in self._map_outputs.copy().values():
+            outputs.forget(host)
+        self._queue_afresh()
+        for task, failure in failures.items():
+            self.task_failed(task, failure)
+        self._launch()
 
     def job_submitted(self, job: Job) -> None:
         job.id = self._new_job_id()
@@ -54,8 +74,11 @@ class Scheduler:
         self._launch()
 
     def job_cancelled(self, job: Job, reason: str) -> None:
+        self.job_failed(job, error("SPARK_JOB_CANCELLED", reason=reason), "cancelled")
+
+    def job_failed(self, job: Job, failure: BaseException, outcome: Literal["failed", "cancelled"] = "failed") -> None:
         if job in self._jobs and job.failure is None:
-            job.outcome, job.failure = "cancelled", error("SPARK_JOB_CANCELLED", reason=reason)
+            job.outcome, job.failure = outcome, failure
             self._end(self._jobs[job])
             self._launch()
 
@@ -65,7 +88,7 @@ class Scheduler:
         if state := self._task_ended(task):
             stage, job, partition = task.stage, task.job, task.partition
             for slower in stage.started.pop(partition):
-                self._executors[slower.place].kill(slower)
+                self._places.kill(slower)
             stage.outputs.places[partition] = task.place
             stage.outputs.first_readers[partition] = self._tasks_started
             stage.durations.append(seconds)
@@ -76,6 +99,10 @@ class Scheduler:
                 job.updates.append(task.updates)
             if task.shuffle is None:
                 job.results[partition] = result
+            elif isinstance(result, Written):
+                stage.outputs.sizes[partition] = result.sizes
+                if not stage.outputs.written(task, result.checksum) and not task.shuffle.is_handover:
+                    self._roll_back(task.shuffle)
             elif result is not None:
                 stage.outputs.sizes[partition] = result
             if stage.complete:
@@ -116,21 +143,15 @@ class Scheduler:
 
     def time_passed(self) -> None:
         """Gives idle workers the tasks that have waited too long for another, and then copies of slow tasks."""
-        now = self._clock()
-        for state in self._jobs.values():
-            for place in state.queues.keys() - {DRIVER, ANY_WORKER}:
-                is_overdue = now - state.queues[place][0][2] >= self._policy.locality_wait
-                if is_overdue and self._idle_worker():
-                    state.queue(ANY_WORKER, *state.take(place), now)
-        self._launch()
+        self._launch(shares_overdue=True)
         if self._policy.speculation is not None:
-            self._copy_stragglers(self._policy.speculation, now)
+            self._copy_stragglers(self._policy.speculation, self._clock())
 
     def _copy_stragglers(self, speculation: Speculation, now: float) -> None:
         for state in self._jobs.values():
             for stage in {task.stage for task in state.running if task.place != DRIVER and not state.job.failure}:
                 for slow in speculation.stragglers(stage, now):
-                    if idle := self._idle_worker(other_than=slow.place):
+                    if idle := self._places.idle(self._pool(state, stage), other_than=slow.place):
                         self._start(state, stage, slow.partition, idle)
 
     def shuffle_sizes(self, shuffle: ShuffleDependency) -> list[dict[int, BucketSize]]:
@@ -139,15 +160,68 @@ class Scheduler:
 
     def shuffle_removed(self, shuffle: ShuffleDependency) -> None:
         if outputs := self._map_outputs.get(shuffle.id):
-            outputs.places.clear()
+            outputs.forget()
+            if self.cluster is not None:
+                self._drop_outputs(shuffle.id, shuffle.rdd.num_partitions)
 
-    def _idle_worker(self, other_than: str = DRIVER) -> str | None:
-        idle = (place for place, free in self._free_slots.items() if free and place not in (DRIVER, other_than))
-        return next(idle, None)
+    def _roll_back(self, shuffle: ShuffleDependency) -> None:
+        """A lost output has come back different, as when rows are dealt out in the order of their arrival.
+
+        Mixing what was computed from the old one and the new could lose or repeat rows, so the old work goes.
+        """
+        assert self.cluster is not None
+        stale = {rdd.id: rdd for job in self._jobs for rdd in computed_from(shuffle, job.rdd)}
+        stale_outputs = [
+            self._outputs(dependency)
+            for rdd in stale.values()
+            for dependency in rdd.dependencies
+            if isinstance(dependency, ShuffleDependency) and dependency.rdd.id in stale
+        ]
+        for rdd in stale.values():
+            if rdd.cache_id is not None:
+                self.locations.empty(rdd.cache_id)
+                self.cluster.workspace.drop(rdd.cache_id)
+        for state in self._jobs.values():
+            state.unqueue()
+            if state.job.rdd.id in stale and not state.result.complete:
+                stale_outputs.append(state.result.outputs)
+            for task in state.running:
+                if task.stage.rdd.id in stale:
+                    task.stage.started.pop(task.partition, None)
+                    self._places.kill(task)
+        for outputs in stale_outputs:
+            outputs.forget()
+            outputs.checksums.clear()
+            outputs.rollbacks += 1
+        self._queue_afresh()
+
+    def _queue_afresh(self) -> None:
+        """What has been queued may have lost its inputs or its place."""
+        for state in list(self._jobs.values()):
+            state.unqueue()
+            if state.job.failure is None and not state.result.complete:
+                self._queue_ready_tasks(state)
+
+    def _pool(self, state: JobState, stage: Stage) -> str:
+        if stage.rdd.on_workers:
+            return ANY_WORKER
+        return DRIVER if self.cluster is None or (stage is state.result and state.job.in_driver) else ANY_HOST
+
+    def _near_input(self, stage: Stage, partition: int, pool: str) -> str | None:
+        """Often a task reads only the map output of its own number, and otherwise that place is as good as any."""
+        for rdd, number in partitions_read(stage.rdd, [partition]):
+            for shuffle in rdd.dependencies:
+                is_for_all = isinstance(shuffle, BroadcastDependency) and not isinstance(rdd, ShuffledRDD)
+                if isinstance(shuffle, ShuffleDependency) and not is_for_all:
+                    is_paired = shuffle.rdd.num_partitions == rdd.num_partitions
+                    if is_paired and (holder := self._outputs(shuffle).places.get(number)):
+                        return self._places.beside(holder, pool, partition)
+        return None
 
     def _task_ended(self, task: Task) -> JobState | None:
         """The state of the task's job, or None if that no longer needs the task."""
-        self._free_slots[task.place] += 1
+        if task.place in self._places.free:
+            self._places.free[task.place] += 1
         state = self._jobs[task.job]
         state.running.remove(task)
         attempts = task.stage.started.get(task.partition, [])
@@ -177,14 +251,18 @@ class Scheduler:
             if missing:
                 continue
             self.announcer.stage_ready(state.job, stage, parents)
-            now, on_workers = self._clock(), stage.rdd.on_workers
+            now, pool = self._clock(), self._pool(state, stage)
             for partition in stage.wanted:
                 if partition not in stage.outputs.places and partition not in stage.started:
-                    place = self.locations.best_place(stage.rdd, partition) or ANY_WORKER if on_workers else DRIVER
-                    state.queue(place, stage, partition, now)
+                    if pool != DRIVER and (holder := self.locations.best_place(stage.rdd, partition)):
+                        state.queue(holder, stage, partition, now)
+                    elif pool != DRIVER and self.cluster and (near := self._near_input(stage, partition, pool)):
+                        state.queue(near, stage, partition, -math.inf)  # not worth leaving another place idle
+                    else:
+                        state.queue(pool, stage, partition, now)
 
     def _parents(self, state: JobState, stage: Stage) -> list[Stage]:
-        if stage.rdd.on_workers:  # what lies behind a cached RDD is needed only while some of that is missing
+        if stage.rdd.on_workers or self.cluster:  # what lies behind a cached RDD is needed only while some is missing
             stage.inputs = stage_of(stage.rdd, self.locations.holds_all)[1]
         elif stage.inputs is None:
             stage.inputs = stage_of(stage.rdd)[1]
@@ -209,15 +287,18 @@ class Scheduler:
         return self._map_outputs[shuffle.id]
 
     def _forget_shuffle(self, shuffle_id: int, map_partitions: int) -> None:
-        places = set(self._map_outputs.pop(shuffle_id).places.values())
-        for executor in {self._executors[place] for place in places | {DRIVER}}:
+        del self._map_outputs[shuffle_id]
+        self._drop_outputs(shuffle_id, map_partitions)
+
+    def _drop_outputs(self, shuffle_id: int, map_partitions: int) -> None:
+        for executor in set(self._places.executors.values()):
             executor.drop_shuffle(shuffle_id, map_partitions)
 
     def _end(self, state: JobState) -> None:
         """Stops the job's remaining tasks. It ends when they have, so that its caller can clean up after them."""
         state.queues.clear()
         for task in state.running:
-            self._executors[task.place].kill(task)
+            self._places.kill(task)
         self._finish_if_idle(state)
 
     def _finish_if_idle(self, state: JobState) -> None:
@@ -226,9 +307,9 @@ class Scheduler:
             self.announcer.job_ended(state.job)
             state.job.finished.set()
 
-    def _launch(self) -> None:
+    def _launch(self, shares_overdue: bool = False) -> None:
         """Gives each free slot to the job that holds the fewest, so that a long job does not starve a short one."""
-        while chosen := self._next_to_start():
+        while chosen := self._next_to_start() or ((shares_overdue or self.cluster) and self._next_overdue()):
             state, queue, place = chosen
             stage, partition = state.take(queue)
             if partition in stage.outputs.places:  # another job has written this map output meanwhile
@@ -240,9 +321,9 @@ class Scheduler:
                 self._start(state, stage, partition, place)
 
     def _next_to_start(self) -> tuple[JobState, str, str] | None:
-        for place, free in self._free_slots.items():
+        for place, free in self._places.free.items():
             if free:
-                other = DRIVER if place == DRIVER else ANY_WORKER
+                other = self._places.pools[place]
                 if waiting := [
                     state for state in self._jobs.values() if place in state.queues or other in state.queues
                 ]:
@@ -251,16 +332,28 @@ class Scheduler:
                         return state, place if place in state.queues else other, place
         return None
 
+    def _next_overdue(self) -> tuple[JobState, str, str] | None:
+        latest = self._clock() - self._policy.locality_wait
+        for state in self._jobs.values():
+            for place, queue in state.queues.items():
+                pool = self._places.pools.get(place, DRIVER)
+                if pool != DRIVER and queue[0][2] <= latest and (idle := self._places.idle(pool)):
+                    return state, place, idle
+        return None
+
     def _start(self, state: JobState, stage: Stage, partition: int, place: str) -> None:
         task = Task(self._tasks_started, state.job, stage, partition, place, self._clock())
         self._tasks_started += 1
-        if place != DRIVER:
-            task.rdds = stage_of(stage.rdd, self.locations.holds_all)[0]
+        if place != DRIVER or self.cluster:
+            task.rdds, inputs = stage_of(stage.rdd, self.locations.holds_all)
             if any(rdd.cache_id is not None for rdd in task.rdds):
                 task.holders = self.locations.holders(stage.rdd, partition)
+            if self.cluster:
+                task.inputs = {each.id: self._outputs(each).table(each.rdd.num_partitions) for each in inputs}
+                task.peers = self.cluster.peers_in_driver(task) if place == DRIVER else None
         stage.attempts[partition] = task.attempt + 1
         stage.started[partition].append(task)
         state.running.add(task)
-        self._free_slots[place] -= 1
+        self._places.free[place] -= 1
         self.announcer.task_started(task)
-        self._executors[place].launch(task)
+        self._places.executors[place].launch(task)

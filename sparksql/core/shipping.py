@@ -24,8 +24,14 @@ class _Absent(BaseRDD[Any]):
         raise task.doom(BlockMissing(None))  # the cache was given up while the task was on its way
 
 
-class _StagePickler(Pickler):
+class StagePickler(Pickler):
     included: set[int]
+
+    def dump_stage(self, task: Task) -> None:
+        """Parents come first, so that pickle meets no long chain and does not recurse."""
+        rdds = sorted(task.rdds, key=lambda rdd: rdd.id)
+        self.included = {rdd.id for rdd in rdds}
+        self.dump((rdds, task.shuffle, None if task.shuffle else task.job.action))
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, BaseRDD) and value.id not in self.included:
@@ -34,10 +40,6 @@ class _StagePickler(Pickler):
 
 
 def pickle_stage(task: Task) -> bytes:
-    """Parents come first, so that pickle meets no long chain and does not recurse."""
-    rdds = sorted(task.rdds, key=lambda rdd: rdd.id)
     file = io.BytesIO()
-    pickler = _StagePickler(file, pickle.HIGHEST_PROTOCOL)
-    pickler.included = {rdd.id for rdd in rdds}
-    pickler.dump((rdds, task.shuffle, None if task.shuffle else task.job.action))
+    StagePickler(file, pickle.HIGHEST_PROTOCOL).dump_stage(task)
     return file.getvalue()

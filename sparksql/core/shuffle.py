@@ -13,6 +13,7 @@ from sparksql.core.task import FetchFailed, TaskContext
 
 if TYPE_CHECKING:
     from sparksql.core.codecs import Codec
+    from sparksql.core.remote import Written
 
 _new_shuffle_id = itertools.count().__next__
 
@@ -56,10 +57,20 @@ class ShuffleDependency(Dependency):
         self.id = _new_shuffle_id()
         self.partitioner, self.codec = partitioner, codec
 
-    def write(self, map_partition: int, task: TaskContext) -> dict[int, BucketSize] | None:
+    def write(self, map_partition: int, task: TaskContext) -> dict[int, BucketSize] | Written | None:
         """Gives the sizes of the buckets that got anything, if it counts them."""
+        pieces = self.partitioner.split(self.rdd.compute(map_partition, task), task)
+        return (
+            self._store(map_partition, pieces, task)
+            if task.peers is None
+            else task.peers.write_shuffle(self, pieces, task)
+        )
+
+    def _store(
+        self, map_partition: int, pieces: Iterable[tuple[int, Any]], task: TaskContext
+    ) -> dict[int, BucketSize] | None:
         block, rows = task.blocks.new_block(self.codec), Counter[int]()
-        for bucket, piece in self.partitioner.split(self.rdd.compute(map_partition, task), task):
+        for bucket, piece in pieces:
             block.add(piece, bucket)
             rows[bucket] += len(piece)
         task.check_killed()
@@ -68,10 +79,14 @@ class ShuffleDependency(Dependency):
         return {bucket: BucketSize(count, block.bucket_bytes[bucket]) for bucket, count in rows.items()}
 
     def read(self, partition: int, task: TaskContext) -> Iterator[Any]:
-        return self.read_part(ShufflePart(range(partition, partition + 1)), task)
+        own = range(partition, partition + 1)
+        return self.read_part(ShufflePart(range(1), own) if self.is_handover else ShufflePart(own), task)
 
     def read_part(self, part: ShufflePart, task: TaskContext) -> Iterator[Any]:
         """In the order of the map partitions, so that a task that runs again sees the same input."""
+        return self._load(part, task) if task.peers is None else task.peers.read_shuffle(self, part, task)
+
+    def _load(self, part: ShufflePart, task: TaskContext) -> Iterator[Any]:
         for map_partition in part.map_partitions or range(self.rdd.num_partitions):
             block = task.blocks.get(shuffle_key(self.id, map_partition))
             if block is None:

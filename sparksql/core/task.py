@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from sparksql.core.blocks import BlockStore
 from sparksql.core.memory import MemoryBudget
 from sparksql.errors import SparkException
+
+if TYPE_CHECKING:
+    from sparksql.core.remote import Peers
 
 BlockKey: TypeAlias = tuple[int, int]  # a cache's id and a partition
 
@@ -47,6 +50,8 @@ class WorkerLost(SparkException):
 
 class TaskContext:
     """One attempt at one partition."""
+
+    peers: Peers | None = None  # on a cluster
 
     def __init__(self, blocks: BlockStore, stage_id: int, partition: int, attempt: int) -> None:
         self.blocks = blocks

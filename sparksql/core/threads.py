@@ -22,7 +22,7 @@ RUNNING: ContextVar[Running] = ContextVar("running task")
 class Running:
     """A task on its thread. `host` has the workers, of which the task may borrow one."""
 
-    def __init__(self, task: Task, context: TaskContext, host: Any) -> None:
+    def __init__(self, task: Any, context: TaskContext, host: Any) -> None:
         self.task, self.context, self.host = task, context, host
         self.loan: Loan | None = None
 
@@ -52,6 +52,7 @@ class ThreadExecutor:
             self._contexts[task] = TurnTaking(self._blocks, task, self._turns)
         else:
             self._contexts[task] = TaskContext(self._blocks, task.stage.id, task.partition, task.attempt)
+        self._contexts[task].peers = task.peers
         if len(self._threads) < min(self.slots[DRIVER], len(self._contexts)):
             self._threads.append(threading.Thread(target=self._work, name="sparksql-task", daemon=True))
             self._threads[-1].start()

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Protocol
 
 from sparksql.core.rdd import BaseRDD
-from sparksql.core.shuffle import Partitioner, ShuffleDependency
+from sparksql.core.shuffle import Partitioner, ShuffleDependency, ShufflePart
 from sparksql.core.task import FetchFailed, TaskContext
 
 if TYPE_CHECKING:
@@ -102,22 +102,23 @@ class TransportedShuffle(ShuffleDependency):
         self._transport, self._name = transport, f"shuffle-{self.id}"
         weakref.finalize(self, transport.drop, self._name, rdd.num_partitions).atexit = False
 
-    def write(self, map_partition: int, task: TaskContext) -> None:
-        def pieces() -> Iterator[tuple[int, Any]]:
-            for bucket, item in self.partitioner.split(self.rdd.compute(map_partition, task), task):
+    def _store(self, map_partition: int, pieces: Iterable[tuple[int, Any]], task: TaskContext) -> None:
+        def encoded() -> Iterator[tuple[int, Any]]:
+            for bucket, item in pieces:
                 data = self.codec.encode(item)
                 task.metrics["shuffle_bytes_written"] += len(data)
                 yield bucket, data
             task.check_killed()
 
-        self._transport.put(self._name, map_partition, pieces())
+        self._transport.put(self._name, map_partition, encoded())
 
-    def read(self, partition: int, task: TaskContext) -> Iterator[Any]:
-        for map_partition in (partition,) if self.is_handover else range(self.rdd.num_partitions):
+    def _load(self, part: ShufflePart, task: TaskContext) -> Iterator[Any]:
+        for map_partition in part.map_partitions or range(self.rdd.num_partitions):
             try:
-                for data in self._transport.get(self._name, map_partition, 0 if self.is_handover else partition):
-                    task.check_killed()
-                    yield self.codec.decode(data)
+                for bucket in part.buckets:
+                    for data in self._transport.get(self._name, map_partition, bucket):
+                        task.check_killed()
+                        yield self.codec.decode(data)
             except FileNotFoundError:
                 raise task.doom(FetchFailed(self.id, map_partition)) from None
 

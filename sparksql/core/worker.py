@@ -20,7 +20,8 @@ from typing import Any
 from sparksql.alias import alias_pyspark
 from sparksql.core import accumulators
 from sparksql.core.blocks import Block, BlockStore
-from sparksql.core.channel import Assignment, Channel, Drop, Environment, Reply, socket_address
+from sparksql.core.channel import Assignment, Channel, Drop, Environment, Reply, cached_at, socket_address
+from sparksql.core.jobs import run_partition
 from sparksql.core.memory import MemoryBudget
 from sparksql.core.task import BlockKey, BlockMissing, StoredBlock, TaskContext, TaskKilled
 from sparksql.errors import PySparkException, error
@@ -37,7 +38,7 @@ class WorkerTask(TaskContext):
     def __init__(self, worker: Worker, assignment: Assignment) -> None:
         super().__init__(worker.blocks, assignment.stage_id, assignment.partition, assignment.attempt)
         self.worker, self.id = worker, assignment.task_id
-        self.properties, self.holders = assignment.properties, assignment.holders
+        self.properties, self.holders, self.peers = assignment.properties, assignment.holders, assignment.peers
         self.stored: list[StoredBlock] = []
         self.set_aside: dict[tuple[int, int], Block] | None = None  # partitions computed ahead, by RDD and number
 
@@ -71,11 +72,7 @@ class Worker:
     def fetch(self, place: str, key: BlockKey, task: WorkerTask) -> Iterator[bytes]:
         """The encoded items of a partition that another worker has cached."""
         try:
-            with socket.socket(socket.AF_UNIX) as connection, socket_address(self.folder, place) as address:
-                peer = Channel(connection)
-                connection.connect(address)
-                peer.send(key)
-                yield from iter(peer.receive, None)
+            yield from task.peers.read_cached(place, key, task) if task.peers else cached_at(self.folder, place, key)
         except (EOFError, OSError):
             raise task.doom(BlockMissing(key)) from None
 
@@ -115,9 +112,7 @@ class Worker:
         if self._stage is None:
             self._stage = pickle.loads(self._stage_bytes)
         rdds, shuffle, action = self._stage
-        if shuffle is not None:
-            return shuffle.write(task.partition, task)
-        return action(rdds[-1].compute(task.partition, task), task)
+        return run_partition(rdds[-1], shuffle, action, task)
 
     def _lend(self, task: WorkerTask, borrower: socket.socket) -> Any:
         from sparksql.core.lent import serve

@@ -87,7 +87,7 @@ def arrange(plan: Join, left: Side, right: Side, may_split: Sequence[bool], cont
 def _fits(size: float, context: ExecutionContext) -> bool:
     if context.settings.is_set(execution.BROADCAST_THRESHOLD):
         return size <= context.settings[execution.BROADCAST_THRESHOLD]
-    return size <= context.runtime.memory.limit // 4
+    return size <= context.runtime.broadcast_limit
 
 
 def _is_worth_measuring(side: Side, context: ExecutionContext) -> bool:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from sparksql.core.rdd import BaseRDD, NarrowDependency
+from sparksql.core.remote import Gauge
 from sparksql.core.task import TaskContext
 
 
@@ -25,8 +27,10 @@ class _Clock(threading.local):
 _clock = _Clock()
 
 
-class Meter:
+class Meter(Gauge):
     """Times some work, less what other meters time inside it."""
+
+    _taken: Sequence[float] = ()
 
     def __init__(self) -> None:
         self.rows, self.seconds = 0, 0.0
@@ -54,6 +58,16 @@ class Meter:
         sampled = sum(sum(counters[1::2]) for counters in self.counters)
         share = sum(counters[2 * step + 1] for counters in self.counters) / max(sampled, 1)
         return Reading(sum(counters[2 * step] for counters in self.counters), self.seconds * share)
+
+    def take(self) -> Sequence[float]:
+        totals = [self.rows, self.seconds, *map(sum, zip_longest(*self.counters, fillvalue=0))]
+        before, self._taken = self._taken, totals
+        return [now - then for now, then in zip_longest(totals, before, fillvalue=0)]
+
+    def add(self, counts: Sequence[Any]) -> None:
+        self.rows, self.seconds = self.rows + counts[0], self.seconds + counts[1]
+        if counts[2:]:
+            self.counters.append(counts[2:])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Meter, ()

@@ -16,6 +16,7 @@ from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Attribute, Cast, Mode
 from sparksql.columnar.arrays import BATCH_ROWS, from_numpy, make_batch, plain
 from sparksql.columnar.values import Numbers, internal_values, numbers
+from sparksql.core.remote import portable
 from sparksql.core.task import TaskContext
 from sparksql.errors import error
 from sparksql.functions.evaluator import evaluate
@@ -62,7 +63,7 @@ def write_files(
     if format.lower() == "noop":
         if placement is Placement.CREATE:
             raise error("UNSUPPORTED_DATA_SOURCE_SAVE_MODE", format=format, mode=mode)
-        query.run(lambda batches, _: sum(map(len, batches)))
+        query.run(portable(lambda batches, _: sum(map(len, batches))))
         return
     is_dynamic = given.or_setting("partitionOverwriteMode", file_settings.PARTITION_OVERWRITE_MODE) == "DYNAMIC"
     levels: list[NameTest] = []
@@ -85,6 +86,24 @@ def write_files(
             raise error("TASK_WRITE_FAILED", path=target, cause=files.reason(failure)) from None
         if mode.lower() != "ignore":
             raise error("PATH_ALREADY_EXISTS", path=target) from None
+
+
+def write_loose_files(
+    query: QueryExecution,
+    columns: Sequence[Attribute],
+    folder: str,
+    partition_by: Sequence[str],
+    options: Options,
+    mark: str,
+    checked: Callable[[pa.RecordBatch], pa.RecordBatch],
+) -> list[StagedFile]:
+    """Writes the query's first `columns` as Parquet files that count only once a log names them.
+
+    Each name holds the `mark`. Every batch passes through `checked`.
+    """
+    job = _LooseJob(_layout(columns, "parquet", partition_by, options), folder, mark)
+    written = query.run(lambda batches, task: job.write_partition(map(checked, batches), task))
+    return list(itertools.chain.from_iterable(written))
 
 
 def clear_files(
@@ -162,6 +181,7 @@ class _Job(NamedTuple):
         self.layout.output.open(staged.path).close()
         return staged
 
+    @portable
     def write_partition(self, batches: Iterator[pa.RecordBatch], task: TaskContext) -> list[StagedFile]:
         """Rows wait until they make a row group or, if they go to many folders, until memory runs short."""
         writer = _TaskWriter(self, task)
@@ -183,6 +203,15 @@ class _Job(NamedTuple):
             return writer.finish()
         finally:
             writer.abandon()
+
+
+class _LooseJob(_Job):
+    def stage(self, folder: str, partition: int, number: int) -> StagedFile:
+        name = f"part-{partition:05}-{self.id}-{uuid.uuid4().hex[:8]}{self.layout.output.extension}"
+        path = os.path.join(self.staging_folder, folder, name)
+        if files.has_folders(path):
+            files.create_folder(os.path.dirname(path))
+        return StagedFile(path, os.path.join(folder, name))
 
 
 class _Folder:

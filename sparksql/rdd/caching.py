@@ -17,17 +17,20 @@ from sparksql.rdd.frozen import Frozen, freeze, pickled
 from sparksql.storagelevel import StorageLevel
 
 if TYPE_CHECKING:
-    from sparksql.core.processes import ProcessExecutor
     from sparksql.core.runtime import Runtime
+    from sparksql.core.workspace import Workspace
 
 
 class Cache:
-    """Memory is that of the worker that computed the partition. A copy for disk alone, or a replica, is shared."""
+    """Memory is that of the worker that computed the partition.
+
+    On one machine a copy for disk alone, or a replica, is shared. On a cluster the worker has the only copy.
+    """
 
     def __init__(self, level: StorageLevel, partitions: int, runtime: Runtime) -> None:
         self.id, self.level = new_rdd_id(), level
         self._transport, self._name = runtime.workers.transport, f"cache-{self.id}"
-        self._is_shared = level.replication > 1 or not level.useMemory
+        self._is_shared = runtime.cluster is None and (level.replication > 1 or not level.useMemory)
         runtime.locations.open(self.id)
         self.release = weakref.finalize(
             self, _release, runtime.locations, runtime.workers, self.id, self._name, partitions * self._is_shared
@@ -60,10 +63,12 @@ class Cache:
         if self._is_shared:
             self._transport.put(self._name, key[1], zip(repeat(0), pickled_batches(records, task)))
             records, places = unpickled(self._shared_pieces(key, task)), [SHARED]
-        if self.level.useMemory:
+        if self.level.useMemory or not self._is_shared:
             block, batches = task.blocks.new_block(PICKLE, self.level.useDisk), in_batches(records)
             keep = pickled if self.level.useOffHeap else freeze
             if all(block.add(keep(batch.records)) for batch in batches):
+                if not self.level.useMemory:
+                    block.spill()
                 task.check_killed()
                 places.append(task.worker.place)
             records = chain(_thawed(block.read()), chain.from_iterable(batch.records for batch in batches))
@@ -85,9 +90,7 @@ def _thawed(items: Iterable[Frozen]) -> Iterator[Any]:
     return chain.from_iterable(item.thaw() for item in items)
 
 
-def _release(
-    locations: BlockLocations, workers: ProcessExecutor, cache_id: int, name: str, shared_partitions: int
-) -> None:
+def _release(locations: BlockLocations, workers: Workspace, cache_id: int, name: str, shared_partitions: int) -> None:
     locations.forget(cache_id)
     workers.drop(cache_id)
     workers.transport.drop(name, shared_partitions)

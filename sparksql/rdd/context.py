@@ -18,9 +18,11 @@ from sparksql import ui
 from sparksql.core import worker
 from sparksql.core.jobs import DESCRIPTION
 from sparksql.core.lineage import ancestry
+from sparksql.core.masters import master_text
 from sparksql.core.progress import ProgressBar
 from sparksql.core.rdd import BaseRDD
 from sparksql.core.runtime import Runtime
+from sparksql.core.workspace import ADDED_FILES
 from sparksql.errors import IllegalArgumentException, error, unsupported
 from sparksql.errors.jvm import jvm_attribute
 from sparksql.rdd import arguments
@@ -53,7 +55,7 @@ class SparkContext(SourceMethods):
 
     def __init__(
         self,
-        master: str | None = None,
+        master: object = None,
         appName: str | None = None,
         sparkHome: str | None = None,
         pyFiles: Sequence[str] | None = None,
@@ -64,7 +66,7 @@ class SparkContext(SourceMethods):
     ) -> None:
         _check_in_driver()
         given = SparkConf().setAll(conf.getAll() if conf else ()).setExecutorEnv(pairs=(environment or {}).items())
-        given.setAll(pair for pair in [(core.MASTER.key, master), (core.APP_NAME.key, appName)] if pair[1])
+        given.setAll(pair for pair in [(core.MASTER.key, master_text(master)), (core.APP_NAME.key, appName)] if pair[1])
         with Runtime.starting:
             if running := Runtime.shared():
                 raise error("CONTEXT_ALREADY_RUNNING", name=running.settings[core.APP_NAME])
@@ -187,14 +189,14 @@ class SparkContext(SourceMethods):
         """Puts a file among the `SparkFiles`, unless it is there already, and gives its path there."""
         source = _local_path("path", path)
         name = os.path.basename(name or source)
-        target = os.path.join(self._runtime.workers.folder, "files", name)
+        target = os.path.join(self._runtime.workers.folder, ADDED_FILES, name)
         if not files.entry_at(source):
             raise error("PATH_NOT_FOUND", path=source)
         if name not in self._added:
             files.create_folder(os.path.dirname(target))
             place(source, target)
             self._added[name] = source
-            self._runtime.workers.added_files += 1
+            self._runtime.workers.added_files += (name,)
         elif self._added[name] != source:
             raise error("ADDED_FILE_CONFLICT", path=source, name=name, other=self._added[name])
         return target

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import os
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import repeat
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 from sparksql.core.lineage import ancestry
+from sparksql.core.rdd import NarrowDependency
 from sparksql.core.task import TaskContext
 from sparksql.core.transport import FolderTransport, TransportedShuffle
-from sparksql.errors import error
+from sparksql.errors import error, unsupported
 from sparksql.rdd import arguments
 from sparksql.rdd.base import Lineage
 from sparksql.rdd.batches import pickled_batches
@@ -34,12 +35,24 @@ class Checkpoint(NamedTuple):
         """Stores the node's partitions, and makes it read them in the place of its lineage."""
         if self.folder is not None:
             os.makedirs(self.folder, exist_ok=True)
-        runtime.run_job(node, partial(_store, self.stored))
+        if self.folder is None and runtime.cluster is not None:  # the driver keeps it, so that it outlives a host
+            pickled = Node("Checkpoint", node.num_partitions, [NarrowDependency(node)], _pickled)
+            runtime.run_in_driver(pickled, partial(_store_pickled, self.stored))
+        else:
+            runtime.run_job(node, partial(_store, self.stored))
         node.replace_lineage(self.stored)
 
 
 def _store(stored: Stored, records: Iterator[Any], task: TaskContext) -> None:
-    stored.transport.put(stored.name, task.partition, zip(repeat(0), pickled_batches(records, task)))
+    _store_pickled(stored, pickled_batches(records, task), task)
+
+
+def _store_pickled(stored: Stored, pieces: Iterator[bytes], task: TaskContext) -> None:
+    stored.transport.put(stored.name, task.partition, zip(repeat(0), pieces))
+
+
+def _pickled(inputs: Sequence[Any], partition: int, task: TaskContext) -> Iterator[bytes]:
+    return pickled_batches(inputs[0].rdd.compute(partition, task), task)
 
 
 class PersistenceMethods(Lineage[T]):
@@ -122,6 +135,14 @@ class PersistenceMethods(Lineage[T]):
 
         suffix = writing.suffix_for(compressionCodecClass)
         writing.save(self, arguments.path_text("path", path), suffix, writing.text_lines)
+
+    def saveAsSequenceFile(self, path: str, compressionCodecClass: str | None = None) -> None:
+        """For `sc.sequenceFile`, here or in Spark. Keys and values are None, booleans, numbers, text or bytes."""
+        from sparksql.rdd import sequence_files, writing
+
+        if compressionCodecClass:
+            raise unsupported("compressed sequence files")
+        writing.save(self, arguments.path_text("path", path), "", sequence_files.encode)
 
     def saveAsPickleFile(self, path: str, batchSize: int = 10) -> None:
         """For `sc.pickleFile`. Batches are sized by their bytes, whatever `batchSize` says."""

@@ -15,7 +15,7 @@ from sparksql.errors import error
 from sparksql.rdd.closures import Pickled, keep_alive
 
 if TYPE_CHECKING:
-    from sparksql.core.processes import ProcessExecutor
+    from sparksql.core.workspace import Workspace
 
 T = TypeVar("T")
 
@@ -23,9 +23,9 @@ T = TypeVar("T")
 class Broadcast(Generic[T]):
     """A value that each worker reads once, when a task first asks for it, and then shares among its tasks."""
 
-    def __init__(self, workers: ProcessExecutor, value: T) -> None:
-        self._id, self._transport = new_rdd_id(), workers.transport
-        self._workers: ProcessExecutor | None = workers
+    def __init__(self, workers: Workspace, value: T) -> None:
+        self._id, self._transport = new_rdd_id(), workers.broadcasts
+        self._workers: Workspace | None = workers
         pickled = Pickled(value, "the broadcast value")
         self._needed = pickled.needed
         self._transport.put(f"broadcast-{self._id}", 0, [(0, pickled.data)])
@@ -81,9 +81,9 @@ def _handle(broadcast_id: int, transport: Transport) -> Broadcast[Any]:
     return handle
 
 
-def _release(workers: ProcessExecutor, broadcast_id: int) -> None:
+def _release(workers: Workspace, broadcast_id: int) -> None:
     workers.drop(broadcast_id)
-    workers.transport.drop(f"broadcast-{broadcast_id}", 1)
+    workers.broadcasts.drop(f"broadcast-{broadcast_id}", 1)
 
 
 class AccumulatorParam(Generic[T]):

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 
 from sparksql.core import worker
 from sparksql.core.runtime import Runtime
+from sparksql.core.workspace import ADDED_FILES
 from sparksql.errors import error, unsupported
 
 
@@ -62,9 +63,9 @@ class SparkFiles:
     @classmethod
     def getRootDirectory(cls) -> str:
         if worker.this_worker is not None:
-            return os.path.join(worker.this_worker.folder, "files")
+            return os.path.join(worker.this_worker.folder, ADDED_FILES)
         if runtime := Runtime.shared():
-            return os.path.join(runtime.workers.folder, "files")
+            return os.path.join(runtime.workers.folder, ADDED_FILES)
         raise error("NO_ACTIVE_OR_DEFAULT_SESSION")
 
 

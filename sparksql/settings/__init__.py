@@ -3,6 +3,7 @@
 from sparksql.settings import (
     binary_formats,
     catalog,
+    cluster,
     core,
     documents,
     execution,
@@ -22,6 +23,7 @@ __all__ = [
     "Settings",
     "binary_formats",
     "catalog",
+    "cluster",
     "core",
     "documents",
     "execution",

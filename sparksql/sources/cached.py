@@ -21,6 +21,7 @@ from sparksql.columnar.sketch import DistinctSketch, fingerprints
 from sparksql.columnar.values import EXACT, is_true, is_valid, numbers
 from sparksql.core.codecs import ARROW
 from sparksql.core.rdd import BaseRDD, CachedRDD, NarrowDependency
+from sparksql.core.remote import portable
 from sparksql.core.runtime import Runtime
 from sparksql.core.task import TaskContext
 from sparksql.sources.base import ScanContext, Source
@@ -117,14 +118,15 @@ class CachedSource(Source):
         with self._lock:
             if self._rdd is None:
                 compress = functools.partial(_compressed, self._data_types, list(map(ColumnEncoder, self._data_types)))
-                self._rdd = CachedRDD(self._compute().map_partitions("Compress", compress), ARROW)
+                keep = CachedRDD if self._runtime.cluster is None else self._runtime.cluster.cached
+                self._rdd = keep(self._compute().map_partitions("Compress", compress), ARROW)
                 self._rdd.name = f"Cached {self._name}"
                 self._runtime.cached[self._rdd.id] = self._rdd
             return self._rdd
 
     def _survey(self, rdd: CachedRDD[pa.RecordBatch]) -> _Contents:
         data_types = self._data_types
-        partitions = self._runtime.run_job(rdd, lambda batches, _: _survey_partition(batches, data_types))
+        partitions = self._runtime.run_job(rdd, portable(lambda batches, _: _survey_partition(batches, data_types)))
         batches = [
             _Slice(number, place, 0, rows)
             for number, partition in enumerate(partitions)
@@ -143,7 +145,8 @@ class CachedSource(Source):
 
     def read(self, scan: Scan, context: ScanContext) -> BaseRDD[pa.RecordBatch]:
         name, ordinals, contents = f"Scan {self.describe()}", list(scan.ordinals), self._contents_if_kept()
-        if contents is None:
+        # On a cluster a lost partition may come back in other batches, so it is read whole.
+        if contents is None or self._runtime.cluster is not None:
             return self._cached_rdd().map_partitions(name, lambda batches, *_: (b.select(ordinals) for b in batches))
         bounds = {column.id: contents.bounds[ordinal] for column, ordinal in zip(scan.columns, scan.ordinals)}
         chosen = [contents.batches[batch] for batch in chunks_to_read(scan.filters, len(contents.batches), bounds.get)]

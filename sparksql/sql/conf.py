@@ -10,7 +10,7 @@ from typing import Any
 from sparksql.columnar.zones import find_zone
 from sparksql.errors import error, unsupported
 from sparksql.errors.jvm import check_jars
-from sparksql.settings import DECLARED, Settings, catalog, core, language, server, ui
+from sparksql.settings import DECLARED, Settings, catalog, cluster, core, language, server, ui
 from sparksql.sql.arguments import Missing, expect, illegal, option_text
 
 READ_AT_START = frozenset(
@@ -22,6 +22,7 @@ READ_AT_START = frozenset(
         core.TASK_MAX_FAILURES,
         *core.SCHEDULING,
         core.SPARE_SLOTS,
+        *cluster.SETTINGS,
         *server.LIMITS,
         *catalog.PLACES,
     )

@@ -15,6 +15,7 @@ from sparksql.catalyst.parser import parse_name
 from sparksql.catalyst.plans import LogicalPlan, Range, Scan
 from sparksql.catalyst.types import LONG, StructType
 from sparksql.catalyst.unresolved import UnresolvedRelation
+from sparksql.core.masters import master_text
 from sparksql.core.runtime import Runtime
 from sparksql.errors import error
 from sparksql.settings import Settings, catalog, core, language
@@ -34,6 +35,7 @@ from sparksql.version import SPARK_VERSION
 
 if TYPE_CHECKING:
     from sparksql.rdd.context import SparkContext
+    from sparksql.sql.datasource import DataSourceRegistration
     from sparksql.sql.udf import UDFRegistration
     from sparksql.sql.udtf import UDTFRegistration
 
@@ -54,8 +56,9 @@ class Builder:
             self._options[str(name)] = option_text(given)
         return self
 
-    def master(self, master: str) -> Self:
-        return self.config(core.MASTER.key, master)
+    def master(self, master: object) -> Self:
+        """Such as `local[4]` or `dask://HOST:PORT`, or a `distributed.Client`."""
+        return self.config(core.MASTER.key, master_text(master))
 
     def appName(self, name: str) -> Self:
         return self.config(core.APP_NAME.key, name)
@@ -261,6 +264,12 @@ class SparkSession(Operations):
         from sparksql.sql.udtf import UDTFRegistration
 
         return UDTFRegistration(self)
+
+    @property
+    def dataSource(self) -> DataSourceRegistration:
+        from sparksql.sql.datasource import DataSourceRegistration
+
+        return DataSourceRegistration(self)
 
     @property
     def tvf(self) -> TableValuedFunction:

@@ -37,6 +37,10 @@ def admit(folder: str) -> None:
         _FOLDERS.set((*folders, *real_folders([folder])))
 
 
+def allowed_folders() -> tuple[str, ...] | None:
+    return _FOLDERS.get()
+
+
 def is_confined() -> bool:
     return _FOLDERS.get() is not None
 

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Mapping
-from typing import Any, NoReturn
+from contextvars import ContextVar
+from typing import Any, NoReturn, TypeAlias
 
 from sparksql.errors import error
 from sparksql.storage import access, paths
@@ -20,6 +21,14 @@ _started_with: dict[str, str] = {}
 _application: dict[str, str] = {}
 _by_path: dict[str, tuple[int, dict[str, str]]] = {}
 _turns = itertools.count()
+
+Snapshot: TypeAlias = tuple[dict[str, str], dict[str, tuple[int, dict[str, str]]]]
+# Of a task in a cluster's worker, which may be serving several applications.
+CARRIED: ContextVar[Snapshot] = ContextVar("store settings")
+
+
+def snapshot() -> Snapshot:
+    return dict(_application), dict(_by_path)
 
 
 def start(settings: Mapping[str, str]) -> None:
@@ -44,14 +53,15 @@ def use_for(path: str, session: Mapping[str, str], options: Mapping[str, str]) -
 
 
 def settings_for(path: str) -> dict[str, str]:
+    application, by_path = CARRIED.get((_application, _by_path))
     if access.is_confined():
-        return _application
+        return application
     root = paths.split_root(path)[0]
-    latest = _by_path.get(root + "/", (-1, {}))
+    latest = by_path.get(root + "/", (-1, {}))
     while True:
-        latest = max(latest, _by_path.get(path, latest), key=lambda use: use[0])
+        latest = max(latest, by_path.get(path, latest), key=lambda use: use[0])
         if path == root:
-            return _application | latest[1]
+            return application | latest[1]
         path = paths.parent(path)
 
 
@@ -63,7 +73,7 @@ class Courier:
     """Whichever process unpickles it gets the settings as they were when it was pickled."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _install, (dict(_application), dict(_by_path))
+        return _install, snapshot()
 
 
 class HadoopConfiguration:

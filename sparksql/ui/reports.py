@@ -152,7 +152,7 @@ class Reports:
         """The sizes of what workers keep are not known here."""
         name = ui.shown_text(rdd.name, self._runtime.settings)
         report = {"id": rdd.id, "name": name, "partitions": rdd.num_partitions}
-        if not isinstance(rdd, CachedRDD):
+        if not isinstance(rdd, CachedRDD) or rdd.cache_id is not None:
             kept = len(self._runtime.locations.partitions(rdd))
             return report | {"partitions_kept": kept, "memory_bytes": None, "disk_bytes": None}
         blocks = rdd.stored_blocks(self._runtime.blocks)

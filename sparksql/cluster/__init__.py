@@ -1,0 +1,28 @@
+"""Runs an application's tasks on the workers of a Dask cluster. Dask and Arrow Flight stop at this package."""
+
+from __future__ import annotations
+
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from sparksql.core.masters import BATCH_SYSTEMS
+from sparksql.errors import error
+from sparksql.settings import core
+
+if TYPE_CHECKING:
+    from sparksql.core.remote import Cluster
+    from sparksql.core.runtime import Runtime
+
+
+def check_installed(master: str) -> None:
+    needed = ("distributed", "dask_jobqueue", "cryptography") if master in BATCH_SYSTEMS else ("distributed",)
+    if not all(map(find_spec, needed)):
+        raise error("CLUSTER_NEEDS_PACKAGE", master=master)
+
+
+def connect(runtime: Runtime) -> Cluster:
+    """Returns once the cluster has a worker."""
+    check_installed(runtime.settings[core.MASTER])
+    from sparksql.cluster.executor import ClusterExecutor
+
+    return ClusterExecutor(runtime)
