@@ -77,3 +77,12 @@ DICTS_AS_STRUCTS = Setting(
     "false",
     "`createDataFrame` takes a dict inside a row for a struct, not a map.",
 )
+SINGLE_PIPE = Setting(
+    "spark.sql.parser.singleCharacterPipeOperator.enabled", BOOLEAN, "true", "Before a pipe operator, `|` means `|>`."
+)
+HAVING_AS_WHERE = Setting(
+    "spark.sql.legacy.parser.havingWithoutGroupByAsWhere", BOOLEAN, "false", "HAVING without GROUP BY means WHERE."
+)
+EQUAL_SET_OPERATORS = Setting(
+    "spark.sql.legacy.setopsPrecedence.enabled", BOOLEAN, "false", "INTERSECT binds no tighter than UNION and EXCEPT."
+)

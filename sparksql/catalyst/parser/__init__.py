@@ -8,15 +8,18 @@ imported only then, and its classes never leave this package.
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 
 from sparksql.catalyst.commands import Command
-from sparksql.catalyst.expressions import Expression
+from sparksql.catalyst.expressions import Expression, Literal
 from sparksql.catalyst.parser.configuration import substitute_variables
 from sparksql.catalyst.parser.cursor import Cursor
 from sparksql.catalyst.parser.data_types import read_schema, read_type
 from sparksql.catalyst.parser.identifiers import Constants, only_literals, replace_identifiers
 from sparksql.catalyst.parser.lexer import split_statements
-from sparksql.catalyst.parser.statements import read_statement
+from sparksql.catalyst.parser.markers import bind_markers
+from sparksql.catalyst.parser.scripts import read_statement_or_script
+from sparksql.catalyst.parser.spellings import respell
 from sparksql.catalyst.plans import LogicalPlan
 from sparksql.catalyst.types import DataType, StructType
 from sparksql.errors import error
@@ -29,9 +32,18 @@ _NAME_PART = r"`(?:[^`]|``)*+`|[^.`]++"
 _DOTTED_NAME = re.compile(rf"(?:{_NAME_PART})(?:\.(?:{_NAME_PART}))*+")
 
 
-def parse_statement(text: str, settings: Settings, constants: Constants = only_literals) -> LogicalPlan | Command:
+def parse_statement(
+    text: str,
+    settings: Settings,
+    constants: Constants = only_literals,
+    parameters: Mapping[str | int, Literal] | None = None,
+) -> LogicalPlan | Command:
     """`constants` computes the arguments of IDENTIFIER."""
-    return read_statement(Cursor(substitute_variables(text, settings), settings), constants)
+    cursor = Cursor(substitute_variables(text, settings), settings)
+    if parameters:
+        bind_markers(cursor, parameters)
+    respell(cursor)
+    return read_statement_or_script(cursor, constants)
 
 
 def parse_expression(text: str, settings: Settings) -> Expression:
@@ -39,6 +51,7 @@ def parse_expression(text: str, settings: Settings) -> Expression:
     from sparksql.catalyst.parser.structure import read_expression
 
     cursor = Cursor(substitute_variables(text, settings), settings)
+    respell(cursor)
     replace_identifiers(cursor, only_literals)
     return read_expression(cursor)
 

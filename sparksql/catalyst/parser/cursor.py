@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import TypeVar
 
-from sparksql.catalyst.parser.lexer import END, QUOTED, STRING, UNCLOSED, WORD, Token, string_value, tokenize
+from sparksql.catalyst.parser.lexer import END, NUMBER, QUOTED, STRING, UNCLOSED, WORD, Token, string_value, tokenize
 from sparksql.errors import Origin, PySparkException, error
 from sparksql.settings import Settings, language
 
@@ -31,6 +31,7 @@ class Cursor:
         self.text, self.settings, self.index = text, settings, 0
         self.nesting = 0  # how many outlines are being read
         self._computed_names: Mapping[int, str] = {}  # by the index of a token
+        self.bound: dict[int, str] = {}  # the values of the markers that became tokens, by where they start
         tokens = list(itertools.islice(tokenize(text, start, stop), MAX_TOKENS + 1))
         if tokens[-1].kind != END:
             raise too_complex(MAX_TOKENS, "tokens", Origin(text, tokens[-1].start, tokens[-1].stop))
@@ -118,11 +119,16 @@ class Cursor:
         if self.key != END:
             raise self.syntax_error()
 
+    def spelling(self) -> str:
+        """The text of the next token."""
+        _, kind, start, stop = self.tokens[self.index]
+        return self.bound[start] if kind in (NUMBER, STRING) and start in self.bound else self.text[start:stop]
+
     def take(self) -> str:
         """Passes one token and gives its text."""
-        token = self.tokens[self.index]
+        text = self.spelling()
         self.index += 1
-        return self.text[token.start : token.stop]
+        return text
 
     def name(self) -> str:
         """One identifier. Spark reserves no word."""
@@ -148,6 +154,8 @@ class Cursor:
     def single_string(self) -> str:
         if self.key != STRING:
             raise self.syntax_error()
+        if self.tokens[self.index].start in self.bound:
+            return self.take()
         return string_value(self.take(), self.settings[language.LITERAL_BACKSLASHES])
 
     def string(self) -> str:

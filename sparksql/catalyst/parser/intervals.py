@@ -61,7 +61,7 @@ def read_interval(cursor: Cursor) -> Literal:
     while _at_amount(cursor):
         negated = cursor.accept_any("+", "-") == "-"
         is_string = cursor.key == STRING
-        if not is_string and any(character.isalpha() for character in cursor.here().fragment):
+        if not is_string and any(character.isalpha() for character in cursor.spelling()):
             raise cursor.syntax_error()
         amount = cursor.single_string() if is_string else cursor.take()
         if negated:

@@ -34,6 +34,9 @@ _TOKEN = re.compile(
     )""",
     re.VERBOSE | re.DOTALL | re.IGNORECASE,
 )
+_BEFORE_STEPS = (";", ":", "BEGIN", "ATOMIC", "THEN", "ELSE", "DO", "LOOP", "REPEAT")
+_NO_FIRST_STEPS = ("TRANSACTION", "WHEN", "ELSE")
+_ENDED_BY_NAME = ("IF", "CASE", "WHILE", "REPEAT", "LOOP", "FOR")
 _COMMENT_EDGE = re.compile(r"/\*(?!\+)|\*/")
 
 _ESCAPE = re.compile(r"""\\(?:u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|[01][0-7]{2}|.)|''|"{2}""", re.DOTALL)
@@ -103,13 +106,21 @@ def string_value(literal: str, keep_backslashes: bool) -> str:
 
 
 def split_statements(text: str) -> list[str]:
-    """The statements of a script, each from its first token up to its semicolon."""
+    """The statements of a script, each from its first token up to its semicolon. `BEGIN ... END` is one."""
     statements: list[str] = []
-    start = None
-    for token in tokenize(text):
-        if token.key not in (";", END):
+    start, blocks, in_handler, before = None, 0, False, ";"
+    tokens = list(tokenize(text))
+    for token, after in zip(tokens, [*tokens[1:], tokens[-1]]):
+        key = token.key
+        in_handler = key == "HANDLER" or (in_handler and before not in (";", "BEGIN"))
+        if key == "BEGIN" and (start is None or (blocks and (in_handler or before in _BEFORE_STEPS))):
+            blocks += (after.kind in (WORD, QUOTED) or after.key == "(") and after.key not in _NO_FIRST_STEPS
+        elif key == "END" and blocks and before in (";", "BEGIN", "ATOMIC") and after.key not in _ENDED_BY_NAME:
+            blocks -= 1
+        if key != END and (key != ";" or blocks):
             start = token.start if start is None else start
         elif start is not None:
             statements.append(text[start : token.start].rstrip())
             start = None
+        before = key
     return statements

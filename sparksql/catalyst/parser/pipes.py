@@ -30,6 +30,8 @@ def _operator(cursor: Cursor, plan: LogicalPlan) -> LogicalPlan:
         return structure.read_piped_select(cursor, plan)
     if key == "JOIN" or key in keywords.JOIN_TYPE_WORDS:
         return structure.read_piped_join(cursor, plan)
+    if key == "WINDOW":
+        raise error("UNSUPPORTED_FEATURE.CLAUSE_WITH_PIPE_OPERATORS", at=cursor.here(), clause=key)
     if key in _RESULT_CLAUSES:
         result = structure.read_piped_result_clauses(cursor, plan)
         if isinstance(result, u.UnresolvedLimit) and result.child is not plan:

@@ -115,7 +115,7 @@ class QueryConverter(RelationConverter):
         for term in reversed(later_nodes):
             start, operator = cursor.index, keywords.read_set_operator(cursor)
             operand = _Operand(operator, origin=cursor.origin(start), plan=self._term(term))
-            if operator.name == "intersect":
+            if operator.name == "intersect" and not cursor.settings[language.EQUAL_SET_OPERATORS]:
                 intersected[-1].append(operand)
             else:
                 later.append(operand)
@@ -160,7 +160,10 @@ class QueryConverter(RelationConverter):
         if having := clauses.get("having"):
             cursor.expect("HAVING")
             condition = self.expression(having.this)
-            grouping = grouping if group else Grouping(keys=())
+            if not group and cursor.settings[language.HAVING_AS_WHERE]:
+                plan, condition = Filter(condition, plan, origin=condition.origin), None
+            elif not group:
+                grouping = Grouping(keys=())
         plan = u.Select(items, plan, grouping.keys, condition, grouping.sets, origin=cursor.origin(start))
         define_windows = self._named_windows()
         plan = define_windows(self.extended(plan, "QUALIFY"))

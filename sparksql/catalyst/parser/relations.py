@@ -9,6 +9,7 @@ from sqlglot import exp
 from sparksql.catalyst import unresolved as u
 from sparksql.catalyst.parser import keywords
 from sparksql.catalyst.parser.predicates import ExpressionConverter
+from sparksql.catalyst.parser.unnest import unnested
 from sparksql.catalyst.plans import JoinType, LogicalPlan, SubqueryAlias
 from sparksql.catalyst.subqueries import LateralJoin, Subquery
 from sparksql.errors import error
@@ -74,7 +75,10 @@ class RelationConverter(ExpressionConverter):
         elif isinstance(node.this, exp.Anonymous):
             name = self.function_name()
             args = self.enclosed(node.this.expressions, self.argument)
-            plan = u.TableFunction(name, args, origin=cursor.origin(start))
+            if cursor.keys[start : start + 2] == ["UNNEST", "("] and args:
+                plan = unnested(args, cursor.accept("WITH", "ORDINALITY"), cursor.origin(start))
+            else:
+                plan = u.TableFunction(name, args, origin=cursor.origin(start))
         else:
             plan = u.UnresolvedRelation(cursor.dotted_name(), origin=cursor.origin(start))
         plan = self.extended(plan, "TABLESAMPLE")

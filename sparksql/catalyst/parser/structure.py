@@ -28,13 +28,7 @@ _SHALLOW = 8
 _MOST_NESTED_OUTLINES = 50
 _NODES_PER_TOKEN = 50  # stops sqlglot where it would backtrack without end
 _RECURSION_LIMIT_LOCK = threading.RLock()
-
-# Settings that change Spark's grammar when they are true, each with a token of the queries that it affects.
-_MISSING_SETTINGS = {
-    "spark.sql.ansi.relationPrecedence": "JOIN",
-    "spark.sql.legacy.parser.havingWithoutGroupByAsWhere": "HAVING",
-    "spark.sql.legacy.setopsPrecedence.enabled": "INTERSECT",
-}
+_COMMAS_BIND_LOOSELY = "spark.sql.ansi.relationPrecedence"
 
 
 def read_query(cursor: Cursor) -> LogicalPlan:
@@ -81,9 +75,8 @@ def read_piped_result_clauses(cursor: Cursor, source: LogicalPlan) -> LogicalPla
 
 @contextlib.contextmanager
 def _converting(cursor: Cursor, extent: Extent) -> Iterator[tuple[QueryConverter, list[exp.Expr]]]:
-    for key, token in _MISSING_SETTINGS.items():
-        if cursor.settings.texts.get(key, "").lower() == "true" and token in cursor.keys:
-            raise unsupported(f"{key}=true")
+    if cursor.settings.texts.get(_COMMAS_BIND_LOOSELY, "").lower() == "true" and "JOIN" in cursor.keys:
+        raise unsupported(f"{_COMMAS_BIND_LOOSELY}=true")
     cursor.nesting += 1
     if cursor.nesting > _MOST_NESTED_OUTLINES:
         raise too_complex(_MOST_NESTED_OUTLINES, "levels of pipes, pivots and VALUES", cursor.here())

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from sparksql.catalog.definitions import Variable, required_variable_key
 from sparksql.catalyst import commands as c
-from sparksql.catalyst.expressions import Expression, Literal, alias
+from sparksql.catalyst.expressions import Literal, alias
 from sparksql.catalyst.function import CallSite
 from sparksql.catalyst.plans import ONE_ROW, Limit, LogicalPlan
 from sparksql.catalyst.subqueries import Subquery
@@ -18,35 +19,62 @@ from sparksql.settings import language
 from sparksql.sql.commands.base import Context, runs
 
 
+class Locals(NamedTuple):
+    """The variables of a block in a script, or the columns of a FOR loop's row."""
+
+    label: str | None
+    variables: dict[str, Variable]
+
+
 @runs
 def declare(context: Context, command: c.DeclareVariables) -> None:
     keys = _keys(context, command.names)
     for key in keys:
         if key in context.catalog.variables and not command.replace:
             raise error("VARIABLE_ALREADY_EXISTS", name=key)
+    context.catalog.variables.update(dict.fromkeys(keys, declared(context, command)))
+
+
+def declared(context: Context, command: c.DeclareVariables) -> Variable:
     default = command.default or Literal(None, NULL)
     if default.contains(Subquery):
         raise error("INVALID_DEFAULT_VALUE.SUBQUERY_EXPRESSION", at=default.origin)
-    (value,) = _only_row(context, Select((default,), ONE_ROW), 1)
+    (value,) = only_row(context, Select((default,), ONE_ROW), 1)
     default = default.rewrite(up=lambda node: context.parameters[node.key] if isinstance(node, Parameter) else node)
-    variable = Variable(_stored(context, value, command.data_type or value.data_type), default)
-    context.catalog.variables.update(dict.fromkeys(keys, variable))
+    return Variable(_stored(context, value, command.data_type or value.data_type), default)
 
 
 @runs
 def assign(context: Context, command: c.SetVariables) -> None:
-    keys, variables = _keys(context, command.names), context.catalog.variables
-    for key in keys:
-        if key not in variables:
-            raise error("UNRESOLVED_VARIABLE", name=key)
+    assign_among(context, command, ())
+
+
+def assign_among(context: Context, command: c.SetVariables, scopes: Sequence[Locals]) -> None:
+    """The innermost variable of a name hides the others, and the session's."""
+    places = [_place(context, name, scopes) for name in command.names]
+    seen = set()
+    for variables, key in places:
+        if (id(variables), key) in seen:
+            raise error("DUPLICATE_ASSIGNMENTS", name=key)
+        seen.add((id(variables), key))
     query = command.values
     if not isinstance(query, LogicalPlan):
-        items: list[Expression] = [alias(value or variables[key].default, key) for key, value in zip(keys, query)]
+        items = [alias(value or variables[key].default, key) for (variables, key), value in zip(places, query)]
         query = Select(tuple(items), ONE_ROW)
-    variables |= {
-        key: variables[key]._replace(value=_stored(context, value, variables[key].value.data_type))
-        for key, value in zip(keys, _only_row(context, query, len(keys)))
-    }
+    row = only_row(context, query, len(places))
+    values = [_stored(context, value, variables[key].value.data_type) for (variables, key), value in zip(places, row)]
+    for (variables, key), value in zip(places, values):
+        variables[key] = variables[key]._replace(value=value)
+
+
+def _place(context: Context, name: tuple[str, ...], scopes: Sequence[Locals]) -> tuple[dict[str, Variable], str]:
+    *qualifier, key = map(str.lower, name)
+    for label, variables in reversed(scopes):
+        if key in variables and qualifier in ([], [label]):
+            return variables, key
+    if (key := required_variable_key(name, context.settings)) not in context.catalog.variables:
+        raise error("UNRESOLVED_VARIABLE", name=key)
+    return context.catalog.variables, key
 
 
 @runs
@@ -65,7 +93,7 @@ def _keys(context: Context, names: Sequence[tuple[str, ...]]) -> list[str]:
     return keys
 
 
-def _only_row(context: Context, query: LogicalPlan, width: int) -> list[Literal]:
+def only_row(context: Context, query: LogicalPlan, width: int) -> list[Literal]:
     """NULLs if the query gives no row."""
     plan = context.analyze(query)
     if len(plan.output) != width:
