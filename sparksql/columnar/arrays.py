@@ -46,6 +46,7 @@ _ATOMIC_TYPES: dict[type[t.DataType], pa.DataType] = {
     t.DayTimeIntervalType: pa.duration("us"),
 }
 INTEGER_OF_WIDTH = {8: pa.int8(), 16: pa.int16(), 32: pa.int32(), 64: pa.int64()}
+_LARGE_FORMS = (pa.large_string(), pa.large_binary())
 _MOST_STRING_BYTES = (1 << 31) - 1
 
 
@@ -71,6 +72,8 @@ def plain(array: pa.Array, data_type: t.DataType) -> pa.Array:
     target = arrow_type(data_type)
     if array.type == target:
         return array
+    if array.type in _LARGE_FORMS:
+        return _recast(array, target)
     if not pa.types.is_integer(array.type):
         return array.cast(target)
     if isinstance(data_type, t.DecimalType):
@@ -128,7 +131,7 @@ def concat_columns(arrays: Sequence[pa.Array], data_type: t.DataType) -> pa.Arra
 
 def _concat_bytes(arrays: Sequence[pa.Array], forms: set[pa.DataType], data_type: t.DataType) -> pa.Array:
     target = arrow_type(data_type)
-    large = pa.large_string() if data_type == t.STRING else pa.large_binary()
+    large = pa.large_string() if isinstance(data_type, t.StringType) else pa.large_binary()
     if all(map(pa.types.is_dictionary, forms)):
         entries = sum(len(array.dictionary) for array in arrays)
         if entries <= sum(map(len, arrays)) // 2:

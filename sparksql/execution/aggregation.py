@@ -29,6 +29,7 @@ from sparksql.lazy import cached_property
 
 _MOST_PARTIAL_GROUPS = 1 << 18
 _MOST_PARTIAL_BYTES = 64 << 20
+_MOST_PAYLOAD_BYTES = 1 << 30  # they end up in one array, whose offsets have 32 bits
 _USELESS_SHARE = 0.8  # with this many groups a row, a partial aggregation does better not to look them up
 _GROWTH = 4
 
@@ -176,6 +177,8 @@ class BoundAggregation:
             def has_room(capacity: int, force: bool = False) -> bool:
                 size = table.bytes_at(capacity) + payloads.size
                 too_large = size > _MOST_PARTIAL_BYTES or capacity > _MOST_PARTIAL_GROUPS
+                if payloads.size > _MOST_PAYLOAD_BYTES and may_flush and not force:
+                    return False
                 if capacity > MOST_GROUPS or (is_partial and too_large and not force):
                     return False
                 return memory.resize(size, force or not may_flush or size <= WORKING_BYTES)

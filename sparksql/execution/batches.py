@@ -14,6 +14,7 @@ from sparksql.execution.physical import Batches
 
 _SMALL_BATCH_ROWS = BATCH_ROWS // 16
 _MOST_MERGED_ROW_BYTES = 128
+_MOST_BATCH_BYTES = 256 << 20
 
 
 def by_id(columns: Sequence[Attribute], batch: pa.RecordBatch) -> dict[int, pa.Array]:
@@ -57,8 +58,19 @@ def drain(held: list[pa.RecordBatch]) -> Batches:
 
 
 def split_large(batch: pa.RecordBatch) -> Batches:
-    for start in range(0, batch.num_rows, BATCH_ROWS):
-        yield slice_rows(batch, start, BATCH_ROWS)
+    """Into batches of the usual rows, or fewer if they are wide."""
+    pending = [slice_rows(batch, start, BATCH_ROWS) for start in reversed(range(0, batch.num_rows, BATCH_ROWS))]
+    is_large = batch.get_total_buffer_size() > _MOST_BATCH_BYTES
+    while pending:
+        piece = pending.pop()
+        if is_large and piece.num_rows > 1 and _own_bytes(piece) > _MOST_BATCH_BYTES:
+            pending += [piece.slice(piece.num_rows // 2), piece.slice(0, piece.num_rows // 2)]
+        else:
+            yield piece
+
+
+def _own_bytes(batch: pa.RecordBatch) -> int:
+    return sum([column.nbytes for column in batch.columns if not pa.types.is_dictionary(column.type)])
 
 
 def slice_rows(batch: pa.RecordBatch, start: int, count: int) -> pa.RecordBatch:

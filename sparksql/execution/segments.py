@@ -5,6 +5,7 @@ Neighbouring steps that have emitters become one compiled loop. The others run a
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
@@ -16,8 +17,9 @@ from sparksql.codegen.loop import LoopBuilder
 from sparksql.codegen.output import OutputLoop, OutputRun
 from sparksql.columnar.arrays import make_batch
 from sparksql.core.task import TaskContext
+from sparksql.errors import PySparkException
 from sparksql.execution.aggregation import Aggregation, BoundAggregation
-from sparksql.execution.batches import by_id
+from sparksql.execution.batches import by_id, slice_rows
 from sparksql.execution.build_side import BuildInput, JoinTable
 from sparksql.execution.meters import Meter, Reading
 from sparksql.execution.pairwise_join import Marks, PairwiseJoin
@@ -212,15 +214,31 @@ def _kernels(placed: Sequence[_Placed], inputs: Sequence[e.Attribute], outputs: 
 
     def run(batches: Batches, shared: PipelineTask) -> Batches:
         partition = Partition(shared.partition)
+        most_rows = sys.maxsize
         for batch in batches:
-            columns, rows = by_id(inputs, batch), batch.num_rows
-            with partition.evaluating():
-                for each, meter in zip(placed, meters):
-                    shared.task.check_killed()
-                    columns, rows = meter.timed(_run_kernel_step, each, columns, rows)
-                    meter.rows += rows
-            if rows:
-                yield make_batch([columns[column.id] for column in outputs], rows)
+            start = 0
+            while start < batch.num_rows:
+                piece = batch if most_rows >= batch.num_rows else slice_rows(batch, start, most_rows)
+                try:
+                    result = run_steps(piece, partition, shared.task)
+                except PySparkException as failure:
+                    # One array holds 2 GB. If a result needs more, fewer rows go at a time from here on.
+                    if piece.num_rows == 1 or not isinstance(failure.__cause__, pa.ArrowCapacityError):
+                        raise
+                    most_rows = max(1, piece.num_rows // 8)
+                    continue
+                start += piece.num_rows
+                if result is not None:
+                    yield result
+
+    def run_steps(batch: pa.RecordBatch, partition: Partition, task: TaskContext) -> pa.RecordBatch | None:
+        columns, rows = by_id(inputs, batch), batch.num_rows
+        with partition.evaluating():
+            for each, meter in zip(placed, meters):
+                task.check_killed()
+                columns, rows = meter.timed(_run_kernel_step, each, columns, rows)
+                meter.rows += rows
+        return make_batch([columns[column.id] for column in outputs], rows) if rows else None
 
     return Segment([each.step for each in placed], False, run, meters)
 

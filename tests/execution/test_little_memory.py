@@ -15,6 +15,7 @@ from sparksql.errors import PySparkException
 from sparksql.execution import build_side, pairwise_join, sorting
 from sparksql.execution.query import QueryExecution
 from sparksql.execution.windows import large, operator
+from sparksql.functions.entries import PRIMITIVES
 from sparksql.settings import Settings
 
 QUICK = settings(derandomize=True, max_examples=8, deadline=None, suppress_health_check=list(HealthCheck))
@@ -185,3 +186,14 @@ def test_a_full_disk_fails_the_query_and_nothing_else(spark, tmp_path, monkeypat
 def test_a_result_that_is_too_large_is_refused_early(spark):
     with pytest.raises(PySparkException, match="RESULT_TOO_LARGE"):
         run(spark, "FROM range(1000000000000)", {"spark.driver.maxResultSize": "8m"})
+
+
+def test_an_expression_whose_result_overflows_an_array_takes_fewer_rows_at_a_time(spark, monkeypatch):
+    def reverse_a_few(strings, real=PRIMITIVES["reverse"].kernel):
+        if len(strings) > 9:
+            raise pa.ArrowCapacityError("too many bytes")
+        return real(strings)
+
+    monkeypatch.setattr(PRIMITIVES["reverse"], "kernel", reverse_a_few)
+    found = spark.sql("SELECT reverse(string(id)) FROM range(500)").collect()
+    assert [row[0] for row in found] == [str(number)[::-1] for number in range(500)]

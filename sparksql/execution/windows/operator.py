@@ -15,7 +15,7 @@ from sparksql.columnar.runs import Runs, SortedRows
 from sparksql.columnar.values import Numbers
 from sparksql.core.task import TaskContext
 from sparksql.execution import adaptive, sorting
-from sparksql.execution.batches import by_id, drain, most_batch_bytes, slice_rows
+from sparksql.execution.batches import by_id, drain, most_batch_bytes, slice_rows, split_large
 from sparksql.execution.physical import WORKING_BYTES, Batches, ExecutionContext, PhysicalPlan
 from sparksql.execution.pipeline import OpenPipeline
 from sparksql.execution.steps import Define, Keep, as_column, hashable
@@ -166,7 +166,7 @@ class _Run:
         done = 0
         for results in _side_by_side(streams):
             count = len(results[0])
-            yield make_batch([*batch.slice(done, count).columns[: self._kept], *results], count)
+            yield from split_large(make_batch([*batch.slice(done, count).columns[: self._kept], *results], count))
             done += count
 
 

@@ -31,7 +31,8 @@ class Actions(Frame):
             return query.to_table()
 
     def collect(self) -> list[Row]:
-        return table_rows(self._table(), self._plan.schema)
+        with self._execution() as query:
+            return table_rows(query.to_table(for_objects=True), self._plan.schema)
 
     def toArrow(self) -> pa.Table:
         return self._table()
