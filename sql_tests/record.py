@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import logging
 import os
 import re
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -63,12 +65,8 @@ def _ends_in_order_by(sql: str) -> bool:
     return re.search(r"(?i)\bORDER\s+BY\b", outermost) is not None
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m sql_tests.record", description=__doc__)
-    parser.add_argument("files", nargs="+", type=Path)
-    parser.add_argument("--new", action="store_true", help="keep the results that are recorded already")
-    options = parser.parse_args()
-
+@contextlib.contextmanager
+def real_spark() -> Iterator[Any]:
     os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
     logging.disable()  # PySpark logs a stack trace for each expected error
     from pyspark.sql import SparkSession
@@ -83,9 +81,19 @@ def main() -> None:
             "spark.ui.showConsoleProgress": "false",
         }
         with SparkSession.builder.master("local[1]").config(map=settings).getOrCreate() as spark:
-            for path in options.files:
-                for note in record(spark, path, options.new):
-                    print(note)
+            yield spark
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m sql_tests.record", description=__doc__)
+    parser.add_argument("files", nargs="+", type=Path)
+    parser.add_argument("--new", action="store_true", help="keep the results that are recorded already")
+    options = parser.parse_args()
+
+    with real_spark() as spark:
+        for path in options.files:
+            for note in record(spark, path, options.new):
+                print(note)
 
 
 if __name__ == "__main__":

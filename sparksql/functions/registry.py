@@ -7,17 +7,20 @@ import importlib
 import pkgutil
 from collections.abc import Sequence
 
+from sparksql.catalyst.collations.precedence import is_tagged, minds_collations
 from sparksql.catalyst.expressions import Expression, Literal, SortOrder
 from sparksql.catalyst.function import CallSite
 from sparksql.catalyst.types import DataType
 from sparksql.errors import error
 from sparksql.functions import families
+from sparksql.functions.collations.keys import key_of
 from sparksql.functions.entries import ENTRIES, Entry, TypedTitle
 from sparksql.functions.evaluator import evaluate_constant
 from sparksql.functions.families.arithmetic.temporal import temporal_title
 from sparksql.functions.families.casts import resolve_cast
 from sparksql.functions.families.extraction import resolve_extract
 from sparksql.functions.families.predicates import INEQUALITIES, bounded_titles
+from sparksql.functions.families.refused import refusal
 from sparksql.functions.ordering import rank_of
 from sparksql.functions.slots import in_slots
 
@@ -38,6 +41,8 @@ class Registry:
 
     def entry(self, name: str, site: CallSite) -> Entry:
         if name not in ENTRIES:
+            if refused := refusal(name, site.origin):
+                raise refused
             near = ", ".join(difflib.get_close_matches(name, ENTRIES, n=3))
             raise error("UNRESOLVED_ROUTINE", at=site.origin, name=name, near=near or "none")
         return ENTRIES[name]
@@ -46,13 +51,28 @@ class Registry:
         entry = self.entry(name, site)
         if syntax := _unsupported_syntax(entry, site):
             raise error("INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX", at=site.origin, name=name, syntax=syntax)
+        if minds_collations(args, site.settings):
+            from sparksql.functions.collations.calls import resolve_collated
+
+            return resolve_collated(entry, args, site)
         return entry.build(site, *entry.signature.bind(args, site))
 
     def cast(self, child: Expression, target: DataType, site: CallSite, is_try: bool = False) -> Expression:
+        if is_tagged(child) or target.is_collated:
+            from sparksql.functions.collations.calls import cast_collated
+
+            return cast_collated(child, target, site, is_try)
         return resolve_cast(child, target, site, is_try)
 
     def extract(self, child: Expression, key: Expression, site: CallSite) -> Expression:
+        if is_tagged(child) or is_tagged(key):
+            from sparksql.functions.collations.calls import extract_collated
+
+            return extract_collated(child, key, site)
         return resolve_extract(child, key, site)
+
+    def collation_key(self, value: Expression) -> Expression:
+        return key_of(value)
 
     def rank(self, orders: Sequence[SortOrder]) -> Expression:
         return rank_of(orders)

@@ -22,6 +22,7 @@ class TypeClass(NamedTuple):
     accepts: Callable[[t.DataType], bool]
     fallbacks: tuple[t.DataType, ...] = ()
     for_null: t.DataType | None = None  # the type that a bare NULL takes, if there are no fallbacks
+    mismatch: str | None = None  # the subcondition of DATATYPE_MISMATCH for other types, if it is not the usual one
 
 
 def either(*choices: t.DataType) -> TypeClass:
@@ -107,6 +108,9 @@ class Signature:
         for target in accepted.fallbacks if isinstance(accepted, TypeClass) else (accepted,):
             if can_cast_implicitly(arg.data_type, target, site.ansi):
                 return cast_to(arg, target, site)
+        if isinstance(accepted, TypeClass) and accepted.mismatch:
+            types = f"{arg.data_type.sql} in the place of {accepted.name}"
+            raise error(f"DATATYPE_MISMATCH.{accepted.mismatch}", at=site.origin, function=self.function, types=types)
         expected = accepted.name if isinstance(accepted, TypeClass) else accepted.sql
         raise unexpected_type(self.function, position, arg, expected, site)
 

@@ -16,10 +16,12 @@ from sparksql.catalyst.analysis.scope import NameIndex, Scope, quoted, unknown_c
 from sparksql.catalyst.analysis.subqueries import resolve_subquery, with_distinct_subqueries
 from sparksql.catalyst.analysis.titles import Term
 from sparksql.catalyst.analysis.windows import resolve_window, window_operands
+from sparksql.catalyst.collations.tags import in_default_collation, tagged, written_type
 from sparksql.catalyst.display import expression_text
 from sparksql.catalyst.expressions import Alias, Attribute, Expression, Literal, SortOrder
 from sparksql.catalyst.file_facts import FileFact
 from sparksql.catalyst.lambdas import LambdaVariable, OpenLambda, UnresolvedLambda
+from sparksql.catalyst.scripts import local_key
 from sparksql.catalyst.subqueries import Subquery
 from sparksql.catalyst.types import STRING
 from sparksql.catalyst.windows import UnresolvedWindow
@@ -32,6 +34,7 @@ _CALLED_WITHOUT_PARENTHESES = {
     "current_timestamp": "current_timestamp",
     "current_time": "current_time",
     "localtime": "current_time",
+    "current_path": "current_path",
     "current_user": "current_user",
     "session_user": "current_user",
     "user": "current_user",
@@ -109,7 +112,8 @@ class Clause:
         elif isinstance(node, u.TypedLiteral):
             node = resolve_typed_literal(self.analysis, node)
         if isinstance(node, Literal):
-            return Term(node, titles.literal_title(self.analysis, node) if self.titled else "")
+            title = titles.literal_title(self.analysis, node) if self.titled else ""
+            return Term(in_default_collation(node, self.analysis.settings), title)
         if isinstance(node, u.FrameColumn):
             found = self.column(node)
             if found is None and self.analysis.enclosing:
@@ -134,7 +138,8 @@ class Clause:
             return resolve_window(self, node, operands)
         if isinstance(node, u.UnresolvedCast):
             (child,) = operands
-            cast = analysis.functions.cast(child.expression, node.target, analysis.at(node.origin), node.is_try)
+            target = written_type(node.target, analysis.settings)
+            cast = analysis.functions.cast(child.expression, target, analysis.at(node.origin), node.is_try)
             return Term(cast, titles.cast_title(node, child), column_name=child.name)
         if isinstance(node, u.UnresolvedExtract):
             return self.extract(operands[0], operands[1], node.origin)
@@ -187,10 +192,13 @@ class Clause:
     def _variable(self, node: u.UnresolvedAttribute) -> Term | None:
         definitions = self.analysis.context.definitions
         for length in range(len(node.parts), 0, -1):
-            if definitions and (value := definitions.variable(node.parts[:length], self.analysis.settings)):
+            value, owner = self.analysis.context.parameters.get(local_key(node.parts[:length])), "local"
+            if value is None and definitions:
+                value, owner = definitions.variable(node.parts[:length], self.analysis.settings), "system.session"
+            if value is not None:
                 name = node.parts[length - 1]
                 text = titles.literal_title(self.analysis, value) if self.titled else ""
-                term = Term(value, f"variablereference(system.session.{name}={text})", name)
+                term = Term(tagged(value), f"variablereference({owner}.{name}={text})", name)
                 return self.fields(term, node.parts[length:], node.origin)
         return None
 

@@ -13,6 +13,7 @@ from sparksql.catalyst.analysis.context import Analysis
 from sparksql.catalyst.analysis.ordering import resolve_filter
 from sparksql.catalyst.analysis.scope import Resolved, Scope, expose, sealed
 from sparksql.catalyst.analysis.stars import expand_star
+from sparksql.catalyst.analysis.time_windows import with_time_windows
 from sparksql.catalyst.analysis.titles import Term
 from sparksql.catalyst.expressions import Alias, Attribute, Expression, alias
 from sparksql.catalyst.function import CallSite
@@ -71,6 +72,7 @@ def _generated_for(
     return rows, plan.columns
 
 
+@with_time_windows
 def resolve_select(analysis: Analysis, node: u.Select, source: Resolved) -> Resolved:
     calls = [_generator_in(analysis, item) if item.kinds & u.UnresolvedFunction.kind else None for item in node.items]
     if not any(calls):
@@ -117,6 +119,7 @@ def _over_groups(analysis: Analysis, node: u.Select, source: Resolved) -> Resolv
     return result if node.having is None else resolve_filter(analysis, Filter(node.having, node), result)
 
 
+@with_time_windows
 def resolve_with_columns(analysis: Analysis, node: u.WithColumns, source: Resolved) -> Resolved:
     values, rows = list(node.columns), source
     for place, (name, value) in enumerate(zip(node.names, node.columns)):

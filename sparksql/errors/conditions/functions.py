@@ -4,6 +4,12 @@ from sparksql.errors import exceptions as e
 from sparksql.errors.catalog import Condition
 
 CONDITIONS = {
+    "INVALID_PARAMETER_VALUE.LONG": Condition(
+        e.AnalysisException, "22023", "The {parameter} of `{function}` must be an INT or BIGINT literal."
+    ),
+    "SEED_EXPRESSION_IS_UNFOLDABLE": Condition(
+        e.AnalysisException, "42K08", "The seed of `{function}` must be a constant."
+    ),
     "UNRESOLVED_ROUTINE": Condition(
         e.AnalysisException, "42883", "sparksql has no function named `{name}`. The nearest names: {near}."
     ),

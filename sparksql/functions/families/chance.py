@@ -18,20 +18,23 @@ from sparksql.errors import error
 from sparksql.functions.arguments import call_entry, constant
 from sparksql.functions.entries import primitive, rewrite
 from sparksql.functions.families.collections.lists import Lists
-from sparksql.functions.families.environment import generator_of, rand
+from sparksql.functions.families.environment import SEED, generator_of, rand
 from sparksql.functions.families.strings.text import from_bytes
 from sparksql.functions.partition import current_partition
-from sparksql.functions.signature import ARRAY, INTEGRAL, NUMERIC, optional
+from sparksql.functions.signature import ANY, ARRAY, NUMERIC, TypeClass, optional
 from sparksql.functions.vectors import pick
 from sparksql.functions.xorshift import xorshift_of
 
-_SEED = optional(INTEGRAL)
+_BOUND = TypeClass(NUMERIC.name, NUMERIC.accepts, for_null=t.DOUBLE)
 _UUID_LENGTH = 36
 _DRAWN_AT_ONCE = 1 << 18
 _ALPHANUMERIC = string.digits + string.ascii_letters
 
 
 def _seeded(function: str, seed: Expression | None, site: CallSite) -> dict[str, Hashable]:
+    is_literal = isinstance(seed, Literal) and seed.data_type in (t.INT, t.LONG, t.NULL)
+    if seed is not None and function != "randstr" and not is_literal:
+        raise error("INVALID_PARAMETER_VALUE.LONG", at=site.origin, function=function, parameter="seed")
     chosen = secrets.randbits(128) if seed is None else constant(function, "seed", seed, site) or 0
     return {"seed": chosen, "stream": new_id()}
 
@@ -56,7 +59,7 @@ def _uuids(*, rows: int, seed: int, stream: int) -> pa.Array:
     return from_bytes(_UUID_LENGTH * np.arange(rows + 1), characters.ravel(), pa.string())
 
 
-@rewrite("uuid", args={"seed": _SEED}, examples={"length(uuid())": 36}, display=lambda _: "uuid()")
+@rewrite("uuid", args={"seed": optional(ANY)}, examples={"length(uuid())": 36}, display=lambda _: "uuid()")
 def uuid(site: CallSite, seed: Expression | None = None) -> Expression:
     """A random UUID, of version 4."""
     return _uuids.call(site, [], t.STRING, **_seeded("uuid", seed, site))
@@ -74,7 +77,7 @@ def _random_strings(*, rows: int, length: int, seed: int, stream: int) -> pa.Arr
     return from_bytes(length * np.arange(rows + 1), characters, pa.string())
 
 
-@rewrite("randstr", args={"length": t.INT, "seed": _SEED}, examples={"length(randstr(5))": 5})
+@rewrite("randstr", args={"length": t.INT, "seed": SEED}, examples={"length(randstr(5))": 5})
 def randstr(site: CallSite, length: Expression, seed: Expression | None = None) -> Expression:
     """A string of random digits and ASCII letters."""
     if (count := constant("randstr", "length", length, site) or 0) < 0:
@@ -94,7 +97,7 @@ def _shuffled(col: pa.Array, *, seed: int, stream: int) -> pa.Array:
 
 @rewrite(
     "shuffle",
-    args={"col": ARRAY, "seed": _SEED},
+    args={"col": ARRAY, "seed": optional(ANY)},
     examples={"sort_array(shuffle(array(1, 2, 3)))": [1, 2, 3]},
     display=lambda args: f"shuffle({args[0]})",
 )
@@ -114,12 +117,14 @@ def _wider(left: t.DataType, right: t.DataType) -> t.DataType:
     return left if isinstance(left, t.DecimalType) else right
 
 
-@rewrite("uniform", args={"min": NUMERIC, "max": NUMERIC, "seed": _SEED}, examples={"uniform(3, 4)": 3})
+@rewrite("uniform", args={"min": _BOUND, "max": _BOUND, "seed": SEED}, examples={"uniform(3, 4)": 3})
 def uniform(site: CallSite, least: Expression, most: Expression, seed: Expression | None = None) -> Expression:
     """A random number from `min` up to `max`, which is an integer if both of them are."""
     data_type = _wider(least.data_type, most.data_type)
     if None in (constant("uniform", "min", least, site), constant("uniform", "max", most, site)):
         return Literal(None, data_type)
+    if seed is not None:
+        constant("uniform", "seed", seed, site)
     start, stop = cast_to(least, t.DOUBLE, site), cast_to(most, t.DOUBLE, site)
     distance = call_entry("*", site, call_entry("-", site, stop, start), rand(site, seed))
     return cast_to(call_entry("+", site, start, distance), data_type, site)

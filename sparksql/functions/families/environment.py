@@ -19,15 +19,17 @@ from sparksql.catalyst.plans import LogicalPlan
 from sparksql.catalyst.subqueries import Subquery
 from sparksql.columnar.arrays import from_numpy
 from sparksql.columnar.values import repeat
+from sparksql.errors import error
 from sparksql.functions.arguments import constant
 from sparksql.functions.entries import Primitive, primitive, rewrite
 from sparksql.functions.partition import current_partition
-from sparksql.functions.signature import INTEGRAL, optional
+from sparksql.functions.signature import TypeClass, optional
 from sparksql.functions.xorshift import xorshift_of
 from sparksql.settings import catalog
 from sparksql.version import SPARK_VERSION, __version__
 
 _ROW_NUMBER_BITS = 33
+SEED = optional(TypeClass("an INT or a BIGINT", (t.INT, t.LONG).__contains__, for_null=t.INT))
 
 LOGGED_IN_USER: ContextVar[str | None] = ContextVar("logged-in user", default=None)  # set by the server
 
@@ -96,6 +98,12 @@ def current_database(site: CallSite) -> Expression:
 def current_catalog(site: CallSite) -> Expression:
     """The name of the session's catalog, which is its only one."""
     return Literal("spark_catalog", t.STRING)
+
+
+@rewrite("current_path", args={}, examples={"current_path()": "system.builtin,system.session,spark_catalog.default"})
+def current_path(site: CallSite) -> Expression:
+    """The schemas in which a function's name is looked up, in order."""
+    return Literal(f"system.builtin,system.session,spark_catalog.{site.settings[catalog.DEFAULT_DATABASE]}", t.STRING)
 
 
 @primitive("user_name")
@@ -170,17 +178,19 @@ def poisson_draws(site: CallSite, mean: float, seed: int) -> Expression:
 
 def _draws(kind: Primitive, name: str, site: CallSite, seed: Expression | None) -> Expression:
     """The seed is fixed now, so that a task that runs again draws the same numbers."""
+    if seed is not None and not seed.foldable:
+        raise error("SEED_EXPRESSION_IS_UNFOLDABLE", at=site.origin, function=name)
     chosen = secrets.randbits(63) if seed is None else constant(name, "seed", seed, site) or 0
     return kind.call(site, [], t.DOUBLE, seed=chosen, stream=new_id())
 
 
-@rewrite("rand random", args={"seed": optional(INTEGRAL)}, examples={"rand(7) = rand(7)": True})
+@rewrite("rand random", args={"seed": SEED}, examples={"rand(7) = rand(7)": True})
 def rand(site: CallSite, seed: Expression | None = None) -> Expression:
     """A random number from 0 up to 1. With a seed, each partition draws the numbers that it does in Spark."""
     return _draws(_uniform_draws, "rand", site, seed)
 
 
-@rewrite("randn", args={"seed": optional(INTEGRAL)}, examples={"randn(7) = randn(7)": True})
+@rewrite("randn", args={"seed": SEED}, examples={"randn(7) = randn(7)": True})
 def randn(site: CallSite, seed: Expression | None = None) -> Expression:
     """A random number from the standard normal distribution, seeded as `rand` is."""
     return _draws(_normal_draws, "randn", site, seed)

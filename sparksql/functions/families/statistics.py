@@ -60,9 +60,11 @@ def population_covariance(site: CallSite, x: Expression, y: Expression) -> Expre
 @rewrite("corr", args=_TWO, examples={"corr(1, 2)": None}, is_aggregate=True)
 def correlation(site: CallSite, x: Expression, y: Expression) -> Expression:
     """Pearson's correlation of the pairs in which neither value is NULL."""
-    spreads = apply(site, "sqrt", apply(site, "*", _spread(site, x, y), _spread(site, y, x)))
-    ratio = apply(site, "try_divide", COMOMENT.aggregate(site, [x, y], t.DOUBLE), spreads)
-    return unless(e.Comparison("<=", count(site, x, y), Literal(1, t.LONG)), ratio)
+    spreads = _spread(site, x, y), _spread(site, y, x)
+    scale = apply(site, "sqrt", apply(site, "*", *spreads))
+    ratio = apply(site, "try_divide", COMOMENT.aggregate(site, [x, y], t.DOUBLE), scale)
+    is_flat = [e.Comparison("=", spread, Literal(0.0, t.DOUBLE)) for spread in spreads]
+    return unless(e.Or((e.Comparison("<=", count(site, x, y), Literal(1, t.LONG)), *is_flat)), ratio)
 
 
 def _spread(site: CallSite, value: Expression, partner: Expression) -> Expression:

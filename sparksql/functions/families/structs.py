@@ -119,3 +119,19 @@ def drop_fields(site: CallSite, col: Expression, *names: Expression) -> Expressi
     for name in names:
         col = _update(site, col, name, None)
     return col
+
+
+@primitive("unwrap_udt")
+def _unwrapped(values: pa.Array) -> pa.Array:
+    return values
+
+
+@rewrite(
+    "unwrap_udt",
+    args={"col": TypeClass("a user-defined type", lambda found: isinstance(found, t.UserDefinedType), for_null=t.NULL)},
+    examples={"unwrap_udt(NULL)": None},
+)
+def unwrap_udt(site: CallSite, value: Expression) -> Expression:
+    """A value of a user-defined type, as the SQL value that stores it."""
+    found = value.data_type
+    return _unwrapped.call(site, [value], found.sqlType()) if isinstance(found, t.UserDefinedType) else value

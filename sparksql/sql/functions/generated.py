@@ -18,6 +18,7 @@ from sparksql.catalyst.expressions import Expression
 from sparksql.catalyst.types import DataType
 from sparksql.catalyst.unresolved import UnresolvedFunction
 from sparksql.functions.entries import ENTRIES
+from sparksql.functions.families.refused import PARTITION_TRANSFORMS, REFUSED
 from sparksql.sql.arguments import unpacked
 from sparksql.sql.column import Column, call, expanded, named, value_of
 from sparksql.sql.functions.lambdas import lambda_from
@@ -116,13 +117,14 @@ _FILLERS = {
 # PySpark leaves these to SQL, and `import *` must not hide Python's own `int`, `len` or `map` behind them.
 _SQL_ONLY = """
     and any between bigint binary boolean case date decimal div double float if in int len luhn_check map mod not or
-    range smallint space string time timestamp timestampadd timestampdiff tinyint drop_fields with_field
+    range smallint space string time timestamp timestampadd timestampdiff tinyint drop_fields with_field sql_keywords
 """
 
 
 @functools.cache
 def names() -> frozenset[str]:
     own = {name for name in ENTRIES if name.isidentifier()}.difference(_SQL_ONLY.split())
+    own |= {*REFUSED, *PARTITION_TRANSFORMS}
     return frozenset(own | {name for name, sql_name in _SQL_NAMES.items() if sql_name in ENTRIES})
 
 
@@ -168,7 +170,13 @@ def _signature(parameters: Sequence[str], required: int, takes_many: bool) -> in
     return inspect.Signature(listed)
 
 
+def _plain_call(name: str, *args: Any, **kwargs: Any) -> Column:
+    return Column(UnresolvedFunction(name, tuple(map(argument, (*args, *kwargs.values())))))
+
+
 def function_named(name: str) -> Callable[..., Column]:
+    if name in REFUSED or name in PARTITION_TRANSFORMS:  # it can be imported, and the analyzer says why it fails
+        return functools.partial(_plain_call, name)
     entry = ENTRIES[_SQL_NAMES.get(name, name)]
     declared = entry.signature.parameters
     parameters = _PARAMETERS.get(name, entry.signature.names)

@@ -97,7 +97,8 @@ def ADD_INTERVALS(left: pa.Array, right: pa.Array, *, sign: int, mode: Mode) -> 
 
 @primitive("negate_interval", fails=True)
 def NEGATE_INTERVAL(intervals: pa.Array) -> pa.Array:
-    return _checked_interval(*wrapping(np.negative, numbers(intervals)), intervals.type, Mode.ANSI)
+    overflow = "INTERVAL_ARITHMETIC_OVERFLOW.WITHOUT_SUGGESTION"
+    return rejecting(*wrapping(np.negative, numbers(intervals)), intervals.type, Mode.ANSI, lambda: error(overflow))
 
 
 @primitive("abs_interval", fails=True)

@@ -17,6 +17,7 @@ from sparksql.functions.comparisons import compare
 from sparksql.functions.entries import primitive, rewrite, scalar
 from sparksql.functions.evaluator import evaluate_constant
 from sparksql.functions.families.collections.elements import (
+    ARRAY_BESIDE_VALUE,
     TYPED_ARRAY,
     array_and_value,
     array_type,
@@ -27,10 +28,12 @@ from sparksql.functions.families.collections.elements import (
 from sparksql.functions.families.collections.lists import Lists
 from sparksql.functions.families.collections.maps import map_keys
 from sparksql.functions.families.extraction import GET_ARRAY_ITEM, GET_MAP_VALUE
-from sparksql.functions.signature import ANY, ARRAY, INTEGRAL, MAP, TypeClass, require_order, unexpected_type
+from sparksql.functions.signature import ANY, ARRAY, MAP, TypeClass, require_order, unexpected_type
 from sparksql.functions.vectors import integers, pick
 
 COLLECTION = TypeClass("an array or a map", lambda found: isinstance(found, t.ArrayType | t.MapType))
+_ARRAY_OR_NULL = ARRAY._replace(for_null=t.NULL)
+_MAP_BESIDE_KEY = MAP._replace(mismatch="MAP_FUNCTION_DIFF_TYPES")
 
 
 @scalar("array_size", args={"col": ARRAY}, returns=t.INT, examples={"array_size(array(1, NULL))": 2})
@@ -68,12 +71,12 @@ def holds(col: pa.Array, value: pa.Array, *, element_type: t.DataType) -> pa.Arr
 
 @rewrite(
     "array_contains",
-    args={"col": ARRAY, "value": ANY},
+    args={"col": _ARRAY_OR_NULL, "value": ANY},
     examples={"array_contains(array(1, 2), 2)": True, "array_contains(array(1, NULL), 2)": None},
 )
 def array_contains(site: CallSite, col: Expression, value: Expression) -> Expression:
     """Whether the array holds the value. It is NULL if the value is missing and an element is NULL."""
-    if value.data_type == t.NULL:
+    if t.NULL in (col.data_type, value.data_type):
         raise error("DATATYPE_MISMATCH.NULL_TYPE", at=site.origin, function="array_contains")
     col, value = _search("array_contains", col, value, site)
     # A constant array would be copied for every row.
@@ -82,7 +85,11 @@ def array_contains(site: CallSite, col: Expression, value: Expression) -> Expres
     return holds.call(site, [col, value], t.BOOLEAN, element_type=value.data_type)
 
 
-@rewrite("map_contains_key", args={"col": MAP, "value": ANY}, examples={"map_contains_key(map('a', 1), 'b')": False})
+@rewrite(
+    "map_contains_key",
+    args={"col": _MAP_BESIDE_KEY, "value": ANY},
+    examples={"map_contains_key(map('a', 1), 'b')": False},
+)
 def map_contains_key(site: CallSite, col: Expression, value: Expression) -> Expression:
     """Whether the map has the key."""
     key_type = map_type(col).keyType
@@ -97,9 +104,13 @@ def position_in(col: pa.Array, value: pa.Array, *, element_type: t.DataType) -> 
     return from_numbers((first - lists.offsets[:-1] + 1) * found, pa.int64())
 
 
-@rewrite("array_position", args={"col": TYPED_ARRAY, "value": ANY}, examples={"array_position(array(5, 7, 7), 7)": 2})
+@rewrite(
+    "array_position", args={"col": _ARRAY_OR_NULL, "value": ANY}, examples={"array_position(array(5, 7, 7), 7)": 2}
+)
 def array_position(site: CallSite, col: Expression, value: Expression) -> Expression:
     """The position from 1 of the first element that equals the value, or 0."""
+    if col.data_type == t.NULL:
+        raise error("DATATYPE_MISMATCH.NULL_TYPE", at=site.origin, function="array_position")
     col, value = _search("array_position", col, value, site)
     return position_in.call(site, [col, value], t.LONG, element_type=value.data_type)
 
@@ -110,7 +121,9 @@ def without(col: pa.Array, value: pa.Array, *, data_type: t.ArrayType) -> pa.Arr
     return lists.filtered(~_equal_to(lists, value, data_type.elementType)).array()
 
 
-@rewrite("array_remove", args={"col": TYPED_ARRAY, "element": ANY}, examples={"array_remove(array(5, 7, 7), 7)": [5]})
+@rewrite(
+    "array_remove", args={"col": ARRAY_BESIDE_VALUE, "element": ANY}, examples={"array_remove(array(5, 7, 7), 7)": [5]}
+)
 def array_remove(site: CallSite, col: Expression, element: Expression) -> Expression:
     """The array without the elements that equal `element`."""
     col, element = _search("array_remove", col, element, site)
@@ -166,7 +179,7 @@ def try_element_at(site: CallSite, col: Expression, extraction: Expression) -> E
 
 
 @rewrite(
-    "get", args={"col": TYPED_ARRAY, "index": INTEGRAL}, examples={"get(array(5, 7), 0)": 5, "get(array(5), 1)": None}
+    "get", args={"col": TYPED_ARRAY, "index": t.INT}, examples={"get(array(5, 7), 0)": 5, "get(array(5), 1)": None}
 )
 def get(site: CallSite, col: Expression, index: Expression) -> Expression:
     """The element at an index, counted from 0, or NULL."""

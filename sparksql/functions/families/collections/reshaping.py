@@ -16,7 +16,13 @@ from sparksql.errors import error
 from sparksql.functions.arguments import constant, types_differ
 from sparksql.functions.comparisons import equality_keys
 from sparksql.functions.entries import primitive, rewrite, scalar
-from sparksql.functions.families.collections.elements import TYPED_ARRAY, array_and_value, array_type, may_hold_null
+from sparksql.functions.families.collections.elements import (
+    ARRAY_BESIDE_VALUE,
+    TYPED_ARRAY,
+    array_and_value,
+    array_type,
+    may_hold_null,
+)
 from sparksql.functions.families.collections.higher_order import sort_by_comparator
 from sparksql.functions.families.collections.lists import Lists, checked_offsets, counting
 from sparksql.functions.signature import ANY, ARRAY, LAMBDA, TypeClass, optional, require_order, unify
@@ -125,7 +131,7 @@ def _insert(site: CallSite, function: str, col: Expression, pos: Expression, val
 
 @rewrite(
     "array_insert",
-    args={"arr": TYPED_ARRAY, "pos": t.INT, "value": ANY},
+    args={"arr": ARRAY_BESIDE_VALUE, "pos": t.INT, "value": ANY},
     examples={"array_insert(array(1, 2), 2, 9)": [1, 9, 2], "array_insert(array(1), -3, 9)": [9, None, 1]},
 )
 def array_insert(site: CallSite, col: Expression, pos: Expression, value: Expression) -> Expression:

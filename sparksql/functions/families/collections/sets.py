@@ -22,7 +22,8 @@ from sparksql.functions.families.collections.lists import Lists, counting, first
 from sparksql.functions.families.collections.reshaping import concat_arrays
 from sparksql.functions.signature import ARRAY, require_order
 
-TWO_ARRAYS = {"col1": TYPED_ARRAY, "col2": TYPED_ARRAY}
+_SET = TYPED_ARRAY._replace(mismatch="BINARY_ARRAY_DIFF_TYPES")
+TWO_ARRAYS = {"col1": _SET, "col2": _SET}
 
 
 def _comparable(function: str, left: Expression, right: Expression, site: CallSite) -> list[Expression]:
@@ -90,7 +91,7 @@ def overlapping(left: pa.Array, right: pa.Array, *, element_type: t.DataType) ->
 
 @rewrite(
     "arrays_overlap",
-    args={"a1": TYPED_ARRAY, "a2": TYPED_ARRAY},
+    args={"a1": _SET, "a2": _SET},
     examples={"arrays_overlap(array(1, 2), array(2))": True, "arrays_overlap(array(1, NULL), array(2))": None},
 )
 def arrays_overlap(site: CallSite, left: Expression, right: Expression) -> Expression:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparksql.catalyst import types as t
-from sparksql.catalyst.expressions import Expression
+from sparksql.catalyst.expressions import Expression, Literal
 from sparksql.catalyst.function import CallSite
 from sparksql.columnar.values import Mask, is_true, is_valid, list_parts, numbers, only_where, scalar_of
 from sparksql.errors import error
@@ -111,6 +111,8 @@ def csv_text(col: pa.Array, *, source: t.StructType, options: FormatOptions) -> 
 def to_csv(site: CallSite, col: Expression, given: Expression | None = None) -> Expression:
     """A struct as one CSV record."""
     options = options_of(given, site, FIXED_OPTIONS)
+    if col.data_type == t.NULL:
+        return Literal(None, t.STRING)
     if not isinstance(col.data_type, t.StructType) or t.holds(col.data_type, t.VariantType):
         condition = "DATATYPE_MISMATCH.UNSUPPORTED_INPUT_TYPE"
         raise error(condition, at=site.origin, function="to_csv", type=col.data_type.sql)

@@ -21,7 +21,7 @@ from sparksql.functions.families.datetimes.parsing import parse_timestamps
 from sparksql.functions.families.datetimes.printing import print_timestamps
 from sparksql.functions.families.datetimes.times import format_time, or_time
 from sparksql.functions.families.environment import current_timestamp
-from sparksql.functions.signature import TypeClass, either, optional, uniform
+from sparksql.functions.signature import TEXT, TypeClass, either, optional, uniform
 from sparksql.functions.vectors import integers, truncated_division
 from sparksql.settings.language import TIME_PARSER_POLICY
 
@@ -154,7 +154,7 @@ def whole_seconds(col: pa.Array) -> pa.Array:
 
 @rewrite(
     "to_unix_timestamp",
-    args={"timestamp": MOMENT_OR_TEXT, "format": optional(t.STRING, STANDARD_FORMAT)},
+    args={"timestamp": MOMENT_OR_TEXT, "format": optional(TEXT, STANDARD_FORMAT)},
     examples={"to_unix_timestamp('1970-01-02 Z', 'yyyy-MM-dd X')": 86400},
 )
 def to_unix_timestamp(site: CallSite, timestamp: Expression, pattern: Expression) -> Expression:
@@ -168,7 +168,7 @@ def to_unix_timestamp(site: CallSite, timestamp: Expression, pattern: Expression
 
 @rewrite(
     "unix_timestamp",
-    args={"timestamp": optional(MOMENT_OR_TEXT), "format": optional(t.STRING)},
+    args={"timestamp": optional(MOMENT_OR_TEXT), "format": optional(TEXT)},
     examples={"unix_timestamp('1970-01-02 00:00:00')": 86400, "unix_timestamp() = unix_timestamp(now())": True},
     display=lambda args: f"unix_timestamp({', '.join([*args, *_UNIX_TIMESTAMP_DEFAULTS[len(args) :]])})",
 )

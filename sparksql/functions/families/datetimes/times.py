@@ -21,7 +21,7 @@ from sparksql.functions.families.datetimes.layout import tokens_of
 from sparksql.functions.families.datetimes.parsing import parse_times
 from sparksql.functions.families.datetimes.printing import print_timestamps
 from sparksql.functions.families.environment import current_timestamp
-from sparksql.functions.signature import INTEGRAL, NUMERIC, TypeClass, optional
+from sparksql.functions.signature import INTEGRAL, NUMERIC, TEXT, TypeClass, optional
 from sparksql.functions.vectors import Integers, integers, truncated_division, unscaled
 
 TIME = TypeClass("TIME", lambda found: isinstance(found, t.TimeType), for_null=t.TIME)
@@ -96,7 +96,7 @@ def _parsed(texts: pa.Array, pattern: str | None = None, *, mode: Mode) -> pa.Ar
     return times
 
 
-_TEXT_AND_FORMAT: Args = {"str": t.STRING, "format": optional(t.STRING)}
+_TEXT_AND_FORMAT: Args = {"str": TEXT, "format": optional(TEXT)}
 
 
 @rewrite("to_time", args=_TEXT_AND_FORMAT, examples={"string(to_time('7.05 PM', 'h.mm a'))": "19:05:00"})

@@ -16,7 +16,7 @@ from sparksql.functions.families.collections.lists import Lists
 from sparksql.functions.families.collections.maps import checked_map, last_key_wins
 from sparksql.functions.families.patterns.matching import Regex, may_be_invalid, regex
 from sparksql.functions.families.strings.utf8 import repaired, repaired_text
-from sparksql.functions.signature import optional, uniform
+from sparksql.functions.signature import TEXT, optional, uniform
 from sparksql.functions.vectors import per_row, pick
 
 PARTS = t.ArrayType(t.STRING, False)
@@ -72,9 +72,9 @@ def _split_into_map(
 @rewrite(
     "str_to_map",
     args={
-        "text": t.STRING,
-        "pairDelim": optional(t.STRING, Literal(",", t.STRING)),
-        "keyValueDelim": optional(t.STRING, Literal(":", t.STRING)),
+        "text": TEXT,
+        "pairDelim": optional(TEXT, Literal(",", t.STRING)),
+        "keyValueDelim": optional(TEXT, Literal(":", t.STRING)),
     },
     examples={"str_to_map('a:1,b')": {"a": "1", "b": None}},
 )

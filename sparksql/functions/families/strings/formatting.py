@@ -186,8 +186,8 @@ def _number_format(pattern: str) -> Callable[[Any], str]:
 @scalar(
     "format_number",
     args={
-        "col": TypeClass(NUMERIC.name, NUMERIC.accepts),
-        "d": uniform(TypeClass("an INT or a string", lambda found: found in (t.INT, t.STRING))),
+        "col": TypeClass(NUMERIC.name, NUMERIC.accepts, for_null=t.DOUBLE),
+        "d": uniform(TypeClass("an INT or a string", lambda found: found in (t.INT, t.STRING), for_null=t.INT)),
     },
     returns=t.STRING,
     examples={"format_number(1234567.891, 2)": "1,234,567.89", "format_number(0.5, '#.00')": ".50"},

@@ -18,7 +18,7 @@ from sparksql.functions.families.collections.lists import Lists
 from sparksql.functions.families.collections.reshaping import concat_arrays, reversed_elements
 from sparksql.functions.families.strings.slices import joined
 from sparksql.functions.families.strings.text import STRING_OR_BINARY, Text, alike
-from sparksql.functions.signature import TypeClass, optional, repeated
+from sparksql.functions.signature import TEXT, TypeClass, optional, repeated
 from sparksql.functions.vectors import integers, pick
 from sparksql.settings import language
 
@@ -77,7 +77,7 @@ def concat_ws(separator: pa.Array, *cols: pa.Array) -> pa.Array:
 
 @scalar(
     "array_join",
-    args={"col": ARRAY_OF_STRINGS, "delimiter": t.STRING, "null_replacement": optional(t.STRING)},
+    args={"col": ARRAY_OF_STRINGS, "delimiter": TEXT, "null_replacement": optional(TEXT)},
     returns=t.STRING,
     examples={"array_join(array('a', NULL, 'c'), '-')": "a-c", "array_join(array('a', NULL), '-', '?')": "a-?"},
 )

@@ -14,7 +14,7 @@ from sparksql.columnar.arrays import from_numpy
 from sparksql.columnar.values import from_internal_values, from_numbers, is_true
 from sparksql.functions.entries import scalar
 from sparksql.functions.families.strings.text import Text, from_bytes
-from sparksql.functions.signature import optional, uniform
+from sparksql.functions.signature import TEXT, optional, uniform
 from sparksql.functions.vectors import integers, offsets_of, patched, per_row, pick
 
 # Arrow maps one character to one. This finds malformed bytes, and the blocks with letters that become several or
@@ -112,7 +112,7 @@ def _soundex(text: str) -> str:
     return code[:4].ljust(4, "0")
 
 
-@scalar("soundex", args={"col": t.STRING}, returns=t.STRING, examples={"soundex('Ashcraft')": "A261"})
+@scalar("soundex", args={"col": TEXT}, returns=t.STRING, examples={"soundex('Ashcraft')": "A261"})
 def soundex(col: pa.Array) -> pa.Array:
     """A letter and three digits that English names of a like sound share."""
     return per_row(_soundex, t.STRING, col)
