@@ -1,9 +1,10 @@
-"""Writes the reference pages and the stub of `functions` from the registries: `python docs/make_reference.py`."""
+"""Writes the reference pages, the compatibility page and the stub of `functions`: `python docs/make_reference.py`."""
 
 from __future__ import annotations
 
 import inspect
 import itertools
+import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -12,11 +13,13 @@ from typing import Any
 from sparksql.errors.catalog import all_conditions
 from sparksql.functions.entries import Entry
 from sparksql.functions.registry import ENTRIES
+from sparksql.moving import api
 from sparksql.settings import DECLARED
 from sparksql.sql import functions as public
 
 FOLDER = Path(__file__).parent / "reference"
 STUB = Path(__file__).parent.parent / "sparksql" / "sql" / "functions" / "__init__.pyi"
+COMPATIBILITY = Path(__file__).with_name("compatibility.md")
 NOTICE = "`docs/make_reference.py` writes this page from the source."
 
 
@@ -79,6 +82,33 @@ def errors() -> str:
     return "\n\n".join(["# Errors", f"{about} {NOTICE}", _table(["Condition", "Class", "SQLSTATE", "Message"], rows)])
 
 
+def _gaps() -> str:
+    """A member that a class lacks because its base class does is listed once, with the base."""
+    owners: dict[str, tuple[list[str], list[str]]] = {}
+    for path, name, gap in api.all_gaps():
+        if not any(name in api.members(base) and api.gap(base, name) for base in api.bases(path)):
+            title = path.rpartition(".")[2] if api.is_class(path) else path
+            owners.setdefault(title, ([], []))[gap.problem != api.MISSING].append(name)
+    rows = [[_code(title), *(", ".join(map(_code, sorted(names))) for names in both)] for title, both in owners.items()]
+    return _table(["In", "Absent", "There, but refused"], rows)
+
+
+def _sections_on_differences() -> str:
+    links = []
+    for page in sorted(set(COMPATIBILITY.parent.glob("*.md")) - {COMPATIBILITY}):
+        text = page.read_text(encoding="utf-8")
+        for heading in re.findall(r"(?im)^##+ (.*\bdiffer.*spark.*)$", text):
+            anchor = re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+            links.append(f"- {text.splitlines()[0].lstrip('# ')}: [{heading}]({page.name}#{anchor})")
+    return "\n".join(links)
+
+
+def compatibility() -> str:
+    """`compatibility.in` holds what introspection cannot tell."""
+    text = COMPATIBILITY.with_suffix(".in").read_text(encoding="utf-8")
+    return text.replace("<gaps>", _gaps()).replace("<sections>", _sections_on_differences())
+
+
 def _definition(name: str, function: Any) -> str:
     parameters = [
         f"*{each.name}: Any"
@@ -108,7 +138,7 @@ def stub() -> str:
 
 def pages() -> dict[Path, str]:
     reference = {FOLDER / f"{page.__name__}.md": page() + "\n" for page in (functions, settings, errors)}
-    return reference | {STUB: stub() + "\n"}
+    return reference | {STUB: stub() + "\n", COMPATIBILITY: compatibility()}
 
 
 if __name__ == "__main__":

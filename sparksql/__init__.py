@@ -20,9 +20,11 @@ if TYPE_CHECKING:
         TaskContext,
         inheritable_thread_target,
     )
+    from sparksql.serializers import CPickleSerializer, MarshalSerializer
     from sparksql.sql.context import HiveContext, SQLContext
     from sparksql.sql.row import Row
     from sparksql.storagelevel import StorageLevel
+    from sparksql.util import keyword_only, since
 
 __all__ = [
     "RDD",
@@ -30,8 +32,10 @@ __all__ = [
     "AccumulatorParam",
     "BarrierTaskContext",
     "Broadcast",
+    "CPickleSerializer",
     "HiveContext",
     "InheritableThread",
+    "MarshalSerializer",
     "RDDBarrier",
     "Row",
     "SQLContext",
@@ -47,25 +51,26 @@ __all__ = [
     "alias_pyspark",
     "connect",
     "inheritable_thread_target",
+    "keyword_only",
+    "since",
 ]
 
 # These load on first use, so that `import sparksql` stays quick.
-_RDD_NAMES = {
+_NAMES = {
+    "client": "connect",
     "rdd": "RDD RDDBarrier",
     "rdd.conf": "SparkConf",
     "rdd.context": "SparkContext",
     "rdd.shared": "Accumulator AccumulatorParam Broadcast",
     "rdd.status": "SparkJobInfo SparkStageInfo StatusTracker",
     "rdd.tasks": "BarrierTaskContext InheritableThread SparkFiles TaskContext inheritable_thread_target",
+    "serializers": "CPickleSerializer MarshalSerializer",
+    "sql.context": "HiveContext SQLContext",
+    "sql.row": "Row",
+    "storagelevel": "StorageLevel",
+    "util": "keyword_only since",
 }
-_HOMES = {
-    **{name: f"sparksql.{home}" for home, names in _RDD_NAMES.items() for name in names.split()},
-    "connect": "sparksql.client",
-    "HiveContext": "sparksql.sql.context",
-    "SQLContext": "sparksql.sql.context",
-    "Row": "sparksql.sql.row",
-    "StorageLevel": "sparksql.storagelevel",
-}
+_HOMES = {name: f"sparksql.{home}" for home, names in _NAMES.items() for name in names.split()}
 _PACKAGES = ("client", "errors", "rdd", "sql", "testing")
 
 

@@ -15,6 +15,7 @@ from sparksql.catalyst.expressions import Alias, Attribute, Expression, NamedExp
 from sparksql.catalyst.relation import Relation
 from sparksql.catalyst.tree import Node, derived
 from sparksql.catalyst.types import StructType
+from sparksql.lazy import cached_property
 
 
 class LogicalPlan(Node):
@@ -109,7 +110,12 @@ class Project(LogicalPlan):
 
     @derived
     def output(self) -> tuple[Attribute, ...]:
-        return tuple([column.attribute for column in self.columns])
+        return tuple([column if type(column) is Attribute else column.attribute for column in self.columns])
+
+    @cached_property
+    def aliases(self) -> list[Alias]:
+        """The columns that it computes. After many `withColumn` calls these are few among thousands."""
+        return [column for column in self.columns if type(column) is Alias]
 
 
 class Filter(LogicalPlan):

@@ -9,7 +9,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from sparksql.cli import python_shell, server, sql, submit
+from sparksql.cli import check, python_shell, server, sql, submit
 from sparksql.cli.failures import report
 from sparksql.errors import PySparkException
 from sparksql.version import SPARK_VERSION, __version__
@@ -31,6 +31,7 @@ def _parser() -> argparse.ArgumentParser:
 
     sql.add_command(commands, _setting)
     submit.add_command(commands, _setting)
+    check.add_command(commands)
     python_shell.add_command(commands, _setting)
     example = commands.add_parser(
         "example", help="write a small data set", description="Writes a made-up shop's orders and products as Parquet."

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Generic, NoReturn, TypeVar
 
 from sparksql.errors import error, unsupported
+from sparksql.errors.jvm import jvm_attribute
 from sparksql.rdd.persistence import PersistenceMethods
 from sparksql.rdd.statistics import BoundedFloat, StatisticalMethods
 
@@ -21,6 +22,8 @@ def needs_hadoop(*args: object, **kwargs: object) -> NoReturn:
 
 class RDD(StatisticalMethods[T], PersistenceMethods[T]):
     """Records in partitions. Transformations give new RDDs, and only actions run anything."""
+
+    _jrdd = jvm_attribute("_jrdd", "Use the RDD's own methods, such as toDebugString().")
 
     def toDF(self, schema: Any = None, sampleRatio: float | None = None) -> Any:
         """`spark.createDataFrame` of this RDD, in the current session."""
@@ -39,7 +42,6 @@ class RDD(StatisticalMethods[T], PersistenceMethods[T]):
         raise unsupported("resource profiles")
 
     saveAsHadoopDataset = saveAsHadoopFile = saveAsNewAPIHadoopDataset = saveAsNewAPIHadoopFile = needs_hadoop
-    saveAsSequenceFile = needs_hadoop
 
 
 PipelinedRDD = RDD

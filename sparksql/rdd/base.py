@@ -6,7 +6,7 @@ import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Generic, NoReturn, Self, TypeVar, cast
 
-from sparksql.core.lineage import describe_stages
+from sparksql.core.lineage import ancestry, describe_stages
 from sparksql.core.rdd import new_rdd_id
 from sparksql.core.transport import TransportedShuffle
 from sparksql.errors import error
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from sparksql.rdd.context import SparkContext
 
 T = TypeVar("T", covariant=True)
+
+_MOST_GROWN_PARTITIONS = 64
 
 
 class Lineage(Generic[T]):
@@ -84,7 +86,14 @@ class Lineage(Generic[T]):
             return arguments.count("numPartitions", given)
         if self.ctx._runtime.settings.is_set(core.DEFAULT_PARALLELISM):
             return self.ctx.defaultParallelism
-        return max(1, sum(rdd.getNumPartitions() for rdd in (self, *others)))
+        count = max(1, sum(rdd.getNumPartitions() for rdd in (self, *others)))
+        if count <= _MOST_GROWN_PARTITIONS:
+            return count
+        # A loop of unions and joins doubles the partitions in each round, and a shuffle's cost is their square.
+        behind = {node.id: node for rdd in (self, *others) for node in ancestry(rdd._node)}.values()
+        read = sum(node.num_partitions for node in behind if not node.dependencies)
+        shuffled = [n.num_partitions for n in behind if any(isinstance(d, TransportedShuffle) for d in n.dependencies)]
+        return min(count, max(_MOST_GROWN_PARTITIONS, self.ctx.defaultParallelism, read, *shuffled))
 
     def _gather(self, node: Node, partitions: Sequence[int] | None = None) -> list[Any]:
         self.ctx._prepare(node)

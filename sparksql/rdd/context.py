@@ -78,6 +78,7 @@ class SparkContext(SourceMethods):
         _check_in_driver()
         self._runtime, runtime.spark_context = runtime, self
         self.master, self.appName = runtime.settings[core.MASTER], runtime.settings[core.APP_NAME]
+        self.pythonExec, self.pythonVer = sys.executable, "{}.{}".format(*sys.version_info)
         self.startTime = int(time.time() * 1000)
         self.applicationId = f"local-{self.startTime}"
         self._added: dict[str, str] = {}  # each file's path, by its name

@@ -96,7 +96,7 @@ def _unreadable(path: str, cause: str) -> Exception:
 
 
 @contextlib.contextmanager
-def _opened(path: str) -> Iterator[files.InputFile]:
+def opened(path: str) -> Iterator[files.InputFile]:
     try:
         with files.InputFile(path) as file, file.reading():
             yield file
@@ -106,7 +106,7 @@ def _opened(path: str) -> Iterator[files.InputFile]:
         raise _unreadable(path, files.reason(failure)) from None
 
 
-def _decoded(data: bytes, path: str, is_start: bool) -> str:
+def decoded(data: bytes, path: str, is_start: bool) -> str:
     advice = "Save it as UTF-8, or read bytes with use_unicode=False"
     if is_start and _LOOKS_LIKE_UTF16.match(data):
         raise _unreadable(path, f"it holds NUL bytes, as UTF-16 does. {advice}")
@@ -118,7 +118,7 @@ def _decoded(data: bytes, path: str, is_start: bool) -> str:
 
 def _first_bad_line(path: str) -> int:
     line = 1
-    with _opened(path) as file:
+    with opened(path) as file:
         for data in whole_lines(content(file, _CHUNK_BYTES)):
             try:
                 data.decode()
@@ -137,7 +137,7 @@ def lines(as_text: bool, split: Split) -> Iterator[Any]:
     """A line ends at \\n, \\r\\n or \\r."""
 
     def lists() -> Iterator[list[Any]]:
-        with _opened(split.path) as file:
+        with opened(split.path) as file:
             _check_size(file, split)
             if is_compressed(split.path):
                 chunks, is_start = content(file, _CHUNK_BYTES), True
@@ -146,7 +146,7 @@ def lines(as_text: bool, split: Split) -> Iterator[Any]:
                 chunks, is_start = raw_chunks(file, start, stop, _CHUNK_BYTES), start == 0
             for data in whole_lines(chunks):
                 if as_text:
-                    text = _decoded(data, split.path, is_start)
+                    text = decoded(data, split.path, is_start)
                     found = (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text).split("\n")
                     yield found if found[-1] else found[:-1]
                 else:
@@ -158,20 +158,20 @@ def lines(as_text: bool, split: Split) -> Iterator[Any]:
 
 def whole_texts(as_text: bool, paths: Sequence[str]) -> Iterator[tuple[str, Any]]:
     for path in paths:
-        with _opened(path) as file:
+        with opened(path) as file:
             data = b"".join(content(file, _CHUNK_BYTES))
-        yield with_scheme(path), _decoded(data, path, is_start=True) if as_text else data
+        yield with_scheme(path), decoded(data, path, is_start=True) if as_text else data
 
 
 def whole_bytes(paths: Sequence[str]) -> Iterator[tuple[str, bytes]]:
     for path in paths:
-        with _opened(path) as file:
+        with opened(path) as file:
             data = file.read_at(0, file.version.size)
         yield with_scheme(path), data
 
 
 def fixed_records(length: int, split: Split) -> Iterator[bytes]:
-    with _opened(split.path) as file:
+    with opened(split.path) as file:
         _check_size(file, split)
         own = raw_chunks(file, split.start, split.stop, _CHUNK_BYTES)
         rest = b""
@@ -186,7 +186,7 @@ def fixed_records(length: int, split: Split) -> Iterator[bytes]:
 
 def pickled_records(paths: Sequence[str]) -> Iterator[Any]:
     for path in paths:
-        with _opened(path) as file:
+        with opened(path) as file:
             stream = io.BufferedReader(file.data)
             if stream.read(len(PICKLE_FILE_MARK)) != PICKLE_FILE_MARK:
                 raise OSError("sparksql's saveAsPickleFile did not write it")

@@ -121,4 +121,38 @@ class SourceMethods:
         """What `saveAsPickleFile` wrote, with a partition for each file. Unpickling runs code: trust the files."""
         return self._files("pickleFile", name, lambda found, _: [[e.path] for e in found], 1, reading.pickled_records)
 
-    sequenceFile = hadoopFile = hadoopRDD = newAPIHadoopFile = newAPIHadoopRDD = needs_hadoop
+    def sequenceFile(
+        self,
+        path: str,
+        keyClass: str | None = None,
+        valueClass: str | None = None,
+        keyConverter: str | None = None,
+        valueConverter: str | None = None,
+        minSplits: int | None = None,
+        batchSize: int = 0,
+    ) -> RDD[tuple[Any, Any]]:
+        """The pairs in Hadoop's sequence files, which name their own classes."""
+        from sparksql.rdd.hadoop_formats import reader
+
+        read = reader("SequenceFileInputFormat", (keyConverter, valueConverter), {})
+        return self._files("sequenceFile", path, reading.file_groups, minSplits, read)
+
+    def hadoopFile(
+        self,
+        path: str,
+        inputFormatClass: str,
+        keyClass: str,
+        valueClass: str,
+        keyConverter: str | None = None,
+        valueConverter: str | None = None,
+        conf: dict[str, str] | None = None,
+        batchSize: int = 0,
+    ) -> RDD[tuple[Any, Any]]:
+        """Reads whole files in Hadoop's formats for text, sequence files, Avro and Parquet."""
+        from sparksql.rdd.hadoop_formats import reader
+
+        read = reader(inputFormatClass, (keyConverter, valueConverter), conf or {})
+        return self._files("hadoopFile", path, reading.file_groups, None, read)
+
+    newAPIHadoopFile = hadoopFile
+    hadoopRDD = newAPIHadoopRDD = needs_hadoop

@@ -23,8 +23,9 @@ class TableValuedFunction:
         self._session = session
         self.range = session.range
 
-    def __dir__(self) -> list[str]:
-        return sorted({*super().__dir__(), *filter(BUILT_IN.is_generator, ENTRIES)})
+    @classmethod
+    def __dir__(cls) -> list[str]:
+        return sorted({"range", *filter(BUILT_IN.is_generator, ENTRIES)})
 
     def __getattr__(self, name: str) -> Callable[..., DataFrame]:
         if not BUILT_IN.is_generator(name):

@@ -198,7 +198,7 @@ def test_what_cannot_be_pickled_is_named(sc):
         (lambda sc: sc.range(4).repartition(0), "VALUE_NOT_ALLOWED"),
         (lambda sc: sc.range(4).pipe("false", checkCode=True).collect(), "PIPE_FUNCTION_EXITED"),
         (lambda sc: sc.range(4).map(lambda n: 1 / 0).pipe("cat").collect(), "PYTHON_EXCEPTION"),
-        (lambda sc: sc.sequenceFile("x"), "NOT_SUPPORTED_BY_SPARKSQL"),
+        (lambda sc: sc.hadoopRDD("x"), "NOT_SUPPORTED_BY_SPARKSQL"),
         (lambda sc: BarrierTaskContext.get(), "NOT_SUPPORTED_BY_SPARKSQL"),
         (lambda sc: type(sc)(), "CONTEXT_ALREADY_RUNNING"),
     ],

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
+from itertools import compress, count
 from typing import TYPE_CHECKING, NamedTuple
 
 from sparksql.catalyst import plans
@@ -86,11 +87,19 @@ class NameIndex:
 
     def _named(self, name: str) -> list[Attribute] | None:
         """A DataFrame call seeks only a name or two among what may be thousands of columns."""
-        key, wanted = self._key, self._key(name)
+        wanted = self._key(name)
         self._scans_left -= 1
         if self._scans_left < 0:
             return self.by_name.get(wanted)
-        return [column for column in self._columns if key(column.name) == wanted]
+        return [self._columns[place] for place in self.places({wanted})]
+
+    @cached_property
+    def _keys(self) -> list[str]:
+        return list(map(self._key, [column.name for column in self._columns]))
+
+    def places(self, wanted: Container[str]) -> list[int]:
+        """Where the columns stand whose name has one of these keys."""
+        return list(compress(count(), map(wanted.__contains__, self._keys)))
 
     def find(self, parts: Sequence[str], at: Origin | None, qualified: bool = False) -> tuple[Attribute, int] | None:
         """The column that a dotted name starts with, and the place of its own name among the parts.

@@ -71,6 +71,10 @@ class _SelectList(Clause):
         self._aliases.setdefault(self.analysis.key(name), []).append(column)
         self.columns.append(column)
 
+    def places(self, keys: Collection[str]) -> list[int]:
+        """Where the input columns of these names stand."""
+        return self._index(self.scope.columns).places(keys)
+
     def alias(self, node: u.UnresolvedAttribute) -> Term | None:
         name = node.parts[0]
         found = self._aliases.get(self.analysis.key(name))
@@ -259,7 +263,7 @@ def resolve_with_columns(analysis: Analysis, node: u.WithColumns, source: Resolv
     definitions = {key(name): (child, name) for name, child in zip(node.names, node.columns)}
     appended = dict(definitions)
     columns: list[NamedExpression] = list(source.scope.columns)
-    for place in [place for place, column in enumerate(columns) if key(column.name) in definitions]:
+    for place in select.places(definitions):
         appended.pop(key(columns[place].name), None)
         select.add_alias(*definitions[key(columns[place].name)], node.origin)
         columns[place] = select.columns[-1]

@@ -39,23 +39,36 @@ def merge_filters(plan: p.Filter, context: Context) -> p.LogicalPlan:
 @rule(p.Project, order=Order.TOP_DOWN | Order.BOTTOM_UP)
 def merge_projections(plan: p.Project, context: Context) -> p.LogicalPlan:
     """Nothing is computed twice afterwards, so expressions grow only by what the lower projections held."""
-    columns, child = plan.columns, plan.child
-    while isinstance(child, p.Project) and (merged := _inlined(columns, child, context)) is not None:
-        columns, child = merged, child.child
-    return plan if child is plan.child else p.Project(columns, child)
+    child = plan.child
+    if not isinstance(child, p.Project):
+        return plan
+    columns = list(plan.columns)
+    readers: dict[int, set[int]] = {}  # for each input, the places of the columns that read it
+    changed: dict[int, e.NamedExpression] | None = dict(enumerate(columns))
+    while changed is not None:
+        for place, column in changed.items():
+            columns[place] = column
+            for source in column.references:
+                readers.setdefault(source, set()).add(place)
+        if not isinstance(child, p.Project):
+            break
+        places = sorted({place for alias in child.aliases for place in readers.get(alias.id, ())})
+        if (changed := _inlined(columns, places, child, context)) is not None:
+            child = child.child
+    return plan if child is plan.child else p.Project(tuple(columns), child)
 
 
 def _inlined(
-    columns: tuple[e.NamedExpression, ...], lower: p.Project, context: Context
-) -> tuple[e.NamedExpression, ...] | None:
-    defined = definitions(lower.columns)
+    columns: list[e.NamedExpression], places: list[int], lower: p.Project, context: Context
+) -> dict[int, e.NamedExpression] | None:
+    """The columns at `places`, which read what `lower` computes, in terms of its input."""
+    defined = definitions(lower.aliases)
     new_ids = frozenset(defined)
-    places = [place for place, column in enumerate(columns) if not new_ids.isdisjoint(column.references)]
     uses = Counter(source.id for place in places for source in columns[place].find_all(e.Attribute))
     uses.update(read for place in places for body in columns[place].find_all(Lambda) for read in body.references)
     if any(uses[column] > 1 and not is_trivial(value) for column, value in defined.items()):
         return None
-    merged = list(columns)
+    merged = {}
     for place in places:
         value = e.unalias(columns[place])
         inlined = e.substitute(value, defined)
@@ -68,7 +81,7 @@ def _inlined(
         if any(isinstance(defined[source], e.Literal) for source in value.references & new_ids):
             inlined = context.simplify(inlined)
         merged[place] = defining(columns[place], inlined)
-    return tuple(merged)
+    return merged
 
 
 @rule(p.Aggregate)

@@ -38,8 +38,10 @@ def _prune(plan: p.LogicalPlan, needed: frozenset[int]) -> Descent[p.LogicalPlan
     match plan:
         case p.Project():
             columns = tuple([column for column in plan.columns if column.id in needed])
-            child = yield _prune(plan.child, e.references_of(columns))
-            if isinstance(child, p.Project) and not any(isinstance(column, e.Alias) for column in child.columns):
+            read = [source for each in plan.aliases if each.id in needed for source in each.references]
+            del needed  # or a chain of thousands of wide projections would hold a set for each
+            child = yield _prune(plan.child, frozenset(read + [c.id for c in columns if type(c) is e.Attribute]))
+            if isinstance(child, p.Project) and not child.aliases:
                 child = child.child
             return plan.with_children([child]) if len(columns) == len(plan.columns) else p.Project(columns, child)
         case p.Join():

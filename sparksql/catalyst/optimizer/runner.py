@@ -74,7 +74,8 @@ class _Walk:
 
     def _plan_up(self, node: LogicalPlan) -> LogicalPlan:
         if self._schedule.expression_kinds or node.kinds & Subquery.kind:
-            node = node.map_expressions(self.expression)
+            needs = self._needs_in_expressions  # tested here too, since most of a wide plan's columns have none
+            node = node.with_foreign([self.expression(root) if root.kinds & needs else root for root in node.foreign])
         rules = self._schedule.up
         return self._settle(node, rules) if node.__class__ in rules else node
 

@@ -1,0 +1,1 @@
+"""Compares PySpark's API with ours, for `sparksql check` and the page on compatibility."""
