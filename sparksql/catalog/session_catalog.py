@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from sparksql.catalog.definitions import SqlFunction, Variable
@@ -14,13 +14,14 @@ from sparksql.catalog.resolver import Resolver
 from sparksql.catalog.views import TemporaryView
 from sparksql.catalog.warehouse import Warehouse
 from sparksql.catalyst.analysis.relations import inherit_scope
-from sparksql.catalyst.commands import CreateFunction
+from sparksql.catalyst.commands import CreateFunction, CreatePythonFunction
 from sparksql.catalyst.expressions import Literal
 from sparksql.catalyst.function import CallSite
 from sparksql.catalyst.plans import LogicalPlan
 from sparksql.catalyst.python import UserFunction
 from sparksql.errors import error
 from sparksql.settings import Settings, catalog
+from sparksql.sources.connector import Connector
 from sparksql.storage.access import is_confined
 
 
@@ -29,6 +30,7 @@ class SharedCatalog:
     """What all sessions of an application see."""
 
     warehouse: Warehouse
+    load_python: Callable[[str, str], UserFunction]  # from a function's name and its `module.callable`
     global_views: dict[Name, TemporaryView] = field(default_factory=dict)
     has_chars: bool = False  # whether any plan may read a CHAR column
 
@@ -40,6 +42,7 @@ class SessionCatalog:
         self._own_views: dict[Name, TemporaryView] = {}
         self.own_functions: dict[Name, SqlFunction | UserFunction] = {}
         self.variables: dict[str, Variable] = {}
+        self.connectors: dict[str, Connector] = {}  # registered ones, by lower-case name
 
     @property
     def warehouse(self) -> Warehouse:
@@ -108,6 +111,8 @@ class SessionCatalog:
             return None
         settings = Settings(stored.settings)
         command = Resolver(self, stored.database, sees_temporaries=False).parse(stored.text, settings, {})
+        if isinstance(command, CreatePythonFunction):
+            return self.shared.load_python(name.name, command.target)
         assert isinstance(command, CreateFunction)
         is_table = isinstance(command.definition.body, LogicalPlan)
         returns = stored.returns if is_table else stored.returns.fields[0].dataType
@@ -116,7 +121,10 @@ class SessionCatalog:
         )
 
     def find_function(self, parts: tuple[str, ...]) -> Name | None:
-        return next((name for name in meanings(parts, self.database, Settings()) if self.function(name)), None)
+        return next(filter(self.has_function, meanings(parts, self.database, Settings())), None)
+
+    def has_function(self, name: Name) -> bool:
+        return name in self.own_functions if name.is_temporary else bool(self.warehouse.store.function(name))
 
     def functions_in(self, database: str) -> list[Name]:
         """The SQL functions of a database, then the session's own."""

@@ -188,6 +188,15 @@ class CreateFunction(Command):
 
 
 @dataclass(frozen=True)
+class CreatePythonFunction(Command):
+    name: tuple[str, ...]
+    target: str  # such as `module.callable`
+    temporary: bool = False
+    replace: bool = False
+    if_not_exists: bool = False
+
+
+@dataclass(frozen=True)
 class DropFunction(Command):
     name: tuple[str, ...]
     temporary: bool = False

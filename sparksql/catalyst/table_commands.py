@@ -122,6 +122,14 @@ class OnTable(Command):
 
 
 @dataclass(frozen=True)
+class LoadData(OnTable):
+    path: str
+    is_local: bool = False  # the files are then copied, and otherwise moved
+    overwrite: bool = False
+    partition: PartitionSpec = ()
+
+
+@dataclass(frozen=True)
 class Truncate(OnTable):
     partition: PartitionSpec = ()
 

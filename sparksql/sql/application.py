@@ -13,7 +13,14 @@ from sparksql.execution.cache import CacheManager
 from sparksql.settings import Settings
 
 if TYPE_CHECKING:
+    from sparksql.catalyst.python import UserFunction
     from sparksql.sql.session import SparkSession
+
+
+def _load_python(name: str, target: str) -> UserFunction:
+    from sparksql.sql.python.named import load_function
+
+    return load_function(name, target)
 
 
 class Application:
@@ -22,7 +29,7 @@ class Application:
     def __init__(self, runtime: Runtime, settings: Settings) -> None:
         self.runtime, self.settings = runtime, settings  # each new session starts with these settings
         self.cache = CacheManager(self.runtime)
-        self.catalog = SharedCatalog(Warehouse(settings))
+        self.catalog = SharedCatalog(Warehouse(settings), _load_python)
         ui.start_if_enabled(self.runtime)
 
     def stop(self) -> None:

@@ -64,8 +64,8 @@ def read_create_function(cursor: Cursor, replace: bool, temporary: bool) -> c.Co
         detail = "ROUTINE_WITH_IF_NOT_EXISTS_AND_REPLACE" if replace else "TEMP_FUNC_WITH_IF_NOT_EXISTS"
         raise error(f"INVALID_SQL_SYNTAX.CREATE_{detail}", at=cursor.origin(0))
     name, first = cursor.dotted_name(), cursor.index
-    if cursor.key == "AS":
-        raise unsupported("functions that are Java classes", cursor.here())
+    if cursor.accept("AS"):
+        return c.CreatePythonFunction(name, _python_target(cursor, name[-1]), temporary, replace, if_not_exists)
     parameters = () if cursor.accept("(", ")") else cursor.parenthesized(lambda: _parameter(cursor, has_default=True))
     returns: t.DataType | None = None
     is_table = cursor.accept("RETURNS", "TABLE")
@@ -79,6 +79,15 @@ def read_create_function(cursor: Cursor, replace: bool, temporary: bool) -> c.Co
     definition = RoutineDefinition(parameters, returns, body, reads_data, comment, cursor.origin(start).fragment)
     text = f"CREATE FUNCTION {t.quoted(name[-1])}{cursor.origin(first).fragment}"
     return c.CreateFunction(name, definition, text, temporary, replace, if_not_exists)
+
+
+def _python_target(cursor: Cursor, name: str) -> str:
+    target = cursor.string()
+    if cursor.at("USING", "JAR"):
+        raise error("CANNOT_LOAD_FUNCTION_CLASS", at=cursor.here(), name=name, target=target, problem="it is in a jar")
+    if cursor.key == "USING":
+        raise unsupported("USING in CREATE FUNCTION; install the module, or pass it to addPyFile", cursor.here())
+    return target
 
 
 def _type(cursor: Cursor) -> t.DataType:

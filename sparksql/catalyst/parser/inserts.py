@@ -1,4 +1,4 @@
-"""INSERT. A WITH or FROM clause may stand before it, and is read as a part of each query that follows."""
+"""INSERT and LOAD DATA. A WITH or FROM clause before an INSERT is read as a part of each query that follows."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from sparksql.catalyst import commands as c
 from sparksql.catalyst import table_commands as tc
 from sparksql.catalyst.parser import clauses as shared
 from sparksql.catalyst.parser.cursor import Cursor
+from sparksql.catalyst.parser.fragments import read_value
 from sparksql.catalyst.parser.lexer import END, STRING, SYMBOL, Token
 from sparksql.catalyst.parser.tables import format_clauses, table_clauses
 from sparksql.catalyst.plans import ONE_ROW, LogicalPlan
@@ -78,9 +79,22 @@ def _head(cursor: Cursor) -> tc.Insert | tc.InsertDirectory:
     by_name = cursor.accept("BY", "NAME")
     has_list = not by_name and cursor.key == "(" and cursor.at_name(1) and cursor.peek(2) in (",", ")")
     columns = cursor.parenthesized(cursor.name) if has_list else None
-    if cursor.key == "REPLACE":
+    if not overwrite and cursor.accept("REPLACE", "WHERE"):
+        start = cursor.index
+        read_value(cursor)
+        overwrite, options = True, {**options, "replaceWhere": cursor.origin(start).fragment}
+    elif cursor.key == "REPLACE":
         raise shared.refuse_table_feature(cursor, "INSERT with REPLACE")
     return tc.Insert(name, ONE_ROW, overwrite, partition, columns, by_name, if_not_exists, options)
+
+
+def read_load_data(cursor: Cursor) -> c.Command:
+    cursor.expect("DATA")
+    is_local = cursor.accept("LOCAL")
+    cursor.expect("INPATH")
+    path, overwrite = cursor.string(), cursor.accept("OVERWRITE")
+    cursor.expect("INTO", "TABLE")
+    return tc.LoadData(cursor.dotted_name(), path, is_local, overwrite, shared.read_partition(cursor))
 
 
 def _accept_directory(cursor: Cursor) -> bool:

@@ -6,19 +6,19 @@ from collections.abc import Callable
 
 from sparksql.catalyst import commands as c
 from sparksql.catalyst import table_commands as tc
-from sparksql.catalyst.parser import alterations, inspections, tables
+from sparksql.catalyst.parser import alterations, inspections, row_changes, tables
 from sparksql.catalyst.parser.clauses import DATABASE_WORDS, QUERY_STARTS, not_allowed, read_options, read_rest_as_query
 from sparksql.catalyst.parser.configuration import read_reset, read_set, sets_variables
 from sparksql.catalyst.parser.cursor import Cursor
 from sparksql.catalyst.parser.definitions import VARIABLE_WORDS, read_create_function, read_declare
 from sparksql.catalyst.parser.identifiers import Constants, replace_identifiers
-from sparksql.catalyst.parser.inserts import insert_places, read_inserts
+from sparksql.catalyst.parser.inserts import insert_places, read_inserts, read_load_data
 from sparksql.catalyst.parser.lexer import END
 from sparksql.catalyst.plans import LogicalPlan
 from sparksql.errors import PySparkException, error, unsupported
 
 _EXPLAIN_MODES = ("EXTENDED", "FORMATTED", "COST", "CODEGEN", "RDD", "ANALYZE")
-_MISSING_VERBS = ("BEGIN", "CALL", "EXECUTE", "LOAD", "ADD", "LIST")
+_MISSING_VERBS = ("BEGIN", "CALL", "EXECUTE", "ADD", "LIST")
 _MISSING_OBJECTS = ("INDEX", "PROCEDURE", "MATERIALIZED", "STREAMING")
 _HIVE_VERBS = ("GRANT", "REVOKE", "START", "COMMIT", "ROLLBACK", "LOCK", "UNLOCK", "EXPORT", "IMPORT", "DFS")
 
@@ -152,21 +152,25 @@ _COMMANDS: dict[str, Callable[[Cursor], c.Command]] = {
     "COMMENT": alterations.read_comment,
     "CREATE": _create,
     "DECLARE": read_declare,
-    "DELETE": alterations.read_row_change,
+    "DELETE": row_changes.read_delete,
     "DESC": inspections.read_describe,
     "DESCRIBE": inspections.read_describe,
     "DROP": _drop,
     "EXPLAIN": _explain,
-    "MERGE": alterations.read_row_change,
+    "LOAD": read_load_data,
+    "MERGE": row_changes.read_merge,
     "MSCK": alterations.read_repair,
+    "OPTIMIZE": row_changes.read_optimize,
     "REFRESH": alterations.read_refresh,
     "REPAIR": alterations.read_repair,
     "REPLACE": _replace,
     "RESET": read_reset,
+    "RESTORE": row_changes.read_restore,
     "SET": read_set,
     "SHOW": inspections.read_show,
     "TRUNCATE": alterations.read_truncate,
     "UNCACHE": _uncache,
-    "UPDATE": alterations.read_row_change,
+    "UPDATE": row_changes.read_update,
     "USE": _use,
+    "VACUUM": row_changes.read_vacuum,
 }

@@ -13,23 +13,20 @@ from sparksql.catalyst import commands as c
 from sparksql.catalyst import types as t
 from sparksql.catalyst.function import CallSite
 from sparksql.catalyst.plans import LogicalPlan, Values
-from sparksql.errors import error
+from sparksql.errors import error, unsupported
 from sparksql.functions.entries import ENTRIES
 from sparksql.functions.registry import BUILT_IN
 from sparksql.settings import Settings
 from sparksql.sql.commands.base import Context, result, runs
+from sparksql.storage.access import is_confined
 
 
 def _name(context: Context, parts: tuple[str, ...], temporary: bool) -> Name:
     return temporary_name(parts, SESSION, Settings()) if temporary else lasting_name(parts, context.catalog.database)
 
 
-def _exists(context: Context, name: Name) -> bool:
-    return name in context.catalog.own_functions if name.is_temporary else bool(context.warehouse.store.function(name))
-
-
-def _is_kept(context: Context, name: Name, command: c.CreateFunction) -> bool:
-    is_kept = not command.replace and _exists(context, name)
+def _is_kept(context: Context, name: Name, command: c.CreateFunction | c.CreatePythonFunction) -> bool:
+    is_kept = not command.replace and context.catalog.has_function(name)
     if is_kept and not command.if_not_exists:
         raise error("ROUTINE_ALREADY_EXISTS", name=name)
     return is_kept
@@ -59,20 +56,39 @@ def create_function(context: Context, command: c.CreateFunction) -> None:
     if context.parameters and isinstance(again, c.CreateFunction):  # it fails if the text needs them
         resolver.analyzed_routine(name, function._replace(definition=again.definition, parameters={}))
     resolver.check_lasts_as_long_as(name)
-    check_storable(name.name)
     columns = body.schema if isinstance(body, LogicalPlan) else t.StructType([t.StructField("value", body.data_type)])
+    _store(context, StoredFunction(name, command.text, columns, catalog.database, settings), command)
+
+
+@runs
+def create_python_function(context: Context, command: c.CreatePythonFunction) -> None:
+    """A lasting one keeps only the name of its code, which each process that calls it imports."""
+    if is_confined():
+        raise error("PYTHON_FUNCTION_NOT_ALLOWED")
+    name = _name(context, command.name, command.temporary)
+    if _is_kept(context, name, command):
+        return
+    function = context.catalog.shared.load_python(name.name, command.target)
+    if name.is_temporary:
+        return context.catalog.register_python(name.name, function)
+    if command.target.startswith("__main__."):
+        raise unsupported("a lasting function from __main__, which is another module in each process")
+    text = f"CREATE FUNCTION {t.quoted(name.name)} AS '{command.target}'"
+    _store(context, StoredFunction(name, text, t.StructType([]), name.database), command)
+
+
+def _store(context: Context, function: StoredFunction, command: c.CreateFunction | c.CreatePythonFunction) -> None:
+    check_storable(function.name.name)
     with context.warehouse.store.locked():
-        context.warehouse.database(name.database)
-        if not _is_kept(context, name, command):
-            context.warehouse.store.put_function(
-                StoredFunction(name, command.text, columns, catalog.database, settings)
-            )
+        context.warehouse.database(function.name.database)
+        if not _is_kept(context, function.name, command):
+            context.warehouse.store.put_function(function)
 
 
 @runs
 def drop_function(context: Context, command: c.DropFunction) -> None:
     name = _name(context, command.name, command.temporary)
-    if not _exists(context, name):
+    if not context.catalog.has_function(name):
         if len(command.name) == 1 and name.name in ENTRIES:
             raise error("FORBIDDEN_OPERATION", operation="DROP", name=name.name)
         if not command.if_exists:
@@ -86,7 +102,7 @@ def drop_function(context: Context, command: c.DropFunction) -> None:
 @runs
 def refresh_function(context: Context, command: c.RefreshFunction) -> None:
     """There is nothing to refresh, since each statement reads the store."""
-    if not _exists(context, name := _name(context, command.name, temporary=False)):
+    if not context.catalog.has_function(name := _name(context, command.name, temporary=False)):
         raise error("ROUTINE_NOT_FOUND", name=name)
 
 

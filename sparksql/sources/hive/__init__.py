@@ -1,0 +1,1 @@
+"""The text files of Hive's tables: delimited, OpenCSV, JSON and regular expressions."""
