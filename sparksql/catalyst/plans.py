@@ -17,6 +17,8 @@ from sparksql.catalyst.tree import Node, derived
 from sparksql.catalyst.types import StructType
 from sparksql.lazy import cached_property
 
+_ANY_IDS = frozenset([-1])  # stands for those of a scan whose columns keep the ids that another plan gave them
+
 
 class LogicalPlan(Node):
     """Computes a bag of rows."""
@@ -36,6 +38,8 @@ class LogicalPlan(Node):
     @derived
     def leaf_ids(self) -> frozenset[int]:
         """One id from each of the lowest nodes that have columns. Two plans that share a subtree share one of these."""
+        if getattr(getattr(self, "relation", None), "borrows_ids", False):
+            return _ANY_IDS
         below = [child.leaf_ids for child in self.children]
         found = below[0] if len(below) == 1 else frozenset().union(*below)
         return found or frozenset([column.id for column in self.output[:1]])
@@ -51,6 +55,11 @@ class LogicalPlan(Node):
     def map_expressions(self, change: Callable[[Expression], Expression]) -> Self:
         """Applies `change` to each whole expression of this node alone."""
         return self.with_foreign([change(expression) for expression in self.foreign])
+
+
+def may_share_ids(leaf_ids: frozenset[int] | set[int], other: LogicalPlan) -> bool:
+    borrows = leaf_ids >= _ANY_IDS or other.leaf_ids >= _ANY_IDS
+    return bool(leaf_ids) and (borrows or not leaf_ids.isdisjoint(other.leaf_ids))
 
 
 class Scan(LogicalPlan):

@@ -32,6 +32,8 @@ def hold(batches: Iterator[pa.RecordBatch], task: TaskContext) -> Held:
 class CheckpointSource(Source):
     """Calls `compute` once, when the rows are first needed. They go to disk if memory runs out, and are never lost."""
 
+    borrows_ids = True  # see `LogicalPlan.leaf_ids`
+
     def __init__(self, schema: StructType, store: BlockStore, compute: Callable[[], list[Held]]) -> None:
         self._schema, self._store = schema, store
         self._compute: Callable[[], list[Held]] | None = compute

@@ -10,7 +10,7 @@ from sparksql.catalyst.analysis.context import Analysis
 from sparksql.catalyst.analysis.scope import NameIndex, Resolved, Scope, expose, nearest, quoted, trimmed
 from sparksql.catalyst.display import expression_text
 from sparksql.catalyst.expressions import Attribute, Expression, NamedExpression, alias, all_of
-from sparksql.catalyst.plans import Join, JoinType, LogicalPlan, Project
+from sparksql.catalyst.plans import Join, JoinType, LogicalPlan, Project, may_share_ids
 from sparksql.catalyst.subqueries import ScalarSubquery, Subquery, free_columns
 from sparksql.catalyst.types import BOOLEAN
 from sparksql.errors import AnalysisException, error
@@ -19,7 +19,7 @@ _KEEP_LEFT_ONLY = (JoinType.SEMI, JoinType.ANTI)
 
 
 def resolve_join(analysis: Analysis, node: u.UnresolvedJoin, left: Resolved, right: Resolved) -> Resolved:
-    if not left.plan.leaf_ids.isdisjoint(right.plan.leaf_ids):
+    if may_share_ids(left.plan.leaf_ids, right.plan):
         right = twin(analysis, right)
     lineage = left.scope.lineage.joined(right.scope.lineage)
     if node.using is not None or node.natural:

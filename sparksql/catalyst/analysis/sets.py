@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence, Set
-from decimal import Decimal
 from typing import Any
 
 from sparksql.catalyst import types as t
@@ -18,7 +17,6 @@ from sparksql.catalyst.expressions import (
     TRUE,
     Attribute,
     CaseWhen,
-    Coalesce,
     Comparison,
     Expression,
     IsNull,
@@ -31,28 +29,32 @@ from sparksql.catalyst.expressions import (
 )
 from sparksql.catalyst.function import CallSite
 from sparksql.catalyst.generators import repeated
-from sparksql.catalyst.plans import Aggregate, Join, JoinType, LogicalPlan, Project, Union
+from sparksql.catalyst.non_null import never_null
+from sparksql.catalyst.plans import Aggregate, Join, JoinType, LogicalPlan, Project, Union, may_share_ids
+from sparksql.catalyst.streams import Deduplicate, is_streaming
 from sparksql.errors import Origin, PySparkException, error, unsupported
 
 _Fields = list[tuple[str, Expression]]
 
 
 def resolve_distinct(analysis: Analysis, node: u.Distinct, source: Resolved) -> Resolved:
-    if node.subset is None:
+    columns, is_stream = source.scope.columns, is_streaming(source.plan)
+    if node.subset is None and not is_stream:
         return sealed(_distinct(source.plan, node.origin), source.scope.lineage)
-    columns = source.scope.columns
     by_name = NameIndex(columns, analysis.key).by_name
-    for name in node.subset:
+    for name in node.subset or ():
         if analysis.key(name) not in by_name:
             raise _not_among(name, [column.name for column in columns])
-    keys = [column for name in node.subset for column in by_name[analysis.key(name)]]
+    keys = list(columns) if node.subset is None else [c for name in node.subset for c in by_name[analysis.key(name)]]
     _check_comparable(keys, node.origin)
+    if is_stream:
+        return sealed(Deduplicate(tuple(dict.fromkeys(keys)), source.plan, origin=node.origin), source.scope.lineage)
     grouping = Grouping(source, keys or [TRUE])
     kept: dict[int, NamedExpression] = {key.id: key for key in keys}
     for column in columns:
         if column.id not in kept:
             first = grouping.lift(analysis, analysis.call("first", column))[0]
-            kept[column.id] = alias(first if column.nullable else _never_null(first), column.name)
+            kept[column.id] = alias(first if column.nullable else never_null(first), column.name)
     return _redefined(source, kept, grouping.plan())
 
 
@@ -66,23 +68,6 @@ def _redefined(source: Resolved, values: Mapping[int, NamedExpression], child: L
     ]
     new_ids = {old: new.id for old, new in by_old_id.items()}
     return sealed(Project(tuple(columns), computed), source.scope.lineage.renamed(new_ids))
-
-
-def _never_null(value: Expression) -> Expression:
-    """Makes the schema say of a value that cannot be NULL that it is not."""
-    return Coalesce((value, Literal(_some_value(value.data_type), value.data_type)))
-
-
-def _some_value(data_type: t.DataType) -> object:
-    if isinstance(data_type, t.OpaqueType):
-        return _some_value(data_type.sqlType())
-    if isinstance(data_type, t.StructType):
-        return tuple(_some_value(field.dataType) for field in data_type.fields)
-    if isinstance(data_type, t.DecimalType):
-        return Decimal(0).scaleb(-data_type.scale)
-    if isinstance(data_type, t.NESTED_TYPES):
-        return ()
-    return {t.NULL: None, t.BOOLEAN: False, t.STRING: "", t.BINARY: b"", t.FLOAT: 0.0, t.DOUBLE: 0.0}.get(data_type, 0)
 
 
 def _distinct(plan: LogicalPlan, at: Origin | None) -> LogicalPlan:
@@ -118,7 +103,7 @@ def _apart(analysis: Analysis, inputs: Sequence[LogicalPlan]) -> list[LogicalPla
     seen: set[int] = set()
     separate = []
     for plan in inputs:
-        separate.append(plan if seen.isdisjoint(plan.leaf_ids) else analysis.copy(plan)[0])
+        separate.append(analysis.copy(plan)[0] if may_share_ids(seen, plan) else plan)
         seen |= plan.leaf_ids
     return separate
 
@@ -167,7 +152,7 @@ def _without_nulls(plan: LogicalPlan, ids: Set[int]) -> LogicalPlan:
     matched = {column.id for column in plan.output if column.nullable and column.id in ids}
     if not matched:
         return plan
-    values = {c.id: alias(_never_null(c), c.name) if c.id in matched else c for c in plan.output}
+    values = {c.id: alias(never_null(c), c.name) if c.id in matched else c for c in plan.output}
     return _redefined(sealed(plan), values, plan).plan
 
 
