@@ -26,7 +26,7 @@ from sparksql.functions.families.collections.elements import (
 from sparksql.functions.families.collections.higher_order import sort_by_comparator
 from sparksql.functions.families.collections.lists import Lists, checked_offsets, counting
 from sparksql.functions.signature import ANY, ARRAY, LAMBDA, TypeClass, optional, require_order, unify
-from sparksql.functions.vectors import integers, pick
+from sparksql.functions.vectors import Integers, integers, pick
 
 ARRAY_OF_ARRAYS = TypeClass(
     "an array of arrays", lambda found: isinstance(found, t.ArrayType) and ARRAY.accepts(found.elementType)
@@ -151,13 +151,22 @@ def array_prepend(site: CallSite, col: Expression, value: Expression) -> Express
     return _insert(site, "array_prepend", col, int_literal(1), value)
 
 
+def _ranks(elements: pa.Array, element_type: t.DataType) -> tuple[Integers, int]:
+    """Numbers from 1 in the elements' order, and the highest of them."""
+    if isinstance(element_type, t.IntegralType | t.DateType):
+        values = integers(elements)
+        if (top := int(values.max()) - int(values.min()) + 1) <= 1 << 32:
+            return values - values.min() + 1, top
+    # Arrow ranks NaN above numbers, as Spark does.
+    coded = equality_keys(elements, element_type).dictionary_encode()
+    return integers(pc.rank(coded.dictionary).take(coded.indices)), len(coded.dictionary)
+
+
 def _in_order(col: pa.Array, element_type: t.DataType, ascending: bool, nulls_first: bool) -> Lists:
     lists = Lists.of(col)
     if element_type == t.NULL or not len(lists.elements):
         return lists
-    # Arrow ranks NaN above numbers, as Spark does.
-    coded = equality_keys(lists.elements, element_type).dictionary_encode()
-    ranks, top = integers(pc.rank(coded.dictionary).take(coded.indices)), len(coded.dictionary)
+    ranks, top = _ranks(lists.elements, element_type)
     keys = np.where(is_valid(lists.elements), ranks if ascending else top + 1 - ranks, 0 if nulls_first else top + 1)
     return Lists(lists.offsets, pick(lists.elements, np.argsort(lists.rows * (top + 2) + keys, kind="stable")))
 

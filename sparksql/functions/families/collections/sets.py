@@ -56,7 +56,9 @@ def _left_elements(left: Lists, right: Lists, element_type: t.DataType) -> tuple
     """Whether each element on the left is the first of its value, and whether the right has it too."""
     both = Lists.chained([left, right])
     identities, on_left = both.identities(element_type), counting(both.lengths) < left.lengths[both.rows]
-    return first_of_each(identities[on_left]), np.isin(identities[on_left], identities[~on_left])
+    # They ascend from row to row, which makes this much faster than `np.isin`.
+    sought, held = identities[on_left], np.append(np.sort(identities[~on_left], kind="stable"), -1)
+    return first_of_each(sought), held[np.searchsorted(held[:-1], sought)] == sought
 
 
 @primitive("array_select")

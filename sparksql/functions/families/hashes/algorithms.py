@@ -8,6 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from sparksql.columnar.values import Numbers
+from sparksql.functions.families.strings.bulk import LEAST_COMPILED_ROWS
 from sparksql.functions.families.strings.text import Text
 from sparksql.functions.vectors import Integers
 
@@ -59,9 +60,14 @@ class Murmur3:
 
     def of_bytes(self, text: Text, seeds: Numbers) -> Numbers:
         state, cursors = seeds.copy(), text.offsets[:-1].copy()
-        for word in ("<u4", "i1"):  # Spark mixes each last byte in as a signed word of its own
-            for rows, block in _blocks(text, cursors, word):
-                state[rows] = self._mixed(state[rows], block[0].astype(np.uint32))
+        if len(state) >= LEAST_COMPILED_ROWS:
+            from sparksql.functions.compiled.digests import mix_murmur3
+
+            mix_murmur3(text.data.ctypes.data, text.offsets.ctypes.data, len(state), state.ctypes.data)
+        else:
+            for word in ("<u4", "i1"):  # Spark mixes each last byte in as a signed word of its own
+                for rows, block in _blocks(text, cursors, word):
+                    state[rows] = self._mixed(state[rows], block[0].astype(np.uint32))
         return self._finished(state ^ np.diff(text.offsets).astype(np.uint32))
 
 

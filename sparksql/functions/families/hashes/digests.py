@@ -11,6 +11,7 @@ from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Literal
 from sparksql.errors import error
 from sparksql.functions.entries import scalar
+from sparksql.functions.families.strings.bulk import transcoded
 from sparksql.functions.signature import optional, uniform
 from sparksql.functions.vectors import per_row
 
@@ -19,7 +20,11 @@ def _digests(algorithm: str, col: pa.Array) -> pa.Array:
     import hashlib
 
     digest = getattr(hashlib, algorithm)
-    return per_row(lambda data: digest(data, usedforsecurity=False).hexdigest(), t.STRING, col)
+
+    def each(data: bytes) -> str:
+        return digest(data, usedforsecurity=False).hexdigest()
+
+    return transcoded(algorithm, each, t.STRING, col, per_byte=0, per_value=len(each(b"")))
 
 
 @scalar("md5", args={"col": t.BINARY}, returns=t.STRING, examples={"md5('')": "d41d8cd98f00b204e9800998ecf8427e"})

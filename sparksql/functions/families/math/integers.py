@@ -8,16 +8,19 @@ import string
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Mode
 from sparksql.columnar.values import from_numbers, numbers
 from sparksql.errors import error
 from sparksql.functions.entries import scalar
+from sparksql.functions.families.strings.text import from_bytes
 from sparksql.functions.vectors import integers, per_row
 
 _UNSIGNED = (1 << 64) - 1
 _DIGITS = string.digits + string.ascii_uppercase
+_SPELLED = {2: "b", 8: "o", 10: "d", 16: "X"}
 _LARGEST_FACTORIAL = 20
 
 
@@ -31,7 +34,9 @@ def factorial(col: pa.Array) -> pa.Array:
 @scalar("bin", args={"col": t.LONG}, returns=t.STRING, examples={"bin(10)": "1010"})
 def binary_digits(col: pa.Array) -> pa.Array:
     """The digits in base 2. A negative number is written in 64-bit two's complement."""
-    return per_row(lambda value: f"{value & _UNSIGNED:b}", t.STRING, col)
+    digits = np.unpackbits(integers(col).astype(">i8").view(np.uint8)) + np.uint8(ord("0"))
+    padded = from_bytes(64 * np.arange(len(col) + 1), digits, pa.string())
+    return pc.ascii_lpad(pc.ascii_ltrim(padded, "0"), 1, "0")
 
 
 @scalar(
@@ -58,7 +63,9 @@ def conv(col: pa.Array, from_base: pa.Array, to_base: pa.Array, *, mode: Mode) -
             value = _UNSIGNED if value >> 63 else -value & _UNSIGNED
         if target < 0 and value >> 63:
             negative, value = True, -value & _UNSIGNED
-        return "-" * (negative and target < 0) + np.base_repr(value, abs(target))
+        base = abs(target)
+        digits = format(value, _SPELLED[base]) if base in _SPELLED else np.base_repr(value, base)
+        return "-" * (negative and target < 0) + digits
 
     return per_row(convert, t.STRING, col, from_base, to_base)
 

@@ -15,6 +15,7 @@ from sparksql.catalyst.function import CallSite
 from sparksql.errors import error
 from sparksql.functions.arguments import Args, call_entry, constant
 from sparksql.functions.entries import TypedTitle, primitive, rewrite, scalar
+from sparksql.functions.families.strings.bulk import transcoded
 from sparksql.functions.families.strings.encodings import from_base64, from_hex
 from sparksql.functions.families.strings.number_formats import formatted_number
 from sparksql.functions.signature import ANY, optional, unexpected_type
@@ -83,7 +84,7 @@ def _decoded(col: pa.Array, *, name: str, mode: Mode) -> pa.Array:
             raise error("CONVERSION_INVALID_INPUT", text=text, format=name)
         return data
 
-    return per_row(convert, t.BINARY, col)
+    return transcoded("unhex", convert, t.BINARY, col) if name == "hex" else per_row(convert, t.BINARY, col)
 
 
 def _to_binary(site: CallSite, col: Expression, given: Expression | None, mode: Mode) -> Expression:
@@ -112,7 +113,7 @@ def try_to_binary(site: CallSite, col: Expression, given: Expression | None = No
 @scalar("to_base32", args={"col": t.BINARY}, returns=t.STRING, examples={"to_base32('sea')": "ONSWC==="})
 def to_base32(col: pa.Array) -> pa.Array:
     """The bytes in Base32."""
-    return per_row(base64.b32encode, t.BINARY, col).view(pa.string())
+    return transcoded("base32", base64.b32encode, t.BINARY, col, per_byte=2, per_value=8).view(pa.string())
 
 
 def _from_base32(text: str) -> bytes:

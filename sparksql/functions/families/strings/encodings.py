@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import binascii
+import contextlib
 import re
 import urllib.parse
 
@@ -18,6 +19,7 @@ from sparksql.columnar.values import Numbers
 from sparksql.errors import error
 from sparksql.functions.arguments import call_entry
 from sparksql.functions.entries import primitive, rewrite, scalar
+from sparksql.functions.families.strings.bulk import transcoded
 from sparksql.functions.families.strings.text import Text, from_bytes
 from sparksql.functions.signature import ANY, Signature, either, repeated, uniform, unify
 from sparksql.functions.vectors import integers, per_row
@@ -58,7 +60,7 @@ def from_hex(text: str) -> bytes | None:
 @scalar("unhex", args={"col": t.STRING}, returns=t.BINARY, examples={"unhex('417A')": b"Az"}, gives_null=True)
 def unhex(col: pa.Array) -> pa.Array:
     """The bytes that hexadecimal digits stand for, or NULL if there are other characters."""
-    return per_row(from_hex, t.BINARY, col)
+    return transcoded("unhex", from_hex, t.BINARY, col)
 
 
 def _to_base64(data: bytes) -> bytes:
@@ -70,7 +72,7 @@ def _to_base64(data: bytes) -> bytes:
 @scalar("base64", args={"col": t.BINARY}, returns=t.STRING, examples={"base64('sea')": "c2Vh"})
 def to_base64(col: pa.Array) -> pa.Array:
     """The bytes in Base64, with a line break after every 76 characters."""
-    return per_row(_to_base64, t.BINARY, col).view(pa.string())
+    return transcoded("base64", _to_base64, t.BINARY, col, per_byte=2, per_value=4).view(pa.string())
 
 
 def from_base64(text: str) -> bytes:
@@ -86,7 +88,7 @@ def from_base64(text: str) -> bytes:
 @scalar("unbase64", args={"col": t.STRING}, returns=t.BINARY, examples={"unbase64('c2Vh')": b"sea"}, fails=True)
 def unbase64(col: pa.Array) -> pa.Array:
     """The bytes that Base64 text stands for. Characters outside its alphabet are skipped."""
-    return per_row(from_base64, t.BINARY, col)
+    return transcoded("unbase64", from_base64, t.BINARY, col)
 
 
 def _codec(charset: str, function: str) -> str:
@@ -119,6 +121,9 @@ def encode(col: pa.Array, charset: str) -> pa.Array:
 @primitive("decode", uniform=frozenset({1}), gives_null=True, fails=True)
 def decoded(col: pa.Array, charset: str) -> pa.Array:
     codec = _codec(charset, "decode")
+    if codec == "utf-8":
+        with contextlib.suppress(pa.ArrowInvalid):
+            return col.cast(pa.string())
 
     def convert(data: bytes) -> str:
         if codec in ("utf-16", "utf-32") and not data.startswith(tuple("\ufeff".encode(codec + end) for end in _ENDS)):
@@ -155,7 +160,11 @@ def decode(site: CallSite, col: Expression, *rest: Expression) -> Expression:
 )
 def url_encode(col: pa.Array) -> pa.Array:
     """The string as a value in a URL's query."""
-    return per_row(lambda data: urllib.parse.quote_plus(data, "*").replace("~", "%7E"), t.STRING, col.view(pa.binary()))
+    return transcoded("url_encode", _to_url, t.STRING, col.view(pa.binary()), per_byte=3)
+
+
+def _to_url(data: bytes) -> str:
+    return urllib.parse.quote_plus(data, "*").replace("~", "%7E")
 
 
 def _from_url(text: str) -> str:
@@ -174,7 +183,7 @@ def _from_url(text: str) -> str:
 )
 def url_decode(col: pa.Array) -> pa.Array:
     """The reverse of `url_encode`."""
-    return per_row(_from_url, t.STRING, col)
+    return transcoded("url_decode", _from_url, t.STRING, col)
 
 
 @scalar(
@@ -182,4 +191,4 @@ def url_decode(col: pa.Array) -> pa.Array:
 )
 def try_url_decode(col: pa.Array) -> pa.Array:
     """Like `url_decode`, but a % that starts no escape gives NULL."""
-    return per_row(lambda text: None if re.search(_BAD_URL_ESCAPE, text) else _from_url(text), t.STRING, col)
+    return transcoded("url_decode", lambda s: None if re.search(_BAD_URL_ESCAPE, s) else _from_url(s), t.STRING, col)

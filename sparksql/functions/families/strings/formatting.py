@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -15,12 +16,16 @@ from sparksql.catalyst import types as t
 from sparksql.catalyst.coercion import cast_to
 from sparksql.catalyst.expressions import Expression, Literal
 from sparksql.catalyst.function import CallSite
-from sparksql.columnar.values import from_internal_values, internal_values, repeat, scalar_of
+from sparksql.columnar.arrays import from_numpy
+from sparksql.columnar.values import Mask, from_internal_values, internal_values, repeat, scalar_of
 from sparksql.errors import error, unsupported
 from sparksql.functions.entries import primitive, rewrite, scalar
+from sparksql.functions.families.casts import per_value
+from sparksql.functions.families.strings import fixed_point
 from sparksql.functions.families.strings.slices import joined
+from sparksql.functions.families.strings.text import Text
 from sparksql.functions.signature import ANY, NUMERIC, TypeClass, repeated, uniform
-from sparksql.functions.vectors import per_row
+from sparksql.functions.vectors import patched, per_row
 
 _SPECIFIER = r"%(?:(\d+)\$)?([-#+ 0,(<]*)(\d+)?(?:\.(\d+))?([a-zA-Z%]?)"
 _NUMBER_PATTERN = r"([^#0,.;'%‰¤]*)([#,]*[0,]*)(?:(\.)(0*)(#*))?([^#0,.;'%‰¤E]*)"
@@ -36,10 +41,26 @@ class _Specifier(NamedTuple):
 
     def column(self, values: pa.Array, shown: pa.Array, data_type: t.DataType) -> pa.Array:
         """`shown` holds the values cast to strings."""
-        if self == ("", 0, None, "s") or (self == ("", 0, None, "d") and isinstance(data_type, t.IntegralType)):
-            return pc.coalesce(shown, scalar_of("null", t.STRING))
-        pairs = zip(internal_values(values, data_type), internal_values(shown, t.STRING))
-        return from_internal_values([self._text(*pair, data_type) for pair in pairs], t.STRING)
+
+        def each(rows: pa.Array) -> pa.Array:
+            pairs = zip(internal_values(values.take(rows), data_type), internal_values(shown.take(rows), t.STRING))
+            return from_internal_values([self._text(*pair, data_type) for pair in pairs], t.STRING)
+
+        texts, rare = self._usual(values, shown, data_type)
+        if self.width:
+            texts = (pc.ascii_rpad if "-" in self.flags else pc.ascii_lpad)(texts, self.width)
+        return per_value.patched(texts, rare, from_numpy(np.arange(len(values))), each)
+
+    def _usual(self, values: pa.Array, shown: pa.Array, data_type: t.DataType) -> tuple[pa.Array, Mask]:
+        """The texts before spaces are added, and the rows for which they are not right."""
+        if self.conversion == "s" and self.precision is None:
+            text = Text(shown := pc.coalesce(shown, scalar_of("null", t.STRING)))
+            return shown, text.rows_with(text.data > 0x7F) if self.width else np.zeros(len(shown), np.bool_)
+        decimals = 0 if self.conversion == "d" else 6 if self.precision is None else self.precision
+        fits = isinstance(data_type, {"d": t.IntegralType, "f": t.FLOATING_TYPES}.get(self.conversion, ()))
+        if fits and set(self.flags) <= set("-0,") and decimals <= fixed_point.MOST_DECIMALS:
+            return fixed_point.fixed_point(values, decimals, "," in self.flags, self.width * ("0" in self.flags))
+        return pa.nulls(len(shown), pa.string()), np.ones(len(shown), np.bool_)
 
     def _text(self, value: Any, shown: str | None, data_type: t.DataType) -> str:
         kind = self.conversion.lower()
@@ -192,7 +213,7 @@ def _number_format(pattern: str) -> Callable[[Any], str]:
     returns=t.STRING,
     examples={"format_number(1234567.891, 2)": "1,234,567.89", "format_number(0.5, '#.00')": ".50"},
     gives_null=True,
-    fails=lambda call: call.args[1].data_type == t.STRING,
+    fails=True,
 )
 def format_number(col: pa.Array, d: int | str) -> pa.Array:
     """A number with commas between thousands and `d` decimals, or in a pattern of `#`, `0`, `,` and `.`."""
@@ -200,4 +221,9 @@ def format_number(col: pa.Array, d: int | str) -> pa.Array:
         return per_row(_number_format(d or "#,##0"), t.STRING, col)
     if d < 0:
         return pa.nulls(len(col), pa.string())
-    return per_row(_number_format(f"#,##0.{'0' * min(d, _MOST_DECIMALS)}".rstrip(".")), t.STRING, col)
+    if d > _MOST_DECIMALS:
+        raise unsupported(f"format_number with more than {_MOST_DECIMALS} decimals")
+    each = _number_format(f"#,##0.{'0' * d}".rstrip("."))
+    if d > fixed_point.MOST_DECIMALS:
+        return per_row(each, t.STRING, col)
+    return patched(*fixed_point.fixed_point(col, d, grouped=True), each, t.STRING, col)

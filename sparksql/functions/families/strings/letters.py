@@ -13,6 +13,7 @@ from sparksql.catalyst import types as t
 from sparksql.columnar.arrays import from_numpy
 from sparksql.columnar.values import from_internal_values, from_numbers, is_true
 from sparksql.functions.entries import scalar
+from sparksql.functions.families.strings.bulk import LEAST_COMPILED_ROWS
 from sparksql.functions.families.strings.text import Text, from_bytes
 from sparksql.functions.signature import TEXT, optional, uniform
 from sparksql.functions.vectors import integers, offsets_of, patched, per_row, pick
@@ -109,6 +110,8 @@ def _soundex(text: str) -> str:
         if sound != "7":  # H and W don't separate equal sounds
             code += sound if sound not in ("0", previous) else ""
             previous = sound
+        if len(code) == 4:
+            break
     return code[:4].ljust(4, "0")
 
 
@@ -133,6 +136,19 @@ def _edit_distance(left: str, right: str) -> int:
     return len(right) + rises.bit_count() - falls.bit_count()
 
 
+def _edit_distances(left: pa.Array, right: pa.Array) -> pa.Array:
+    if len(left) < LEAST_COMPILED_ROWS:
+        return per_row(_edit_distance, t.INT, left, right)
+    from sparksql.functions.compiled.transcoding import edit_distances
+
+    one, other = Text(left), Text(right)
+    line, found = np.empty(np.diff(other.offsets).max() + 1, np.int64), np.empty(len(left), np.int64)
+    texts = [array.ctypes.data for text in (one, other) for array in (text.data, text.offsets)]
+    edit_distances(*texts, len(left), line.ctypes.data, found.ctypes.data)
+    beyond_ascii = one.rows_with(one.data > 0x7F) | other.rows_with(other.data > 0x7F)
+    return patched(from_numpy(found.astype(np.int32)), beyond_ascii, _edit_distance, t.INT, left, right)
+
+
 @scalar(
     "levenshtein",
     args={"left": t.STRING, "right": t.STRING, "threshold": optional(t.INT)},
@@ -141,7 +157,7 @@ def _edit_distance(left: str, right: str) -> int:
 )
 def levenshtein(left: pa.Array, right: pa.Array, threshold: pa.Array | None = None) -> pa.Array:
     """The fewest insertions, deletions and changes that turn one string into the other, or -1 above `threshold`."""
-    distances = per_row(_edit_distance, t.INT, left, right)
+    distances = _edit_distances(left, right)
     if threshold is None:
         return distances
     found = integers(distances)

@@ -113,6 +113,21 @@ def position_of(source: pa.Array, needle: pa.Array, start: pa.Array, occurrence:
     return from_numbers(np.select([is_empty, found < 0], [1, 0], index - first + 1), pa.int32())
 
 
+@primitive("first_position", uniform=frozenset({1}))
+def _first_position(source: pa.Array, needle: str) -> pa.Array:
+    found, text = integers(pc.find_substring(source, needle)), Text(source)
+    offsets, starts = text.characters()
+    if starts is not None:
+        found = np.where(found < 0, -1, np.searchsorted(starts, text.offsets[:-1] + found) - offsets[:-1])
+    return from_numbers(found + 1, pa.int32())
+
+
+def _position(site: CallSite, source: Expression, needle: Expression, *rest: Expression) -> Expression:
+    if rest == (ONE, ONE) and isinstance(needle, Literal) and needle.value and needle.value.isprintable():
+        return _first_position.call(site, [source, needle], t.INT)
+    return position_of.call(site, [source, needle, *rest], t.INT)
+
+
 def _instr_title(args: Sequence[str]) -> str:
     return f"instr({', '.join(args)}{', 1' * (len(args) == 3)})"
 
@@ -125,7 +140,7 @@ def _instr_title(args: Sequence[str]) -> str:
 )
 def instr(site: CallSite, *args: Expression) -> Expression:
     """The position from 1 of `substr`, or 0. A negative `start` counts from the end and searches backwards."""
-    return position_of.call(site, args, t.INT)
+    return _position(site, *args)
 
 
 @rewrite(
@@ -136,7 +151,7 @@ def instr(site: CallSite, *args: Expression) -> Expression:
 def locate(site: CallSite, needle: Expression, source: Expression, pos: Expression) -> Expression:
     """The position from 1 of the first `substr` at or after `pos`, or 0."""
     if isinstance(pos, Literal) and (pos.value or 0) > 0:
-        return position_of.call(site, [source, needle, pos, ONE], t.INT)
+        return _position(site, source, needle, pos, ONE)
     found = position_of.call(site, [source, needle, pos, ONE], t.INT)
     is_known = Or((Comparison(">", pos, ZERO), IsNull(found)))
     return CaseWhen((IsNull(pos), is_known), (ZERO, found), ZERO)
