@@ -56,8 +56,10 @@ def _are_akin(source: t.DataType, target: t.DataType) -> bool:
     return any(isinstance(source, family) and isinstance(target, family) for family in _FAMILIES)
 
 
-def matched_by_name(value: Expression, source: t.DataType, field: t.StructField, settings: Settings) -> Expression:
-    """An unresolved value, with the fields of each struct in it put in the column's order."""
+def matched_by_name(
+    value: Expression, source: t.DataType, field: t.StructField, settings: Settings, fills: bool = False
+) -> Expression:
+    """An unresolved value, with the fields of each struct in it put in the column's order. `fills` adds NULL ones."""
 
     def call(name: str, *args: Expression) -> Expression:
         return u.UnresolvedFunction(name, args)
@@ -76,8 +78,13 @@ def matched_by_name(value: Expression, source: t.DataType, field: t.StructField,
             return value
         if not (isinstance(source, t.StructType) and isinstance(target, t.StructType)):
             return value
-        given = _fields_in_order(source, target.names, field.name, settings)
-        parts = [u.UnresolvedExtract(value, Literal(each.name, t.STRING)) for each in given]
+        known = {folded(name, settings) for name in source.names}
+        absent = [t.StructField(name, t.NULL) for name in target.names if fills and folded(name, settings) not in known]
+        given = _fields_in_order(t.StructType([*source, *absent]), target.names, field.name, settings)
+        parts = [
+            Literal(None, t.NULL) if each in absent else u.UnresolvedExtract(value, Literal(each.name, t.STRING))
+            for each in given
+        ]
         members = [arranged(p, a.dataType, b.dataType, depth) for p, a, b in zip(parts, given, target.fields)]
         if given == source.fields and all(new is old for new, old in zip(members, parts)):
             return value

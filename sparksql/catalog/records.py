@@ -30,7 +30,7 @@ class Database:
 @dataclass(frozen=True)
 class Table:
     name: Name
-    schema: StructType  # with the partition columns last
+    schema: StructType  # with the partition columns last, unless it is a Delta table's
     format: str  # as it was written after USING, or "hive"
     location: str
     is_managed: bool
@@ -47,11 +47,11 @@ class Table:
 
     @property
     def data_fields(self) -> list[StructField]:
-        return self.schema.fields[: len(self.schema) - len(self.partition_by)]
+        return [field for field in self.schema if field.name not in self.partition_by]
 
     @property
     def partition_fields(self) -> list[StructField]:
-        return self.schema.fields[len(self.data_fields) :]
+        return [self.schema[name] for name in self.partition_by]
 
 
 class Partition(NamedTuple):

@@ -20,15 +20,17 @@ from sparksql.catalyst.parser import parse_statement
 from sparksql.catalyst.plans import ONE_ROW, LogicalPlan, Project, Scan, SubqueryAlias
 from sparksql.catalyst.python import UserFunction
 from sparksql.catalyst.routines import Routine
-from sparksql.catalyst.unresolved import Select
+from sparksql.catalyst.unresolved import Select, UnresolvedCast, VersionedRelation
 from sparksql.errors import AnalysisException, error
+from sparksql.functions.families.environment import fix_query_time
 from sparksql.functions.registry import BUILT_IN
 from sparksql.settings import Settings
 from sparksql.sources.base import check_access
-from sparksql.sources.formats import FORMATS, open_source
+from sparksql.sources.formats import DELTA, FORMATS, connector_for, is_delta, open_source
 
 if TYPE_CHECKING:
     from sparksql.catalog.session_catalog import SessionCatalog
+    from sparksql.sources.delta.log import Log
 
 MOST_NESTED_VIEWS = 100
 MOST_NESTED_FUNCTIONS = 20
@@ -55,6 +57,7 @@ class Resolver:
         self._sees_temporaries = sees_temporaries
         self._definitions_used: list[Name] = []
         self._calls_read_data = False
+        self._settings: Settings = Settings() if outer is None else outer._settings  # of the latest lookup
 
     def _context(self, settings: Settings, parameters: Mapping[str | int, Literal]) -> AnalysisContext:
         return AnalysisContext(self._catalog.with_database(settings), BUILT_IN, self, parameters, self)
@@ -78,7 +81,7 @@ class Resolver:
         return BUILT_IN.evaluate(unalias(plan.expressions[0])) if is_constant else None
 
     def parse(self, text: str, settings: Settings, parameters: Mapping[str | int, Literal]) -> LogicalPlan | Command:
-        return parse_statement(text, settings, lambda written: self.constant(written, settings, parameters))
+        return parse_statement(text, settings, lambda written: self.constant(written, settings, parameters), parameters)
 
     def check_lasts_as_long_as(self, name: Name) -> None:
         for other in (*self.reads.values(), *self._definitions_used):
@@ -130,16 +133,40 @@ class Resolver:
         return [name.name for name in self._catalog.names_in(self._database)]
 
     def lookup(self, parts: tuple[str, ...], settings: Settings) -> LogicalPlan | None:
-        parts = tuple(parts)
+        parts, self._settings = tuple(parts), settings
         is_fixed = self._are_names_fixed and parts in self.reads
         for name in [self.reads[parts]] if is_fixed else self._meanings(parts, settings):
             if (plan := self.plan_of(name)) is not None:
                 self.reads[parts] = name
                 return plan
-        if len(parts) == 2 and parts[0].lower() in FORMATS:
+        if len(parts) == 2 and parts[0].lower() in (*FORMATS, DELTA):
             self.has_read_a_path = True
             return Scan.of(open_source(parts[0].lower(), [parts[1]], {}, None, settings))
         return None
+
+    def at_version(
+        self, plan: LogicalPlan, node: VersionedRelation, settings: Settings, parameters: Mapping[str | int, Literal]
+    ) -> LogicalPlan:
+        from sparksql.sources.delta.source import DeltaSource
+
+        scan = plan.child if isinstance(plan, SubqueryAlias) else plan
+        is_view = (name := self.reads.get(node.parts)) is not None and not isinstance(self._catalog.get(name), Table)
+        if is_view or not (isinstance(scan, Scan) and isinstance(scan.relation, DeltaSource)):
+            raise error("UNSUPPORTED_FEATURE.TIME_TRAVEL", name=".".join(node.parts))
+        log = scan.relation.log
+        old = Scan.of(DeltaSource(log, self.version(log, node.point, node.is_time, settings, parameters)))
+        return old if scan is plan else plan.with_children([old])
+
+    def version(
+        self, log: Log, point: Expression, is_time: bool, settings: Settings, parameters: Mapping[str | int, Literal]
+    ) -> int:
+        """The one that AS OF means."""
+        cast = UnresolvedCast(point, t.TIMESTAMP if is_time else t.LONG, is_try=True)
+        plan = fix_query_time(self.analyze(Select((cast,), ONE_ROW), settings, parameters))
+        value = unalias(plan.expressions[0])
+        if not value.foldable or (number := BUILT_IN.evaluate(value).value) is None:
+            raise error("INVALID_TIME_TRAVEL_TIMESTAMP_EXPR.INPUT", kind="timestamp" if is_time else "version")
+        return log.version_at(number) if is_time else number
 
     def plan_of(self, name: Name, depth: int = 0) -> LogicalPlan | None:
         """That of a lasting table or view is qualified by its whole name."""
@@ -153,10 +180,17 @@ class Resolver:
                 plan = self._temporary_plan(name, found, depth)
             case StoredView():
                 plan = SubqueryAlias(name.parts, self._stored_plan(found, depth))
+            case Table() if is_delta(found.format):
+                from sparksql.sources.delta.source import DeltaSource
+
+                plan = SubqueryAlias(
+                    name.parts, Scan.of(DeltaSource(self._catalog.warehouse.log_of(found, self._settings)))
+                )
             case Table():
                 self._catalog.warehouse.folder_of(found)  # even its columns are closed to a confined user
                 self._catalog.shared.has_chars |= any(isinstance(field.dataType, t.CharType) for field in found.schema)
-                plan = SubqueryAlias(name.parts, Scan.of(TableSource(self._catalog.warehouse, found)))
+                connector = connector_for(found.format, self._catalog.connectors)
+                plan = SubqueryAlias(name.parts, Scan.of(TableSource(self._catalog.warehouse, found, connector)))
             case _:
                 if (plan := found) is not None:
                     check_access(plan)

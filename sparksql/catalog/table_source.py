@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NoReturn
 
 from sparksql.catalog.hive.defaults import check_no_added_defaults
 from sparksql.catalog.hive.serdes import hive_file_format
@@ -20,11 +19,13 @@ from sparksql.catalyst.plans import LogicalPlan, Project, Scan, Union, Values
 from sparksql.catalyst.relation import Statistics
 from sparksql.catalyst.subqueries import Subquery
 from sparksql.catalyst.table_commands import HiveFormat
-from sparksql.errors import error, internal_error
+from sparksql.errors import error
 from sparksql.functions.families.storing import padded
 from sparksql.settings import Settings
-from sparksql.sources.base import ScanContext, Source, relations_in
+from sparksql.sources.base import ChangingSource, Source, relations_in
+from sparksql.sources.connector import Connector
 from sparksql.sources.formats import open_source, short_name
+from sparksql.sources.options import Options
 from sparksql.storage import files, globs, paths
 
 
@@ -55,9 +56,15 @@ def query_schema(schema: t.StructType) -> t.StructType:
     )
 
 
-class TableSource(Source):
-    def __init__(self, warehouse: Warehouse, table: Table) -> None:
-        self._warehouse, self.table = warehouse, table
+def connector_options(table: Table) -> dict[str, str]:
+    return {key.lower(): text for key, text in table.options.items()} | (
+        {} if table.is_managed else {"path": table.location}
+    )
+
+
+class TableSource(ChangingSource):
+    def __init__(self, warehouse: Warehouse, table: Table, connector: Connector | None = None) -> None:
+        self._warehouse, self.table, self._connector = warehouse, table, connector
         self._schema = query_schema(table.schema)
 
     def __eq__(self, other: object) -> bool:
@@ -78,7 +85,11 @@ class TableSource(Source):
         from sparksql.sources.hidden import hidden_fields
 
         is_parquet = "parquet" in (self.table.format.lower(), self.table.hive and self.table.hive.stored_as)
-        return hidden_fields({name.lower() for name in self._schema.names}, has_row_index=is_parquet)
+        return (
+            []
+            if self._connector
+            else hidden_fields({name.lower() for name in self._schema.names}, has_row_index=is_parquet)
+        )
 
     def can_narrow(self, ordinal: int) -> bool:
         """The sources of its files do that, once it is opened."""
@@ -92,6 +103,8 @@ class TableSource(Source):
 
     def known_paths(self) -> Iterator[str]:
         yield self._warehouse.folder_of(self.table)
+        if self._connector is not None:
+            yield from self._connected(self._connector, Settings()).known_paths()
         partitions = self._warehouse.store.partitions(self.table.name)
         yield from (location_of(self.table, each) for each in partitions if each.location)
 
@@ -101,17 +114,19 @@ class TableSource(Source):
     def statistics(self, scan: Scan) -> Statistics:
         return Statistics(self.table.statistics.get("rows", 1), {})
 
-    def read(self, scan: Scan, context: ScanContext) -> NoReturn:
-        raise internal_error(f"the table {self.table.name} was not opened")
+    def _connected(self, connector: Connector, settings: Settings) -> Source:
+        return connector.source(Options(connector_options(self.table), settings), self._schema)
 
     def opened(self, scan: Scan, settings: Settings) -> LogicalPlan:
-        """What stands for the scan, given the table's files as they are now."""
         while True:
             table = self._warehouse.current(self.table)
             present = {field.name: field.dataType for field in table.schema}
             if any(present.get(field.name) != field.dataType for field in self.table.schema):
                 raise error("TABLE_WAS_REPLACED", name=table.name)
-            inputs = [self._projected(scan, *part, settings) for part in _parts(self._warehouse, table, settings)]
+            parts = _parts(self._warehouse, table, settings)
+            if self._connector is not None:
+                parts = iter([(Scan.of(self._connected(self._connector, settings)), {})])
+            inputs = [self._projected(scan, *part, settings) for part in parts]
             if self._warehouse.store.table(table.name) == table:  # otherwise its folder may have been on the move
                 break
         if len(inputs) > 1:
@@ -186,10 +201,10 @@ def open_tables(plan: LogicalPlan, settings: Settings) -> LogicalPlan:
         return node.replace(plan=inner) if is_changed else node
 
     def swap(node: LogicalPlan) -> LogicalPlan:
-        if isinstance(node, Scan) and isinstance(node.relation, TableSource):
+        if isinstance(node, Scan) and isinstance(node.relation, ChangingSource):
             return node.relation.opened(node, settings)
         if node.kinds & Subquery.kind:
             return node.map_expressions(lambda expression: expression.rewrite(up=in_subquery, needs=Subquery.kind))
         return node
 
-    return plan.rewrite(up=swap) if tables_in(plan) else plan
+    return plan.rewrite(up=swap) if any(isinstance(each, ChangingSource) for each in relations_in(plan)) else plan

@@ -12,6 +12,7 @@ import os
 import uuid
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from sparksql.catalog.metastore import Metastore
 from sparksql.catalog.names import DEFAULT, GLOBAL_TEMP, Name, check_storable, is_storable
@@ -19,7 +20,11 @@ from sparksql.catalog.records import Database, Partition, StoredView, Table
 from sparksql.errors import error, unsupported
 from sparksql.lazy import cached_property
 from sparksql.settings import Settings, catalog
+from sparksql.sources.formats import is_delta
 from sparksql.storage import access, configuration, files, paths
+
+if TYPE_CHECKING:
+    from sparksql.sources.delta.log import Log
 
 STORE_FOLDER = ".sparksql-catalog"
 
@@ -87,6 +92,21 @@ class Warehouse:
         if settings is not None:
             configuration.use_for(table.location, settings.texts, table.options)
         return self.reachable(table.location) if table.is_managed else access.checked(table.location)
+
+    def log_of(self, table: Table, settings: Settings) -> Log:
+        """Of a Delta table."""
+        from sparksql.sources.delta.log import Log
+        from sparksql.sources.options import Options
+
+        return Log(self.folder_of(table, settings), Options(table.options, settings))
+
+    def as_logged(self, table: Table, settings: Settings) -> Table:
+        """A Delta table's record with what its log says now, since any program may have changed that."""
+        if not is_delta(table.format):
+            return table
+        now = self.log_of(table, settings).snapshot()
+        others = {key: text for key, text in table.properties.items() if not key.startswith("delta.")}
+        return replace(table, schema=now.schema, partition_by=now.partition_by, properties=others | now.properties)
 
     def database(self, name: str) -> Database:
         if (database := self.store.database(name)) is None:

@@ -139,6 +139,14 @@ class UnresolvedRelation(UnresolvedPlan):
     parts: tuple[str, ...]
 
 
+class VersionedRelation(UnresolvedPlan):
+    """A table as it was at a version or at a time."""
+
+    parts: tuple[str, ...]
+    point: Expression
+    is_time: bool
+
+
 class TableFunction(UnresolvedPlan):
     name: str
     args: tuple[Expression, ...]

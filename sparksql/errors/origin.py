@@ -6,7 +6,16 @@ import re
 from typing import NamedTuple
 
 _KEY_IN_URI = re.compile(r"""(?<=://)[^\s/:@]*+:(?!\d+/)[^\s@]{1,300}+(?=@)|(?<=[?&]sig=)[^\s&'"`]+""")
+_PASSWORD = re.compile(
+    r"""password['"`]?(?:\s*=\s*|\s+)(?:'((?:[^'\\]|\\.)*+)|"([^"]*+))|password=([^\s&;'"]++)""", re.IGNORECASE
+)
 _EXCERPT_MARGIN = 80
+
+
+def _masked(match: re.Match[str]) -> str:
+    """With stars for the group that has matched, or for all."""
+    start, stop = match.span(match.lastindex or 0)
+    return match.string[match.start() : start] + "*" * (stop - start)
 
 
 class Origin(NamedTuple):
@@ -38,5 +47,5 @@ class Origin(NamedTuple):
         first = max(line_start, self.start - _EXCERPT_MARGIN)
         last = min(line_stop, self.start + 2 * _EXCERPT_MARGIN)
         carets = " " * (self.start - first) + "^" * max(1, min(self.stop, last) - self.start)
-        shown = _KEY_IN_URI.sub(lambda key: "*" * len(key[0]), self.text)[first:last].replace("\t", " ")
+        shown = _PASSWORD.sub(_masked, _KEY_IN_URI.sub(_masked, self.text))[first:last].replace("\t", " ")
         return f"== SQL (line {self.line}, position {self.column + 1}) ==\n{shown}\n{carets}"

@@ -22,7 +22,7 @@ from sparksql.core.runtime import Runtime
 from sparksql.errors import PySparkException
 from sparksql.execution.slicing import has_local_leaves, sliced
 from sparksql.settings import Settings
-from sparksql.sources.base import check_access, relations_in
+from sparksql.sources.base import ChangingSource, check_access, relations_in
 
 if TYPE_CHECKING:
     from sparksql.execution.query import QueryExecution
@@ -113,7 +113,7 @@ class CacheManager:
             except PySparkException:  # its files are gone, which the next query will report
                 self._remove([entry])
                 continue
-            if stale or any(table.lies_at(path) for table in tables_in(entry.plan)):
+            if stale or any(isinstance(s, ChangingSource) and s.lies_at(path) for s in relations_in(entry.plan)):
                 old, entry.source = entry.source, self._new_source(entry.plan, entry.settings, entry.name)
                 old.release()
 

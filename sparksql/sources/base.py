@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Hashable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import pyarrow as pa
 
@@ -15,8 +15,12 @@ from sparksql.catalyst.subqueries import Subquery
 from sparksql.catalyst.types import StructType
 from sparksql.core.rdd import BaseRDD
 from sparksql.core.runtime import Runtime
+from sparksql.errors import internal_error
 from sparksql.settings import Settings
 from sparksql.storage.access import checked, is_confined
+from sparksql.storage.store import Entry
+
+UNKNOWN_ROWS = 1_000_000  # the estimate for a source that cannot tell
 
 
 class ScanContext(NamedTuple):
@@ -42,6 +46,10 @@ class Source(ABC):
         """The files and folders that it has learnt anything from."""
         return iter(())
 
+    def entries(self) -> list[Entry]:
+        """The files that hold its rows."""
+        return []
+
     @abstractmethod
     def statistics(self, scan: Scan) -> Statistics: ...
 
@@ -50,13 +58,28 @@ class Source(ABC):
         """Batches of the scan's columns, plain or encoded (see `sparksql.columnar.arrays`), in one or more parts."""
 
 
+class ChangingSource(Source):
+    """A table that each run of a plan opens anew."""
+
+    @abstractmethod
+    def opened(self, scan: Scan, settings: Settings) -> LogicalPlan:
+        """What stands for the scan, given the table as it is now."""
+
+    @abstractmethod
+    def lies_at(self, path: str) -> bool: ...
+
+    def read(self, scan: Scan, context: ScanContext) -> NoReturn:
+        raise internal_error(f"the table {self.describe()} was not opened")
+
+
 def relations_in(plan: LogicalPlan) -> Iterator[Relation]:
     pending = [plan]
     while pending:
         for node in pending.pop().walk():
             if isinstance(node, Scan):
                 yield node.relation
-            pending += [query.plan for expression in node.expressions for query in expression.find_all(Subquery)]
+            if node.kinds & Subquery.kind:
+                pending += [query.plan for each in node.expressions for query in each.find_all(Subquery)]
 
 
 def check_access(plan: LogicalPlan) -> None:

@@ -126,11 +126,11 @@ class FileSource(Source):
         """
         ignored, first = self._ignored(self.options.settings), self.index.first_file
 
-        def entries() -> Iterator[Entry]:
+        def in_order() -> Iterator[Entry]:
             yield from [first] if first else []
             yield from (file.entry for file in self.index.select(lambda folders: folders).files if file.entry != first)
 
-        for entry in entries():
+        for entry in in_order():
             with reading(entry.path, ignored):
                 yield look(entry)
 
@@ -253,6 +253,9 @@ class FileSource(Source):
     def known_paths(self) -> Iterator[str]:
         return self.index.known_paths()
 
+    def entries(self) -> list[Entry]:
+        return [file.entry for file in self.select_files(Scan.of(self)).files]
+
     def refresh(self) -> None:
         """From now on it reads the files that its paths hold now. The schema stays."""
         self.index.refresh()
@@ -303,7 +306,7 @@ class FileSource(Source):
             column.parse({folder.values[level]: folder.entry.path for folder in folders})
         known = {column_id: level for column_id, level in levels.items() if level < depth}
         for term in filters:
-            condition = _implied(term, known) if term.height <= _MOST_DEPTH else None
+            condition = implied(term, known)
             if condition is not None and folders:
                 columns = {column_id: self._values(folders, known[column_id]) for column_id in condition.references}
                 # If it fails, it does so again above the scan, but only for rows that get there.
@@ -326,13 +329,15 @@ def _stored_column(place: int, share: Share, batch: pa.RecordBatch) -> pa.Array:
     return batch.column(place)
 
 
-def _implied(condition: e.Expression, columns: Collection[int]) -> e.Expression | None:
+def implied(condition: e.Expression, columns: Collection[int]) -> e.Expression | None:
     """A condition on these columns alone that holds wherever the given one does."""
+    if condition.height > _MOST_DEPTH:
+        return None
     if all(column in columns for column in condition.references):
         return condition if condition.deterministic and not condition.contains(Subquery, e.OuterReference) else None
     if not isinstance(condition, e.And | e.Or):
         return None
-    terms = [part for term in condition.terms if (part := _implied(term, columns)) is not None]
+    terms = [part for term in condition.terms if (part := implied(term, columns)) is not None]
     if isinstance(condition, e.And):
         return e.all_of(terms) if terms else None
     return e.any_of(terms) if len(terms) == len(condition.terms) else None

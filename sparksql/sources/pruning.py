@@ -34,8 +34,8 @@ class Bounds(NamedTuple):
 Possible = list[bool] | None  # for each chunk; None says nothing about any
 _Test = Callable[[Any, Any], bool]
 
-_MIRRORED = {"=": "=", "<=>": "<=>", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
-_NEGATED = {"=": "!=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
+MIRRORED = {"=": "=", "<=>": "<=>", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+NEGATED = {"=": "!=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _EXACT_NUMBERS = (t.IntegralType, t.DecimalType)
 _MOST_DEPTH = 50
 
@@ -94,7 +94,7 @@ def _in_any(terms: Sequence[Possible]) -> Possible:
     return list(map(any, zip(*known))) if len(known) == len(terms) else None
 
 
-def _column_under(expression: e.Expression) -> e.Attribute | None:
+def column_under(expression: e.Expression) -> e.Attribute | None:
     """The column, seen through casts that change no value."""
     while isinstance(expression, e.Cast):
         source, target = expression.child.data_type, expression.data_type
@@ -133,7 +133,7 @@ class _Pruner:
             case e.IsNull(child):
                 return self._may_be_null(wanted, child)
             case e.Comparison(comparison, e.Literal() as left, right):
-                return self._compared(wanted, right, _MIRRORED[comparison], left.value)
+                return self._compared(wanted, right, MIRRORED[comparison], left.value)
             case e.Comparison(comparison, left, e.Literal(value)):
                 return self._compared(wanted, left, comparison, value)
             case e.Attribute():
@@ -149,7 +149,7 @@ class _Pruner:
         return None if bounds is None else list(map(test, bounds))
 
     def _may_be_null(self, wanted: bool, operand: e.Expression) -> Possible:
-        return self._each(_column_under(operand), lambda chunk: chunk.nulls != (0 if wanted else chunk.rows))
+        return self._each(column_under(operand), lambda chunk: chunk.nulls != (0 if wanted else chunk.rows))
 
     def _values(self, column: e.Attribute | None, test: _Test, nan_passes: bool = False) -> Possible:
         return self._each(
@@ -166,15 +166,15 @@ class _Pruner:
                 return self._may_be_null(wanted, operand)
             equality = self._compared(wanted, operand, "=", value)
             return equality if wanted else _in_any([equality, self._may_be_null(True, operand)])
-        column = _column_under(operand)
+        column = column_under(operand)
         if column is None or value is None or _is_nan(value):
             return None
-        comparison = comparison if wanted else _NEGATED[comparison]
+        comparison = comparison if wanted else NEGATED[comparison]
         test = _range_test(comparison, _as_bound(value, column.data_type))
         return self._values(column, test, nan_passes=comparison in (">", ">=", "!="))
 
     def _among(self, operand: e.Expression, candidates: Sequence[e.Expression]) -> Possible:
-        column = _column_under(operand)
+        column = column_under(operand)
         values = [candidate.value for candidate in candidates if isinstance(candidate, e.Literal)]
         if column is None or len(values) < len(candidates) or isinstance(column.data_type, t.NESTED_TYPES):
             return None
@@ -186,7 +186,7 @@ class _Pruner:
         )
 
     def _starting(self, operand: e.Expression, prefix: bytes) -> Possible:
-        return self._values(_column_under(operand), lambda low, high: low[: len(prefix)] <= prefix <= high)
+        return self._values(column_under(operand), lambda low, high: low[: len(prefix)] <= prefix <= high)
 
 
 def _is_nan(value: Any) -> bool:

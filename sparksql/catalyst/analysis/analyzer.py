@@ -22,6 +22,7 @@ from sparksql.catalyst.analysis import (
     sampling,
     select,
     sets,
+    streams,
     table_functions,
 )
 from sparksql.catalyst.analysis.context import Analysis, AnalysisContext, CommonTable
@@ -30,6 +31,7 @@ from sparksql.catalyst.analysis.scope import Resolved, quoted
 from sparksql.catalyst.hints import JoinHint
 from sparksql.catalyst.python import UnresolvedMapPython
 from sparksql.catalyst.routines import Routine, RoutineDefinition
+from sparksql.catalyst.streams import Deduplicate, Measured, Watermark
 from sparksql.catalyst.subqueries import LateralJoin
 from sparksql.catalyst.windows import Qualify
 from sparksql.errors import error
@@ -39,6 +41,7 @@ _RESOLVERS: dict[type[plans.LogicalPlan], Callable[..., Resolved]] = {
     LateralJoin: lateral.resolve_lateral_join,
     recursion.RecursiveUnion: recursion.resolve_recursive_union,
     Qualify: qualify.resolve_qualify,
+    **dict.fromkeys((Deduplicate, Measured, Watermark), streams.resolve_step),
     UnresolvedMapPython: python.resolve_map,
     plans.Filter: ordering.resolve_filter,
     plans.Observed: sampling.resolve_observed,
@@ -68,6 +71,7 @@ _RESOLVERS: dict[type[plans.LogicalPlan], Callable[..., Resolved]] = {
     u.UnresolvedJoin: joins.resolve_join,
     u.UnresolvedLimit: ordering.resolve_limit,
     u.UnresolvedRelation: relations.resolve_relation,
+    u.VersionedRelation: relations.resolve_relation,
     u.WithColumns: generators.resolve_with_columns,
 }
 

@@ -18,6 +18,7 @@ from sparksql.settings import Settings, language
 if TYPE_CHECKING:
     from sparksql.catalyst.analysis.scope import NameIndex, Resolved
     from sparksql.catalyst.analysis.subqueries import Enclosing
+    from sparksql.catalyst.unresolved import VersionedRelation
 
 # Each use of a view or a common table expression copies it, so a few lines can describe a vast plan.
 MOST_COPIED_NODES = 50_000
@@ -28,6 +29,11 @@ class Tables(Protocol):
 
     def lookup(self, parts: tuple[str, ...], settings: Settings) -> LogicalPlan | None:
         """An analyzed plan, or None if nothing has this name."""
+
+    def at_version(
+        self, plan: LogicalPlan, node: VersionedRelation, settings: Settings, parameters: Mapping[str | int, Literal]
+    ) -> LogicalPlan:
+        """What `lookup` gave, as it was at the node's version or time."""
 
     def names(self) -> list[str]:
         """The names to suggest in place of an unknown one."""

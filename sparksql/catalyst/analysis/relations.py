@@ -48,12 +48,16 @@ def _apart_from_enclosing(analysis: Analysis, source: Resolved) -> Resolved:
     return twin(analysis, source) if analysis.enclosing else source
 
 
-def resolve_relation(analysis: Analysis, node: u.UnresolvedRelation) -> Resolved:
+def resolve_relation(analysis: Analysis, node: u.UnresolvedRelation | u.VersionedRelation) -> Resolved:
     plan = _common_table(analysis, node) if len(node.parts) == 1 else None
+    if plan is not None and isinstance(node, u.VersionedRelation):
+        raise error("UNSUPPORTED_FEATURE.TIME_TRAVEL", at=node.origin, name=node.parts[0])
     if plan is None:
         tables = analysis.context.tables
         try:
             stored = tables.lookup(node.parts, analysis.settings)
+            if stored is not None and isinstance(node, u.VersionedRelation):
+                stored = tables.at_version(stored, node, analysis.settings, analysis.context.parameters)
         except PySparkException as problem:
             raise problem.located(node.origin) from problem.__cause__
         if stored is None:
@@ -67,7 +71,7 @@ def resolve_relation(analysis: Analysis, node: u.UnresolvedRelation) -> Resolved
     return sealed(SubqueryAlias(node.parts, plan))
 
 
-def _common_table(analysis: Analysis, node: u.UnresolvedRelation) -> LogicalPlan | None:
+def _common_table(analysis: Analysis, node: u.UnresolvedRelation | u.VersionedRelation) -> LogicalPlan | None:
     for level in reversed(analysis.common_tables):
         if table := level.get(analysis.key(node.parts[0])):
             if table.plan is None:

@@ -6,9 +6,10 @@ from collections.abc import Mapping
 
 from sparksql.catalyst import commands as c
 from sparksql.catalyst import table_commands as tc
+from sparksql.catalyst.collations.tags import DEFAULT_PROPERTY
 from sparksql.catalyst.parser import clauses as shared
 from sparksql.catalyst.parser.cursor import Cursor
-from sparksql.catalyst.parser.data_types import read_type
+from sparksql.catalyst.parser.data_types import read_collation, read_type
 from sparksql.catalyst.parser.lexer import END, STRING
 from sparksql.catalyst.parser.tables import read_view_mode, read_view_query
 from sparksql.errors import error, unsupported
@@ -31,8 +32,9 @@ def _refused(cursor: Cursor, name: tc.Parts, operation: str) -> c.Command:
 
 def read_alter(cursor: Cursor) -> c.Command:
     kind, name = cursor.expect_any("TABLE", "VIEW", *shared.DATABASE_WORDS), cursor.dotted_name()
-    if cursor.at("DEFAULT", "COLLATION"):
-        raise unsupported("collations", cursor.here())
+    if kind != "VIEW" and cursor.accept("DEFAULT", "COLLATION"):
+        changes = {DEFAULT_PROPERTY: read_collation(cursor)}
+        return tc.SetProperties(name, changes, False) if kind == "TABLE" else tc.AlterDatabase(name, properties=changes)
     if kind in shared.DATABASE_WORDS:
         if cursor.accept("SET", "LOCATION"):
             return tc.AlterDatabase(name, location=cursor.string())
@@ -189,12 +191,3 @@ def read_refresh(cursor: Cursor) -> c.Command:
     if cursor.accept("TABLE"):
         return tc.RefreshTable(cursor.dotted_name())
     return c.RefreshFunction(cursor.dotted_name()) if cursor.accept("FUNCTION") else c.RefreshPath(cursor.string())
-
-
-def read_row_change(cursor: Cursor) -> c.Command:
-    """DELETE, UPDATE or MERGE."""
-    verb = cursor.keys[cursor.index - 1]
-    if verb != "UPDATE":
-        cursor.accept("WITH", "SCHEMA", "EVOLUTION")
-        cursor.expect("FROM" if verb == "DELETE" else "INTO")
-    return _refused(cursor, cursor.dotted_name(), verb)

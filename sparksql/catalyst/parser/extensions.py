@@ -18,6 +18,8 @@ from sparksql.errors import error, unsupported
 Extension: TypeAlias = Callable[[LogicalPlan], LogicalPlan]
 
 EXTENSION_WORDS = frozenset(("LATERAL", "PIVOT", "UNPIVOT", "TABLESAMPLE"))
+_IS_TIME = {"VERSION": False, "SYSTEM_VERSION": False, "TIMESTAMP": True, "SYSTEM_TIME": True}
+TIME_TRAVEL_WORDS = ("FOR", *_IS_TIME)
 _AFTER_RELATIONS = frozenset(
     {*keywords.NEVER_TABLE_ALIASES, *keywords.BY_CLAUSES, *EXTENSION_WORDS}
     | {"SELECT", "WHERE", "HAVING", "WINDOW", "QUALIFY", "LIMIT", "OFFSET", "INSERT"}
@@ -35,6 +37,29 @@ def read_extension(cursor: Cursor) -> Extension | None:
         return _unpivot(cursor) if following == "(" or cursor.peek(2) == "NULLS" else None
     has_method = following in ("SYSTEM", "BERNOULLI")
     return _sample(cursor) if key == "TABLESAMPLE" and cursor.peek(1 + has_method) == "(" else None
+
+
+def read_version(cursor: Cursor) -> tuple[Expression, bool] | None:
+    """The value after VERSION AS OF or TIMESTAMP AS OF, and whether it is a time."""
+    ahead = cursor.key == "FOR"
+    word = cursor.peek(ahead)
+    if word not in _IS_TIME or (cursor.peek(ahead + 1), cursor.peek(ahead + 2)) != ("AS", "OF"):
+        return None
+    cursor.index += ahead + 3
+    return read_value(cursor), _IS_TIME[word]
+
+
+def read_time_travel(cursor: Cursor) -> Extension | None:
+    at = cursor.here()
+    if (version := read_version(cursor)) is None:
+        return None
+
+    def extension(plan: LogicalPlan) -> LogicalPlan:
+        if not isinstance(plan, u.UnresolvedRelation):
+            raise error("PARSE_SYNTAX_ERROR", at=at, near=f"'{at.fragment}'")
+        return u.VersionedRelation(plan.parts, *version, origin=plan.origin)
+
+    return extension
 
 
 def _lateral_view(cursor: Cursor) -> Extension:

@@ -7,6 +7,7 @@ from sparksql.catalyst import table_commands as tc
 from sparksql.catalyst.parser import clauses as shared
 from sparksql.catalyst.parser.cursor import Cursor
 from sparksql.catalyst.parser.lexer import END, STRING, SYMBOL
+from sparksql.catalyst.parser.row_changes import read_log_description
 from sparksql.errors import error, unsupported
 
 _HIVE_LISTS = ("GRANT", "ROLE", "ROLES", "PRINCIPALS", "COMPACTIONS", "TRANSACTIONS", "INDEXES", "LOCKS")
@@ -78,6 +79,8 @@ def read_describe(cursor: Cursor) -> c.Command:
         if cursor.tokens[cursor.index].kind == SYMBOL:
             return c.DescribeFunction(cursor.take(), extended)
         return c.DescribeFunction(cursor.string() if cursor.key == STRING else ".".join(cursor.dotted_name()), extended)
+    if keyword in ("HISTORY", "DETAIL"):
+        return read_log_description(cursor)
     if keyword == "PROCEDURE":
         raise unsupported("procedures", cursor.here())
     if keyword == "QUERY" or (keyword in shared.QUERY_STARTS and keyword != "TABLE"):

@@ -85,15 +85,21 @@ NEVER_TABLE_ALIASES = frozenset({*SET_OPERATORS, *JOIN_TYPE_WORDS, "JOIN", "LATE
 
 # Phrases that follow an operand. NAME stands for any identifier.
 _MISSING_SYNTAX = {
-    "COLLATE NAME": "collations",
     "WITH (": "table options in a query",
     "INSERT INTO": "INSERT statements",
     "INSERT OVERWRITE": "INSERT statements",
     "USING string": "TRANSFORM with a script",
     "ROW FORMAT": "TRANSFORM with a script",
-    "FOR NAME AS OF": "time travel",
-    "VERSION AS OF": "time travel",
-    "TIMESTAMP AS OF": "time travel",
+    "EXACT NEAREST": "NEAREST joins",
+    "APPROX NEAREST": "NEAREST joins",
+    "LEFT ASOF": "ASOF joins",
+    "INNER ASOF": "ASOF joins",
+    "ASOF JOIN": "ASOF joins",
+    "BIN BY (": "BIN BY",
+    "COLUMNS ( NAME NAME": "JSON_TABLE",
+    "WATERMARK NAME DELAY OF": "WATERMARK",
+    "CHANGES FROM VERSION number": "CHANGES",
+    "CHANGES FROM TIMESTAMP string": "CHANGES",
 }
 STARTS_OF_MISSING_SYNTAX = frozenset([phrase.split()[0] for phrase in _MISSING_SYNTAX])
 

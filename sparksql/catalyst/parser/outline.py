@@ -19,7 +19,13 @@ from sparksql.catalyst.parser import keywords
 from sparksql.catalyst.parser.arguments import at_lambda, read_parameters, read_within_group
 from sparksql.catalyst.parser.cursor import Cursor, too_complex
 from sparksql.catalyst.parser.data_types import read_type
-from sparksql.catalyst.parser.extensions import EXTENSION_WORDS, Extension, read_extension
+from sparksql.catalyst.parser.extensions import (
+    EXTENSION_WORDS,
+    TIME_TRAVEL_WORDS,
+    Extension,
+    read_extension,
+    read_time_travel,
+)
 from sparksql.catalyst.parser.fragments import read_values
 from sparksql.catalyst.parser.intervals import at_interval, read_interval
 from sparksql.catalyst.parser.lexer import END, NUMBER, QUOTED, STRING, SYMBOL, WORD
@@ -379,6 +385,13 @@ class _Outliner:
         cursor, scope = self.cursor, self.scope
         if key in keywords.ARGUMENT_SEPARATORS.get(scope.function, ()) and not scope.clause:
             return self._infix(",", 1, TokenType.COMMA)
+        if key == "COLLATE" and cursor.at_name(1) and self._starts_operand():
+            start = cursor.index
+            self._deepen()
+            cursor.expect(key)
+            cursor.dotted_name()
+            self._blank(start, *_SUBSCRIPT)
+            return True
         if key in ("WHEN", "THEN", "ELSE", "END") and cursor.keys[scope.opener] == "CASE":
             return self._close(TokenType.END) if key == "END" else self._infix(key, 1, TokenType[key])
         if key == "IS":
@@ -416,9 +429,9 @@ class _Outliner:
             if key in keywords.WRITING_STATEMENTS:
                 raise unsupported(f"{key} statements", cursor.here())
             return self._query_start(key)
-        if key in EXTENSION_WORDS:
+        if key in EXTENSION_WORDS or (key in TIME_TRAVEL_WORDS and clause in ("FROM", "JOIN")):
             start = cursor.index
-            if extension := read_extension(cursor):
+            if extension := read_extension(cursor) or read_time_travel(cursor):
                 self.outline.extensions[start] = extension, cursor.index
                 return True
         if key in ("WINDOW", "QUALIFY"):
@@ -455,6 +468,8 @@ class _Outliner:
             if cursor.at("GROUPING", "SETS", "("):
                 return self._grouping_sets(TokenType.COMMA)
         if (key in ("IGNORE", "RESPECT") and following == "NULLS") or (key == "ESCAPE" and following == STRING):
+            return self._skip(2)
+        if cursor.at("WITH", "ORDINALITY"):
             return self._skip(2)
         if cursor.at("WITHIN", "GROUP", "("):
             start = cursor.index

@@ -8,7 +8,12 @@ CONDITIONS = {
     "CANNOT_CONVERT_ARROW_DATA": Condition(
         e.PySparkValueError, "22000", "Arrow data of type {source} does not convert to {target}: {cause}."
     ),
-    "DATA_SOURCE_NOT_FOUND": Condition(e.SparkException, "42K02", "There is no format '{format}'. Use {known}."),
+    "DATA_SOURCE_NOT_FOUND": Condition(
+        e.SparkException,
+        "42K02",
+        "There is no format '{format}'. {lacking}Use one of {known}, or add it as a Python data source, with "
+        "spark.dataSource.register.",
+    ),
     "INVALID_FILE_OPTION": Condition(
         e.IllegalArgumentException, "22023", "The option {option} cannot be '{value}': it takes {expected}."
     ),

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from sparksql.catalyst.commands import Command
 from sparksql.catalyst.expressions import Literal
-from sparksql.catalyst.plans import Values
+from sparksql.catalyst.plans import LogicalPlan
 
 if TYPE_CHECKING:
     from sparksql.sql.session import SparkSession
@@ -24,10 +24,12 @@ def _load_runners() -> None:
 
 def run_command(
     session: SparkSession, command: Command, parameters: Mapping[str | int, Literal] | None = None
-) -> Values:
+) -> LogicalPlan:
     """Gives a plan of its result rows."""
-    from sparksql.sql.commands.base import RUNNERS, Context, result
+    from sparksql.sql.commands.base import Context, result
+    from sparksql.sql.commands.connected import runner_for
 
     _load_runners()
-    rows = RUNNERS[type(command)](Context(session, parameters or {}), command)
+    context = Context(session, parameters or {})
+    rows = runner_for(context, command)(context, command)
     return result() if rows is None else rows

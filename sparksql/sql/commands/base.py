@@ -11,8 +11,9 @@ from sparksql.catalog.views import TemporaryView
 from sparksql.catalyst.commands import Command
 from sparksql.catalyst.expressions import Attribute, Literal, new_id
 from sparksql.catalyst.plans import LogicalPlan, Values
-from sparksql.catalyst.types import DataType, StructField
+from sparksql.catalyst.types import DataType, StructField, StructType
 from sparksql.errors import error
+from sparksql.sources.formats import DELTA, JDBC, is_delta
 from sparksql.sql.dataframe import DataFrame
 
 if TYPE_CHECKING:
@@ -44,25 +45,50 @@ class Context:
         return name, found
 
     def table(self, parts: tuple[str, ...]) -> Table:
+        """Also takes delta.`path`."""
+        if (path := self._delta_path(parts)) is not None:
+            return self.warehouse.as_logged(Table(Name(*parts), StructType([]), DELTA, path, False), self.settings)
         name, found = self.find(parts)
         if not isinstance(found, Table):
             raise error("EXPECT_TABLE_NOT_VIEW.NO_ALTERNATIVE", name=name)
-        return found
+        return self.warehouse.as_logged(found, self.settings)
+
+    def _delta_path(self, parts: tuple[str, ...]) -> str | None:
+        is_path = len(parts) == 2 and is_delta(parts[0]) and self.catalog.find(parts, self.settings) is None
+        return self.warehouse.given_location(parts[1]) if is_path else None
+
+    def format_of(self, parts: tuple[str, ...]) -> str | None:
+        """None unless it names a table."""
+        if self._delta_path(parts) is not None:
+            return DELTA
+        name = self.catalog.find(parts, self.settings)
+        return found.format if name is not None and isinstance(found := self.catalog.get(name), Table) else None
+
+    def is_connected(self, format: str | None) -> bool:
+        """Whether a table of this format is more than a folder of files."""
+        return format is not None and format.lower() in (DELTA, JDBC, *self.catalog.connectors)
 
     def field(self, fields: Iterable[StructField], name: str) -> StructField | None:
         wanted = folded(name, self.settings)
         return next((field for field in fields if folded(field.name, self.settings) == wanted), None)
 
 
-Runner: TypeAlias = Callable[[Context, Any], Values | None]
+Runner: TypeAlias = Callable[[Context, Any], LogicalPlan | None]
 R = TypeVar("R", bound=Runner)
 
 RUNNERS: dict[type[Command], Runner] = {}
+DELTA_RUNNERS: dict[type[Command], Runner] = {}
 
 
 def runs(runner: R) -> R:
     """Makes a function the one that carries out the class of its parameter `command`."""
     RUNNERS[get_type_hints(runner)["command"]] = runner
+    return runner
+
+
+def runs_for_delta(runner: R) -> R:
+    """As `runs`, for a command whose table is a Delta table."""
+    DELTA_RUNNERS[get_type_hints(runner)["command"]] = runner
     return runner
 
 

@@ -6,11 +6,13 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+from sparksql.catalog.collations import other_properties
 from sparksql.catalog.names import CATALOG, Name
 from sparksql.catalog.partitions import location_of, values_of
 from sparksql.catalog.records import COMMENT, DEFAULT_TEXT, Partition, StoredView, Table
 from sparksql.catalog.views import TemporaryView
 from sparksql.catalyst import types as t
+from sparksql.catalyst.collations.tags import DEFAULT_PROPERTY
 from sparksql.settings.ui import HIDDEN, shown_value
 from sparksql.sql.commands.base import Context
 from sparksql.sql.commands.views import evolved
@@ -30,6 +32,8 @@ def shown_time(seconds: float) -> str:
 def described(context: Context, parts: tuple[str, ...]) -> tuple[Name, TemporaryView | Table | StoredView]:
     name, found = context.find(parts)
     context.catalog.check_visible(name)
+    if isinstance(found, Table):
+        return name, context.warehouse.as_logged(found, context.settings)
     return name, evolved(context, found) if isinstance(found, StoredView) else found
 
 
@@ -47,11 +51,12 @@ def details_of(context: Context, name: Name, found: TemporaryView | Table | Stor
         "Last Access": "UNKNOWN",
         "Created By": f"sparksql {__version__}",
     }
-    properties = dict(sorted(shown(found.properties, context).items()))
+    properties = dict(sorted(shown(other_properties(found.properties), context).items()))
     if isinstance(found, StoredView):
         details |= {
             "Type": "VIEW",
             "Comment": found.comment,
+            "Collation": found.properties.get(DEFAULT_PROPERTY),
             "View Text": found.text,
             "View Original Text": found.text,
             "View Schema Mode": found.mode,
@@ -63,7 +68,8 @@ def details_of(context: Context, name: Name, found: TemporaryView | Table | Stor
         details |= {"Type": "MANAGED" if found.is_managed else "EXTERNAL", "Provider": found.format}
         details |= zip(("Num Buckets", "Bucket Columns", "Sort Columns"), found.buckets or ())
         sizes = [f"{found.statistics[unit]} {unit}" for unit in ("bytes", "rows") if unit in found.statistics]
-        details |= {"Comment": found.comment, "Table Properties": properties, "Statistics": ", ".join(sizes)}
+        details |= {"Comment": found.comment, "Collation": found.properties.get(DEFAULT_PROPERTY)}
+        details |= {"Table Properties": properties, "Statistics": ", ".join(sizes)}
         details |= storage_details(context, found, found.location)
         details["Partition Provider"] = "Catalog" if found.partition_by else None
     return {title: value for title, value in details.items() if value}
@@ -102,8 +108,8 @@ def type_as_json(data_type: t.DataType) -> dict[str, Any]:
         case t.AnsiIntervalType():
             first, last = data_type.units[data_type.startField], data_type.units[data_type.endField]
             return {"name": "interval", "start_unit": first, "end_unit": last}
-        case t.StringType() | t.SizedTextType():
-            return {"name": "string", "collation": "UTF8_BINARY"}
+        case t.TextType():
+            return {"name": "string", "collation": data_type.collation}
     return {"name": "timestamp_ltz" if data_type == t.TIMESTAMP else data_type.simpleString()}
 
 

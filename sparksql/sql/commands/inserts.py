@@ -58,6 +58,14 @@ def _prepared(context: Context, command: tc.Insert | tc.InsertDirectory) -> Call
         return lambda: writer.save(clauses.location, format, "overwrite")
     table = context.table(command.name)
     static = _static_values(context, table, command.partition)
+    if context.is_connected(table.format):
+        from sparksql.sql.commands.connected import insert_connected
+
+        may_grow = command.by_name and Options(command.options, context.settings).text("mergeSchema") == "true"
+        given = context.analyze(command.query) if may_grow else rows_to_insert(context, command)
+        return lambda: insert_connected(context, table, command, given, static)
+    if command.options.get("replaceWhere") is not None:
+        raise error("UNSUPPORTED_FEATURE.TABLE_OPERATION", operation="INSERT with REPLACE")
     rows = rows_to_insert(context, command)
     return lambda: _write(context, table, command, rows, static)
 

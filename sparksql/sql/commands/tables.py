@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from sparksql.catalog.assignment import assigned
+from sparksql.catalog.collations import check_collations, default_in, inherited, query_settings
 from sparksql.catalog.hive.serdes import hive_columns, with_hive_options
 from sparksql.catalog.names import Name, check_distinct, check_storable, database_named, lasting_name, temporary_name
 from sparksql.catalog.padding import DeclaredLengths
@@ -34,7 +36,10 @@ _FORMATS_WITH_DEFAULTS = ("csv", "json", "orc", "parquet", "hive")
 def create_table(context: Context, command: tc.CreateTable) -> None:
     warehouse, name = context.warehouse, lasting_name(command.name, context.catalog.database)
     check_storable(name.name)
-    query = None if command.query is None else context.analyze(command.query)
+    properties = inherited(command.clauses.properties, warehouse.database(name.database).properties)
+    command = replace(command, clauses=replace(command.clauses, properties=properties))
+    settings = query_settings(context.settings, properties)
+    query = None if command.query is None else context.catalog.analyze(command.query, settings, context.parameters)
     found = warehouse.find(name)
     if found is not None and command.if_exists == "ignore":
         return
@@ -44,6 +49,11 @@ def create_table(context: Context, command: tc.CreateTable) -> None:
         warehouse.check_free(name)
     if isinstance(found, StoredView):
         raise error("EXPECT_TABLE_NOT_VIEW.NO_ALTERNATIVE", name=name)
+    if context.is_connected(command.clauses.format):
+        from sparksql.sql.commands.connected import create_connected
+
+        create_connected(context, name, command, query, found)
+        return context.cache.uncache_table(name)
     table = _new_table(context, name, command, query)
     warehouse.folder_of(table, context.settings)
     if query is None and (found is None or not table.is_managed):
@@ -58,7 +68,7 @@ def fill(context: Context, table: Table, query: LogicalPlan | None, old: Table |
     """Writes the rows first, so that the table appears whole or not at all. Their columns are matched by name."""
     from sparksql.execution.write import clear_files
 
-    warehouse, filled = context.warehouse, set[str]()
+    filled = set[str]()
 
     def write(folder: str, mode: str) -> None:
         if query is None:
@@ -69,6 +79,19 @@ def fill(context: Context, table: Table, query: LogicalPlan | None, old: Table |
         )
         write_rows(context, table, rows, folder, mode, {OVERWRITE_MODE: "static"}, filled.update)
 
+    place(context, table, old, may_overwrite, write, filled)
+
+
+def place(
+    context: Context,
+    table: Table,
+    old: Table | None,
+    may_overwrite: bool,
+    write: Callable[[str, str], None],
+    filled: Iterable[str] = (),
+) -> None:
+    """`write` takes a folder and a mode. `filled` then names the partitions that it has written."""
+    warehouse = context.warehouse
     if not table.is_managed or paths.is_remote(table.location):
         if not (may_overwrite and (old or not table.is_managed)) and holds_anything(warehouse.folder_of(table)):
             raise error("LOCATION_ALREADY_EXISTS", name=table.name, path=table.location)
@@ -91,7 +114,7 @@ def fill(context: Context, table: Table, query: LogicalPlan | None, old: Table |
 
 def _new_table(context: Context, name: Name, command: tc.CreateTable, query: LogicalPlan | None) -> Table:
     warehouse, clauses = context.warehouse, with_hive_options(command.clauses)
-    fields = [new_field(context, column) for column in command.columns]
+    fields = [new_field(context, column, default_in(clauses.properties)) for column in command.columns]
     if command.like is not None:
         fields, clauses = _like(context, command.like, clauses)
     elif query is not None:
@@ -138,6 +161,7 @@ def defined_column(context: Context, fields: list[t.StructField], name: str) -> 
 
 
 def check_columns(context: Context, table: Table) -> None:
+    check_collations(table)
     for field in table.partition_fields:
         if not isinstance(field.dataType, t.AtomicType):
             raise error("INVALID_PARTITION_COLUMN_DATA_TYPE", column=field.name, type=field.dataType.sql)
@@ -155,6 +179,8 @@ def _like(context: Context, source: tc.Parts, own: tc.TableClauses) -> tuple[lis
     context.catalog.check_visible(name)
     if not isinstance(found, Table):
         return found.schema.toNullable().fields, own
+    if own.format is None and context.is_connected(found.format):
+        raise unsupported(f"LIKE a table of the format {found.format} without USING")
     own = replace(own, partition_by=found.partition_by, buckets=found.buckets, cluster_by=found.cluster_by)
     if own.format is None:
         own = replace(own, format=found.format, hive=found.hive, options=found.options)

@@ -16,7 +16,8 @@ from sparksql.catalog.table_source import open_tables
 from sparksql.catalyst.expressions import Attribute, Expression, Literal, alias
 from sparksql.catalyst.ids import canonical, shapes_of
 from sparksql.catalyst.parser import parse_name
-from sparksql.catalyst.plans import LogicalPlan, Scan, Values
+from sparksql.catalyst.plans import LogicalPlan, Values
+from sparksql.catalyst.streams import is_streaming
 from sparksql.catalyst.types import StructType
 from sparksql.catalyst.unresolved import (
     Analyzed,
@@ -32,7 +33,7 @@ from sparksql.errors import AnalysisException, error
 from sparksql.errors.jvm import jvm_attribute
 from sparksql.lazy import cached_property
 from sparksql.settings import frames
-from sparksql.sources.base import relations_in
+from sparksql.sources.base import Source, relations_in
 from sparksql.sql.arguments import expect, wrong_type
 from sparksql.sql.column import Column, named, value_of
 
@@ -49,7 +50,6 @@ _next_number = itertools.count(1).__next__
 
 
 class Frame:
-    isStreaming = False
     _jdf = jvm_attribute("_jdf", "Use df.explain(), df.schema and df.toArrow().")
     _text: str | None = None  # the SQL that made it
 
@@ -101,9 +101,18 @@ class Frame:
     def _folded(self, name: str) -> str:
         return folded(name, self._session._settings)
 
+    @property
+    def isStreaming(self) -> bool:
+        return is_streaming(self._plan)
+
+    def _refuse_stream(self, action: str) -> None:
+        if self.isStreaming:
+            raise error("CALL_ON_STREAMING_DATASET_UNSUPPORTED", action=action)
+
     def _query(self, plan: LogicalPlan | None = None) -> QueryExecution:
         from sparksql.execution.query import QueryExecution
 
+        self._refuse_stream("run as a batch query")
         application = self._session._application
         with_cached = application.cache.use_cached(self._plan if plan is None else plan)
         if "IPython" in sys.modules:
@@ -161,12 +170,11 @@ class Frame:
 
     def inputFiles(self) -> list[str]:
         """The URI of each file under the paths that the query reads."""
-        from sparksql.sources.files import FileSource
         from sparksql.sources.hidden import uri_of
 
         plan = open_tables(self._plan, self._session._settings)
-        sources = [relation for relation in relations_in(plan) if isinstance(relation, FileSource)]
-        paths = [file.entry.path for source in sources for file in source.select_files(Scan.of(source)).files]
+        sources = [relation for relation in relations_in(plan) if isinstance(relation, Source)]
+        paths = [entry.path for source in sources for entry in source.entries()]
         return list(map(uri_of, dict.fromkeys(paths)))
 
     def metadataColumn(self, colName: str) -> Column:

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
+from sparksql.catalyst.expressions import Literal
+from sparksql.catalyst.parser import parse_name
 from sparksql.catalyst.plans import Scan
-from sparksql.catalyst.types import StructType
-from sparksql.sql.arguments import expect, unpacked
+from sparksql.catalyst.types import STRING, StructType
+from sparksql.catalyst.unresolved import VersionedRelation
+from sparksql.errors import error, unsupported
+from sparksql.sql.arguments import expect, names_in, unpacked
 from sparksql.sql.conversion.sources import engine_type
 from sparksql.sql.readwriter.options import FormatOptions, OptionValue, PathLike, Paths, given_options
 
@@ -47,7 +51,9 @@ class DataFrameReader(FormatOptions):
         if schema is not None:
             self.schema(schema)
         paths, others = self._with_paths([] if path is None else unpacked([path]), options)
-        source = open_source(self._format, paths, others, self._schema, self._session._settings)
+        source = open_source(
+            self._format, paths, others, self._schema, self._session._settings, self._session._views.connectors
+        )
         return DataFrame(self._session, Scan.of(source))
 
     def parquet(self, *paths: PathLike, **options: Any) -> DataFrame:
@@ -176,6 +182,34 @@ class DataFrameReader(FormatOptions):
         """Reads ORC files."""
         return self.load(path, "orc", **given_options(locals()))
 
+    def jdbc(
+        self,
+        url: str,
+        table: str,
+        column: str | None = None,
+        lowerBound: int | str | None = None,
+        upperBound: int | str | None = None,
+        numPartitions: int | None = None,
+        predicates: Sequence[str] | None = None,
+        properties: Mapping[str, str] | None = None,
+    ) -> DataFrame:
+        """Reads a table of PostgreSQL or SQLite, in ranges of `column` or with one partition for each predicate."""
+        from sparksql.sources.jdbc.connector import database_of
+        from sparksql.sources.jdbc.source import JdbcSource
+        from sparksql.sources.options import Options
+        from sparksql.sql.dataframe import DataFrame
+
+        ranges = {
+            "partitionColumn": column,
+            "lowerBound": lowerBound,
+            "upperBound": upperBound,
+            "numPartitions": numPartitions,
+        }
+        given = {**(properties or {}), **(ranges if column is not None else {}), "url": url, "dbtable": table}
+        database = database_of(Options(self._with_paths([], given)[1], self._session._settings))
+        conditions = None if predicates is None or column is not None else names_in("predicates", predicates)
+        return DataFrame(self._session, Scan.of(JdbcSource(database, self._schema, conditions)))
+
     def _load_text(self, path: Paths | RDD[str] | DataFrame, format: str, **options: Any) -> DataFrame:
         if isinstance(path, str | os.PathLike | Sequence):
             return self.load(path, format, **options)
@@ -184,4 +218,14 @@ class DataFrameReader(FormatOptions):
         return read_strings(self._session, path, format, self._with_paths([], options)[1], self._schema)
 
     def table(self, tableName: str) -> DataFrame:
+        """Of the options, it takes `versionAsOf` and `timestampAsOf`."""
+        if "true" in (self._options.get(name, "").lower() for name in ("readchangefeed", "readchangedata")):
+            raise unsupported("the option readChangeFeed")
+        if points := [name for name in ("versionasof", "timestampasof") if name in self._options]:
+            from sparksql.sql.dataframe import DataFrame
+
+            if len(points) > 1:
+                raise error("INVALID_TIME_TRAVEL_SPEC")
+            point, is_time = Literal(self._options[points[0]], STRING), points == ["timestampasof"]
+            return DataFrame._of(self._session, VersionedRelation(parse_name(tableName), point, is_time))
         return self._session.table(tableName)

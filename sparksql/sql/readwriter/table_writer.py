@@ -21,7 +21,7 @@ from sparksql.catalyst.unresolved import (
     UnresolvedRelation,
 )
 from sparksql.errors import error
-from sparksql.sources.formats import short_name
+from sparksql.sources.formats import is_built_in, is_delta, short_name
 from sparksql.sql.arguments import expect, option_text
 from sparksql.sql.column import Column, named
 from sparksql.sql.commands import run_command
@@ -41,6 +41,15 @@ def save_as_table(frame: Frame, parts: tuple[str, ...], clauses: tc.TableClauses
     session = frame._session
     name = lasting_name(parts, session._views.database)
     table = session._views.get(name)
+    is_logged = isinstance(table, Table) and is_delta(table.format) and is_delta(clauses.format or table.format)
+    if isinstance(table, Table) and is_logged and mode in ("append", "overwrite"):
+        from sparksql.sql.readwriter.saving import save_rows
+
+        warehouse = session._views.warehouse
+        base = warehouse.database(name.database).location
+        if clauses.location is None or warehouse.given_location(clauses.location, base) == table.location:
+            location, options = warehouse.folder_of(table, session._settings), {**table.options, **clauses.options}
+            return save_rows(frame, table.format, location, mode, clauses.partition_by, options)
     if mode == "overwrite":
         check_not_read(name, frame._plan)
     if mode != "append" or table is None:
@@ -49,6 +58,10 @@ def save_as_table(frame: Frame, parts: tuple[str, ...], clauses: tc.TableClauses
     if isinstance(table, Table):
         _check_agrees(frame, table, clauses)
     run_command(session, tc.Insert(name.parts, frame._leaf, by_name=True, options=clauses.options))
+
+
+def _short_name(format: str) -> str:
+    return short_name(format) if is_built_in(format) else format
 
 
 def _check_agrees(frame: Frame, table: Table, clauses: tc.TableClauses) -> None:
@@ -67,7 +80,7 @@ def _check_agrees(frame: Frame, table: Table, clauses: tc.TableClauses) -> None:
         clauses.location, warehouse.database(table.name.database).location
     )
     for what, given, own in (
-        ("format", format and short_name(format), format and short_name(table.format)),
+        ("format", format and _short_name(format), format and _short_name(table.format)),
         ("location", location, table.location),
         ("partitioning", clauses.partition_by, table.partition_by),
         ("bucketing", clauses.buckets, table.buckets),

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from sparksql.catalyst import table_commands as tc
 from sparksql.errors import error
-from sparksql.sql.arguments import expect, illegal, names_in, unpacked
+from sparksql.sql.arguments import expect, names_in, unpacked
 from sparksql.sql.commands import run_command
 from sparksql.sql.readwriter.options import FormatOptions, OptionValue, PathLike, given_options
 from sparksql.sql.readwriter.table_writer import save_as_table, table_parts
@@ -107,19 +107,17 @@ class DataFrameWriter(FormatOptions):
         partitionBy: str | Sequence[str] | None = None,
         **options: Any,
     ) -> None:
-        from sparksql.execution.write import write_files
+        from sparksql.sql.readwriter.saving import save_rows
 
         self._choose(format, mode, partitionBy)
         if self._buckets or self._sort_by:
             raise error("INVALID_TABLE_LAYOUT", problem="Only saveAsTable takes bucketBy and sortBy")
         paths, others = self._with_paths([] if path is None else [path], options)
-        folder, is_stored = paths[0] if paths else "", self._format.lower() != "noop"
-        if is_stored and not folder:
-            raise illegal("path", path, "the folder to write to")
-        with self._frame._execution() as query:
-            write_files(query, self._format, folder, self._mode, self._partition_by, others)
-        if is_stored:
-            self._frame._session.catalog.refreshByPath(folder)
+        save_rows(self._frame, self._format, next(iter(paths), None), self._mode, self._partition_by, others)
+
+    def jdbc(self, url: str, table: str, mode: str | None = None, properties: Mapping[str, str] | None = None) -> None:
+        """Writes to a table of PostgreSQL or SQLite, in one transaction."""
+        self.options(**(properties or {})).save(format="jdbc", mode=mode, url=url, dbtable=table)
 
     def parquet(
         self,
