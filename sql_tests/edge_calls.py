@@ -22,10 +22,10 @@ _WRITTEN = {
     **{name: [f"({name} «true»)"] for name in ("not", "!")},
     **{name: [f"{name}(«0.5») WITHIN GROUP (ORDER BY «4»)"] for name in ("percentile_cont", "percentile_disc")},
     **{name: [f"{name}(«'a'»)", f"{name}(«'a'», «', '»)"] for name in ("listagg", "string_agg")},
-    "sql_keywords": [],
+    "sql_keywords": ["sql_keywords()"],
     "raise_error": ["if(id < 9, NULL, raise_error(«'no'»))", "raise_error(«'no'»)"],
     "~": ["(~ «5»)"],
-    ":": ["""«parse_json('{"a": [4, 5]}')»:a[1]"""],
+    ":": ["""(«parse_json('{"a": [4, 5]}')»):a[1]"""],
     "between": ["(«3» BETWEEN «1» AND «3»)"],
     "in": ["(«2» IN («1», «2»))"],
     "when": ["CASE WHEN «false» THEN «'a'» ELSE «'b'» END"],
@@ -37,6 +37,7 @@ _WRITTEN = {
     "format_string": [
         f"format_string(«'%{letter}'», «{value}»)" for letter, value in (("s", 1), ("d", 1), ("f", "1D"))
     ],
+    "trim": ["trim(«'  ab '»)", "trim(«'*-'», «'-*ab*'»)"],
     "array_sort": ["array_sort(«array(2, NULL, 1)»)"],
     # Spark runs out of memory on an extreme precision or slide, so those stay as they are.
     "approx_count_distinct": ["approx_count_distinct(«'a'»)", "approx_count_distinct(«'a'», 0.1)"],
@@ -107,6 +108,8 @@ def _filler(parameter: Parameter) -> str | None:
 def kind_of(entry: Entry) -> str:
     if " OVER " in next(iter(entry.examples)):
         return "window"
+    if entry.name.startswith(("variant_explode", "sql_keywords")):
+        return "table"
     gives_rows = entry.is_generator or entry.family == "time_windows"
     return "aggregate" if entry.is_aggregate else "generator" if gives_rows else "scalar"
 

@@ -21,5 +21,16 @@ KNOWN = {
     "The time zone databases differ before 1900": r"^convert_timezone\tvalue.*0001-01-01",
     "Spark counts the stray bytes of malformed UTF-8 otherwise": r"^[lr]pad\tvalue.*X'00FF80'",
     "Java makes empty sentences of some punctuation after a full stop": r"^sentences\tvalue.*\[\]",
+    "Spark passes the values through doubles": r"^(percentile_approx|histogram_numeric|vector_avg)\tvalue",
+    "Spark turns -0.0 into 0.0 inside the array": r"^mode\tvalue.*array.*-0\.0",
+    "We refuse a malformed sample": r"^schema_of_xml\trefused.*MALFORMED_XML",
+    "We answer where Spark refuses an argument": (
+        r"^(lag|lead|nth_value|uuid|shuffle)\taccepted|^approx_count_distinct\taccepted.*parse_json"
+    ),
+    "Both refuse an invalid argument, under different conditions": (
+        r"^(>>>?|if|date|i?like|lag|nth_value|approx_top_k|current_time|time_diff|time_trunc|to_timestamp_ntz"
+        r"|(try_)?to_binary|median|percentile\w*)\tcondition|PARSE_SYNTAX_ERROR\terror PARSE_EMPTY_STATEMENT"
+    ),
+    "An overflow in rounding has another subcondition": r"^(round|ceil|floor)\tcondition.*NUMERIC_VALUE_OUT_OF_RANGE",
     "We refuse it by name": r"\terror NOT_SUPPORTED_BY_SPARKSQL\t",
 }

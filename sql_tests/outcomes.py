@@ -20,7 +20,7 @@ _SETTINGS = {
 
 class Call(NamedTuple):
     function: str
-    kind: str  # scalar, aggregate, window or generator
+    kind: str  # scalar, aggregate, window, generator or table
     template: str  # `{0}` stands for the first of the columns
     columns: tuple[tuple[str, ...], ...] = ()  # their values, as SQL
 
@@ -46,6 +46,8 @@ def source(calls: Sequence[Call]) -> str:
     texts = [call.template.format(*map(names.get, call.columns)) for call in calls]
     rows = ", ".join(f"({', '.join([str(row), *(values[row] for values in names)])})" for row in range(calls[0].rows))
     table = f"VALUES {rows} AS t({', '.join(['id', *names.values()])})"
+    if calls[0].kind == "table":
+        return f"SELECT struct(g.*) AS v0 FROM {table}, LATERAL {texts[0]} AS g"
     if calls[0].kind == "generator":
         return f"SELECT struct(*) AS v0 FROM (SELECT {texts[0]} FROM {table})"
     return f"SELECT {', '.join(f'{text} AS v{n}' for n, text in enumerate(texts))} FROM {table}"
@@ -107,5 +109,7 @@ def outcomes(
     for (kind, _), group in itertools.groupby(sorted(calls, key=_shape), _shape):
         alike = list(group)
         yield from (pair for call in alike if call in failing for pair in _run(session, [call]))
-        for batch in _in_batches([call for call in alike if call not in failing], 1 if kind == "generator" else 36):
+        for batch in _in_batches(
+            [call for call in alike if call not in failing], 1 if kind in ("generator", "table") else 36
+        ):
             yield from _run(session, batch)

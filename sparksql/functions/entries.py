@@ -50,6 +50,7 @@ class Primitive:
     gives_null: bool | Callable[[Call], bool] = False  # for arguments that are not NULL
     fails: bool | Callable[[Call], bool] | None = None  # None: only in ANSI mode, and only if it has a mode
     deterministic: bool = True
+    shares_results: bool = True  # rows with equal arguments may share one result
     right_first: bool = False  # the order in which a strict one evaluates its arguments, up to the first NULL
     compiled_form: Any = None  # set by sparksql.functions.compiled
 

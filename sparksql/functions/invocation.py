@@ -46,7 +46,7 @@ def invoke(node: Expression, args: Sequence[Value], rows: int) -> Value:
     varying = [place for place, arg in enumerate(args) if not isinstance(arg, Literal)]
     if _is_strict(node) and any(isinstance(arg, Literal) and arg.value is None for arg in args):
         return Literal(None, node.data_type)
-    if not isinstance(node, Call) or node.function.deterministic:
+    if not isinstance(node, Call) or _may_share_results(node):
         if not varying:
             return Literal(internal_values(_run(node, args, 1), node.data_type)[0], node.data_type)
         if len(varying) == 1 and isinstance(args[varying[0]], pa.DictionaryArray):
@@ -58,6 +58,11 @@ def invoke_with_lambdas(node: Call, args: Sequence[Value], rows: int) -> pa.Arra
     """The kernel gets all rows, since its lambdas know them by their places."""
     assert isinstance(node.function, Primitive)
     return _run_kernel(node, node.function, args, rows)
+
+
+def _may_share_results(node: Call) -> bool:
+    assert isinstance(node.function, Primitive)
+    return node.function.deterministic and node.function.shares_results
 
 
 def _is_strict(node: Expression) -> bool:

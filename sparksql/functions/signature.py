@@ -34,6 +34,8 @@ LAMBDA = TypeClass("a lambda", lambda _: True)
 ORDERABLE = TypeClass("a type with an order", t.is_orderable)
 NUMERIC = TypeClass("a number", lambda found: isinstance(found, t.NumericType), (t.DOUBLE,))
 TEXT = TypeClass("STRING", t.STRING.__eq__, for_null=t.STRING)  # with no cast from other types
+TRUE_OR_FALSE = TypeClass("BOOLEAN", t.BOOLEAN.__eq__, for_null=t.BOOLEAN)
+ONLY_INT = TypeClass("INT", t.INT.__eq__, for_null=t.INT)
 INTEGRAL = TypeClass("an integer", lambda found: isinstance(found, t.IntegralType), for_null=t.INT)
 ARRAY = TypeClass("an array", lambda found: isinstance(found, t.ArrayType), for_null=t.ArrayType(t.NULL))
 MAP = TypeClass("a map", lambda found: isinstance(found, t.MapType))

@@ -226,6 +226,8 @@ def bool_or(site: CallSite, value: Expression) -> Expression:
 
 def _edge(which: Primitive, site: CallSite, value: Expression, ignore_nulls: Expression | None) -> Expression:
     asked = ignore_nulls is not None and constant(which.name, "ignoreNulls", ignore_nulls, site)
+    if asked is None:
+        raise error("DATATYPE_MISMATCH.UNEXPECTED_NULL", at=site.origin, what="ignoreNulls")
     ignores = bool(site.ignore_nulls or asked)
     return which.aggregate(site, [value], value.data_type, ignore_nulls=ignores)
 
@@ -291,7 +293,7 @@ def collect_set(site: CallSite, value: Expression) -> Expression:
 
 @rewrite(
     "collect_union",
-    args={"col": ARRAY},
+    args={"col": ARRAY._replace(for_null=None)},
     examples={"collect_union(array(1, NULL, 1))": [1]},
     is_aggregate=True,
     treats_nulls=True,

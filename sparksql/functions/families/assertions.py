@@ -13,7 +13,7 @@ from sparksql.catalyst.function import CallSite
 from sparksql.columnar.values import internal_values
 from sparksql.errors import error
 from sparksql.functions.entries import rewrite, scalar
-from sparksql.functions.signature import optional
+from sparksql.functions.signature import TRUE_OR_FALSE, optional
 
 
 @scalar(
@@ -39,7 +39,7 @@ def _title(args: Sequence[str]) -> str:
 
 @rewrite(
     "assert_true",
-    args={"col": t.BOOLEAN, "errMsg": optional(t.STRING)},
+    args={"col": TRUE_OR_FALSE, "errMsg": optional(t.STRING)},
     examples={"assert_true(1 < 2)": None},
     display=_title,
 )

@@ -95,9 +95,8 @@ def _kernel(*args: pa.Array, encrypts: bool, tries: bool) -> pa.Array:
     return per_row(one, t.BINARY, *args)
 
 
-_AES = Primitive("aes", _kernel, gives_null=True, fails=True)
-# A vector must never serve two rows, as it would if the result were computed once for each distinct input.
-_AES_WITH_RANDOM_VECTOR = Primitive("aes_with_random_vector", _kernel, gives_null=True, fails=True, deterministic=False)
+# Two rows must not get one random vector, which would show that their inputs are equal.
+_AES = Primitive("aes", _kernel, gives_null=True, fails=True, shares_results=False)
 
 
 def _declare(name: str, doc: str, examples: dict[str, object]) -> None:
@@ -107,11 +106,7 @@ def _declare(name: str, doc: str, examples: dict[str, object]) -> None:
     def build(site: CallSite, *bound: Expression) -> Expression:
         if importlib.util.find_spec("cryptography") is None:
             raise error("PACKAGE_NOT_INSTALLED", method=name, package="cryptography (pip install 'sparksql[aes]')")
-        mode, vector = bound[2], bound[4]
-        is_ecb = isinstance(mode, Literal) and str(mode.value).upper() == "ECB"
-        is_random = encrypts and not is_ecb and not (isinstance(vector, Literal) and vector.value)
-        chosen = _AES_WITH_RANDOM_VECTOR if is_random else _AES
-        return chosen.call(site, bound, t.BINARY, encrypts=encrypts, tries=name.startswith("try"))
+        return _AES.call(site, bound, t.BINARY, encrypts=encrypts, tries=name.startswith("try"))
 
     def title(given: Any) -> str:
         return f"{name}({', '.join([*given, *['GCM', 'DEFAULT', '', ''][len(given) - 2 : len(args) - 2]])})"

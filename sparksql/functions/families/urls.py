@@ -12,9 +12,9 @@ from sparksql.columnar.values import internal_values, is_true, only_where
 from sparksql.errors import error
 from sparksql.functions.arguments import Args, call_entry
 from sparksql.functions.entries import primitive, rewrite
-from sparksql.functions.signature import optional
+from sparksql.functions.signature import TEXT, optional
 
-_ARGS: Args = {"url": t.STRING, "partToExtract": t.STRING, "key": optional(t.STRING)}
+_ARGS: Args = {"url": TEXT, "partToExtract": TEXT, "key": optional(TEXT)}
 
 
 def _character(marks: str) -> str:

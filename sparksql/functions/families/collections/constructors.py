@@ -19,7 +19,7 @@ from sparksql.functions.evaluator import evaluate_constant
 from sparksql.functions.families.collections.elements import array_type
 from sparksql.functions.families.collections.lists import Lists, checked_offsets, counting
 from sparksql.functions.families.extraction import GET_ARRAY_STRUCT_FIELDS, GET_STRUCT_FIELD
-from sparksql.functions.signature import ANY, ARRAY, repeated, unify
+from sparksql.functions.signature import ANY, ARRAY, ONLY_INT, repeated, unify
 from sparksql.functions.vectors import integers, pick
 
 ANY_VALUES = {"cols": repeated(ANY, required=False)}
@@ -86,7 +86,7 @@ def repeated_element(col: pa.Array, count: pa.Array) -> pa.Array:
     return Lists(offsets, pick(col, np.repeat(np.arange(len(col)), lengths))).array(is_valid(count))
 
 
-@rewrite("array_repeat", args={"col": ANY, "count": t.INT}, examples={"array_repeat('a', 2)": ["a", "a"]})
+@rewrite("array_repeat", args={"col": ANY, "count": ONLY_INT}, examples={"array_repeat('a', 2)": ["a", "a"]})
 def array_repeat(site: CallSite, col: Expression, count: Expression) -> Expression:
     """An array that holds the value `count` times."""
     return repeated_element.call(site, [col, count], t.ArrayType(col.data_type, col.nullable))

@@ -25,13 +25,22 @@ from sparksql.functions.families.collections.elements import (
 )
 from sparksql.functions.families.collections.higher_order import sort_by_comparator
 from sparksql.functions.families.collections.lists import Lists, checked_offsets, counting
-from sparksql.functions.signature import ANY, ARRAY, LAMBDA, TypeClass, optional, require_order, unify
+from sparksql.functions.signature import (
+    ANY,
+    ARRAY,
+    LAMBDA,
+    ONLY_INT,
+    TRUE_OR_FALSE,
+    TypeClass,
+    optional,
+    require_order,
+    unify,
+)
 from sparksql.functions.vectors import Integers, integers, pick
 
 ARRAY_OF_ARRAYS = TypeClass(
     "an array of arrays", lambda found: isinstance(found, t.ArrayType) and ARRAY.accepts(found.elementType)
 )
-TRUE_OR_FALSE = TypeClass(t.BOOLEAN.sql, t.BOOLEAN.__eq__, for_null=t.BOOLEAN)
 
 
 @primitive("concat_arrays")
@@ -131,7 +140,7 @@ def _insert(site: CallSite, function: str, col: Expression, pos: Expression, val
 
 @rewrite(
     "array_insert",
-    args={"arr": ARRAY_BESIDE_VALUE, "pos": t.INT, "value": ANY},
+    args={"arr": ARRAY_BESIDE_VALUE, "pos": ONLY_INT._replace(for_null=None), "value": ANY},
     examples={"array_insert(array(1, 2), 2, 9)": [1, 9, 2], "array_insert(array(1), -3, 9)": [9, None, 1]},
 )
 def array_insert(site: CallSite, col: Expression, pos: Expression, value: Expression) -> Expression:

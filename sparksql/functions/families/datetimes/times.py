@@ -76,7 +76,9 @@ def make_time(site: CallSite, *fields: Expression) -> Expression:
 def current_time(site: CallSite, precision: Expression) -> Expression:
     """The time of day at which the query starts, in the session's time zone."""
     digits = constant("current_time", "precision", precision, site)
-    if digits is None or not 0 <= digits <= t.MAX_TIME_PRECISION:
+    if digits is None:
+        raise error("DATATYPE_MISMATCH.UNEXPECTED_NULL", at=site.origin, what="The precision")
+    if not 0 <= digits <= t.MAX_TIME_PRECISION:
         raise error(
             "DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE", at=site.origin, name="precision", range="0 to 9", value=digits
         )

@@ -19,7 +19,7 @@ from sparksql.functions.families.variant import encoding
 from sparksql.functions.families.variant.access import VARIANT, Path, read_path
 from sparksql.functions.families.variant.encoding import Tree, decode, encode
 from sparksql.functions.families.variant.nodes import from_trees
-from sparksql.functions.signature import ANY, TEXT, optional, repeated
+from sparksql.functions.signature import ANY, TEXT, TRUE_OR_FALSE, optional, repeated
 
 _BYTES_OF_A_NULL = 5  # with its offset
 
@@ -127,7 +127,7 @@ def _declare(name: str, doc: str, arguments: str, expected: str) -> None:
 
     args: Args = {"v": VARIANT, "path": TEXT, "value": ANY}
     if name.endswith("set"):
-        args["create_if_missing"] = optional(t.BOOLEAN, TRUE)
+        args["create_if_missing"] = optional(TRUE_OR_FALSE, TRUE)
     plain_name = name.removeprefix("try_")
     build.__doc__ = (
         doc if name == plain_name else f"Like `{plain_name}`, but gives NULL if the variant does not allow it."
@@ -185,7 +185,7 @@ def _stripped(variants: pa.Array, in_arrays: bool) -> pa.Array:
 
 @rewrite(
     "variant_strip_nulls",
-    args={"v": VARIANT, "include_arrays": optional(t.BOOLEAN, TRUE)},
+    args={"v": VARIANT, "include_arrays": optional(TRUE_OR_FALSE, TRUE)},
     examples={"""string(variant_strip_nulls(parse_json('[{"a": null}, null]')))""": "[{}]"},
 )
 def variant_strip_nulls(site: CallSite, v: Expression, in_arrays: Expression) -> Expression:

@@ -88,6 +88,8 @@ def xml_text(col: pa.Array, *, source: t.StructType, options: FormatOptions) -> 
 def to_xml(site: CallSite, col: Expression, given: Expression | None = None) -> Expression:
     """A struct as an XML element. A field whose name begins with `_` is an attribute, and `_VALUE` is its text."""
     options = options_of(given, site, FIXED_OPTIONS)
+    if col.data_type == t.NULL:
+        return Literal(None, t.STRING)
     if not isinstance(col.data_type, t.StructType):
         raise unexpected_type("to_xml", 0, col, "a struct", site)
     return xml_text.call(site, [col], t.STRING, source=col.data_type, options=options)

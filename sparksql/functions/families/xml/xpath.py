@@ -20,6 +20,7 @@ from sparksql.functions.entries import primitive, rewrite
 from sparksql.functions.families.xml import documents, values
 from sparksql.functions.families.xml.documents import Node
 from sparksql.functions.families.xml.values import Value, as_boolean, as_nodes, as_number, as_string
+from sparksql.functions.signature import TEXT
 from sparksql.functions.vectors import per_row
 
 _NAME = r"[^\W\d][\w.-]*"
@@ -199,7 +200,7 @@ def _declare(names: str, data_type: t.DataType, doc: str, path: str, expected: o
 
     build.__doc__ = doc
     examples = {f"{names.split()[0]}('<a><b>1</b><b>2.5</b></a>', '{path}')": expected}
-    rewrite(names, args={"xml": t.STRING, "path": t.STRING}, examples=examples)(build)
+    rewrite(names, args={"xml": TEXT, "path": TEXT}, examples=examples)(build)
 
 
 _declare("xpath", t.ArrayType(t.STRING), "The values of the nodes at an XPath.", "a/b/text()", ["1", "2.5"])
