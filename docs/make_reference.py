@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 import itertools
 import re
@@ -126,7 +127,9 @@ def stub() -> str:
     imports, definitions = [], []
     for name in dir(public):
         member = getattr(public, name)
-        if member.__module__ == public.__name__ and hasattr(member, "__signature__"):
+        if isinstance(member, functools.partial):
+            definitions.append(f"def {name}(*args: Any, **kwargs: Any) -> Column: ...")
+        elif member.__module__ == public.__name__ and hasattr(member, "__signature__"):
             definitions.append(_definition(name, member))
         else:
             imports.append(f"from {member.__module__} import {name} as {name}")

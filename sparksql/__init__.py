@@ -1,4 +1,7 @@
-"""PySpark's SQL, DataFrames and RDDs in Python, with no JVM."""
+"""PySpark's SQL, DataFrames and RDDs in Python, with no JVM.
+
+PYTEST_DONT_REWRITE: or pytest, which loads our plugin, would warn a program that has imported sparksql already.
+"""
 
 import importlib
 from typing import TYPE_CHECKING, Any

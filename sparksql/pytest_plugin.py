@@ -1,17 +1,22 @@
-"""`pytest --sparksql` runs a PySpark test suite on sparksql. Without the flag, this adds nothing but the option."""
+"""`pytest --sparksql` runs a PySpark test suite on sparksql. Without the flag, tests run as if this were absent."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder
 
 import pytest
 
 from sparksql.alias import alias_pyspark
 from sparksql.version import SPARK_VERSION, __version__
 
-if TYPE_CHECKING:
-    from sparksql.sql import SparkSession
+
+class _PlainImporter:
+    """pytest would rewrite the asserts in all of a package that brings a plugin, which makes importing ours slow."""
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, path) if name.startswith("sparksql.") else None
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -21,6 +26,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     """Runs before any `conftest.py`, which may import pyspark. Fixtures that are registered later win."""
+    sys.meta_path.insert(0, importer := _PlainImporter())
+    early_config.add_cleanup(lambda: sys.meta_path.remove(importer))
     if not early_config.known_args_namespace.sparksql:
         return
     from sparksql.errors import PySparkException
@@ -31,25 +38,11 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
         advice = "a plugin has imported PySpark itself already. Turn that plugin off with `-p no:NAME`"
         raise pytest.UsageError(f"--sparksql comes too late: {advice}.") from None
     plugins = early_config.pluginmanager
-    has_fixture = any(hasattr(plugin, "spark") for plugin in plugins.get_plugins())
     plugins.register(_Header())
-    if not has_fixture:
-        plugins.register(_Fixtures())
+    if not any(hasattr(plugin, "spark") for plugin in plugins.get_plugins()):
+        plugins.import_plugin("sparksql.moving.fixtures")
 
 
 class _Header:
     def pytest_report_header(self) -> str:
         return f"pyspark: sparksql {__version__}, following Spark {SPARK_VERSION}"
-
-
-class _Fixtures:
-    @pytest.fixture(scope="session")
-    def spark(self, tmp_path_factory: pytest.TempPathFactory) -> Iterator[SparkSession]:
-        """A session for the whole run, whose tables lie in a temporary folder."""
-        from sparksql.sql import SparkSession
-
-        builder = SparkSession.builder
-        if SparkSession.getActiveSession() is None:
-            builder.config("spark.sql.warehouse.dir", str(tmp_path_factory.mktemp("warehouse")))
-        with builder.getOrCreate() as session:
-            yield session

@@ -1,1 +1,1 @@
-"""Compares PySpark's API with ours, for `sparksql check` and the page on compatibility."""
+"""For moving from PySpark: how its API compares with ours, and the fixtures of its test suites."""

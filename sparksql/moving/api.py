@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sparksql.alias import counterpart
+from sparksql.errors import PySparkException
 from sparksql.moving.members import own_members, refusal
 
 NAMES_FILE = Path(__file__).with_name("pyspark_names.txt")
@@ -75,9 +76,16 @@ def gap(path: str, name: str) -> Gap | None:
     else:
         member = getattr(owner, name, None)
         is_there = hasattr(owner, name) or ours(f"{path}.{name}") is not None
-    if failure := refusal(member):
+    if failure := refusal(member) or _refused_function(owner, name):
         return Gap(title, f"is refused: {failure.getMessage().partition('] ')[2]}")
     return None if is_there else Gap(title, MISSING)
+
+
+def _refused_function(owner: object, name: str) -> PySparkException | None:
+    """These can be called, and it is the analyzer that refuses them."""
+    from sparksql.functions.families import refused
+
+    return refused.refusal(name) if owner is ours("pyspark.sql.functions") and name in refused.REFUSED else None
 
 
 def _made_on_use(kind: type) -> list[str]:

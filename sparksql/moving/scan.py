@@ -178,7 +178,7 @@ class Scanner(ast.NodeVisitor):
             self._bind(target, value)
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> None:
-        value = node.value and self.visit(node.value)
+        value = self.visit(node.value) if node.value else None
         self._bind(node.target, self._annotated(node.annotation) or value)
 
     def visit_withitem(self, node: ast.withitem) -> None:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Generic, NoReturn, Self, TypeVar, cast
 
+from sparksql.collector import collector_paused
 from sparksql.core.lineage import ancestry, describe_stages
 from sparksql.core.rdd import new_rdd_id
 from sparksql.core.transport import TransportedShuffle
@@ -98,14 +98,8 @@ class Lineage(Generic[T]):
     def _gather(self, node: Node, partitions: Sequence[int] | None = None) -> list[Any]:
         self.ctx._prepare(node)
         results = self.ctx._runtime.run_job(node, pickled_result, partitions)
-        # The collector would walk the new records again and again.
-        was_enabled = gc.isenabled()
-        try:
-            gc.disable()
+        with collector_paused():
             return list(unpickled(piece for pieces in results for piece in pieces))
-        finally:
-            if was_enabled:
-                gc.enable()
 
     def _each_partition(self, name: str, action: Callable[[Iterator[Any]], Any]) -> list[Any]:
         """The action's one result for each partition."""

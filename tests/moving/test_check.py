@@ -39,6 +39,7 @@ def notebook(*sources):
         ("from py4j.protocol import Py4JJavaError", "py4j"),
         ("import pyspark; pyspark.sql.functions.nothing()", "pyspark.sql.functions.nothing"),
         ("from pyspark.sql import functions as F; F.col('a').desc()._jc", "Column._jc"),
+        ("from pyspark.sql.functions import *; java_method('a')", "pyspark.sql.functions.java_method"),
         ("from pyspark import *; BasicProfiler()", "pyspark.BasicProfiler"),
         ("from pyspark.sql import SparkSession as S; s = S.builder.getOrCreate(); s.client", "SparkSession.client"),
         ("spark.read.parquet('x').where('a').pandas_api().head()", "DataFrame.pandas_api"),

@@ -46,7 +46,7 @@ def test_a_suite_gets_the_alias_and_a_fixture_that_its_own_overrides(run_pytest,
         "own/conftest.py": "import pytest\n@pytest.fixture\ndef spark(): return 'own'",
         "own/test_own.py": "def test_own(spark): assert spark == 'own'",
     }
-    output = run_pytest(files, "--sparksql", f"--basetemp={tmp_path / '.tmp'}")
+    output = run_pytest(files, "--sparksql", "-Werror", f"--basetemp={tmp_path / '.tmp'}")
     assert "4 passed" in output, output
     assert not (tmp_path / "spark-warehouse").exists()
 
@@ -56,6 +56,9 @@ def test_without_the_flag_nothing_changes(run_pytest):
         import sys, pytest, sparksql.alias
         def test_untouched(request):
             assert not sparksql.alias.is_aliased() and not {"pyarrow", "sparksql.sql"} & sys.modules.keys()
+            pytest.register_assert_rewrite("sparksql")  # as pytest does for an installed wheel
+            from sparksql import lazy
+            assert "@pytest_ar" not in vars(lazy)
             with pytest.raises(pytest.FixtureLookupError):
                 request.getfixturevalue("spark")
     """

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import datetime
 import decimal
-import gc
 import time
 from collections.abc import Iterable, Sequence
 from itertools import chain, repeat
@@ -15,6 +14,7 @@ import numpy.typing as npt
 import pyarrow as pa
 
 from sparksql.catalyst import types as t
+from sparksql.collector import collector_paused
 from sparksql.columnar.values import is_valid, list_parts, numbers
 from sparksql.errors import error
 from sparksql.sql.conversion.variant import VariantVal
@@ -107,16 +107,9 @@ class ColumnReader:
 
 def table_rows(table: pa.Table | pa.RecordBatch, schema: t.StructType) -> list[Row]:
     reader = ColumnReader()
-    # The collector would walk the new rows again and again, and they hold no cycles.
-    pauses = table.num_rows >= _MANY_ROWS and gc.isenabled()
-    try:
-        if pauses:
-            gc.disable()
+    with collector_paused(table.num_rows >= _MANY_ROWS):
         columns = [reader.read(column, field.dataType) for column, field in zip(table.columns, schema)]
         return named_rows(schema.names, zip(*columns) if columns else repeat((), table.num_rows))
-    finally:
-        if pauses:
-            gc.enable()
 
 
 def _elements(array: pa.Array) -> tuple[pa.Array, Iterable[slice]]:
