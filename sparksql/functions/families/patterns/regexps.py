@@ -6,6 +6,7 @@ import functools
 import re
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -13,17 +14,21 @@ from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Call, CaseWhen, Comparison, Expression, Literal, int_literal
 from sparksql.catalyst.function import CallSite
 from sparksql.columnar.arrays import from_numpy
-from sparksql.columnar.values import scalar_of
+from sparksql.columnar.values import is_valid, scalar_of
 from sparksql.errors import error
 from sparksql.functions.arguments import Args, constant
 from sparksql.functions.entries import primitive, rewrite, scalar
+from sparksql.functions.families.casts import per_value
+from sparksql.functions.families.collections.lists import Lists, counting
 from sparksql.functions.families.patterns.matching import Regex, literal_regex, may_be_invalid, regex
 from sparksql.functions.families.strings.slices import TO_THE_END, character_counts, characters_at, joined
+from sparksql.functions.families.strings.text import Text, from_bytes
 from sparksql.functions.families.strings.utf8 import repaired, repaired_text
 from sparksql.functions.signature import optional, uniform
-from sparksql.functions.vectors import are_constant, broadcast, per_row
+from sparksql.functions.vectors import are_constant, broadcast, offsets_of, per_row
 
 SEARCH_ARGS: Args = {"str": t.STRING, "regexp": uniform(t.STRING)}
+_ONE_CLASS = re.compile(r"(?:\[(?:[^\[\]\\]|\\[dDsSwWtnr\W])+\]|\\[dDsSwW])\+?")
 GROUP = optional(uniform(t.INT), int_literal(1))
 
 
@@ -90,7 +95,17 @@ def regexp_extract(source: pa.Array, pattern: str, group: int) -> pa.Array:
 def regexp_extract_all(source: pa.Array, pattern: str, group: int, *, data_type: t.DataType) -> pa.Array:
     """What a group captures in each match."""
     source, found = repaired(source), regex(pattern)
-    return per_row(lambda text: [_captured(found, match, group) for match in found.matches(text)], data_type, source)
+
+    def between_marks() -> pa.Array:
+        marked = pc.replace_substring_regex(source, found.re2, f"\0\\{group}\0")
+        pieces = Lists.of(pc.split_pattern(marked, "\0"))
+        return pieces.filtered(counting(pieces.lengths) % 2 == 1).array(is_valid(source))
+
+    def exactly(text: str) -> list[str]:
+        return [_captured(found, match, group) for match in found.matches(text)]
+
+    can_mark = found.can_replace and 0 <= group <= found.groups < 10 and Text(source).data.all()
+    return found.apply(source, between_marks if can_mark else None, exactly, data_type)
 
 
 @rewrite("regexp_substr", args=SEARCH_ARGS, examples={"regexp_substr('a12b', '[0-9]+')": "12"})
@@ -159,10 +174,33 @@ def _replace_in(found: Regex, replacement: str, text: str) -> str:
     return "".join(pieces) + text[end:]
 
 
+def _replace_characters(source: pa.Array, found: Regex, replacement: str) -> pa.Array:
+    """In ASCII text, for a pattern that is one class of characters, and a replacement of at most one."""
+    text = Text(source)
+    matched = np.array([code < 0x80 and bool(found.python.match(chr(code))) for code in range(256)]).take(text.data)
+    data, kept = text.data, ~matched
+    if replacement:
+        data = np.where(matched, np.uint8(ord(replacement)), data)
+        if not found.pattern.endswith("+"):
+            return from_bytes(text.offsets, data, source.type)
+        opens_run = np.append(True, kept)
+        opens_run[text.offsets] = True
+        kept = kept | opens_run[:-1]
+    return from_bytes(offsets_of(kept)[text.offsets], data.compress(kept), source.type)
+
+
 def _replace_all(source: Any, found: Regex, replacement: Any) -> pa.Array:
     if not are_constant(replacement):
         return per_row(functools.partial(_replace_in, found), t.STRING, replacement, source)
     text = replacement.as_buffer().to_pybytes().decode(errors="surrogateescape")
+    if _ONE_CLASS.fullmatch(found.pattern) and len(text) <= 1 and text.isascii() and text not in ("$", "\\"):
+        whole = Text(source)
+        usual, wide = _replace_characters(source, found, text), whole.rows_with(whole.data >= 0x80)
+        return per_value.patched(usual, wide, source, lambda rest: _replace_by(rest, found, text))
+    return _replace_by(source, found, text)
+
+
+def _replace_by(source: pa.Array, found: Regex, text: str) -> pa.Array:
     template, vectorised = _template(found, text), None
     if found.can_replace and template is not None and found.groups < 10:
         spelled = "".join(part.replace("\\", r"\\") if isinstance(part, str) else rf"\{part}" for part in template)

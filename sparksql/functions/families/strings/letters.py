@@ -64,6 +64,21 @@ def initcap(col: pa.Array) -> pa.Array:
     return patched(usual, text.rows_with(text.data >= 0x80), _capitalize_words, t.STRING, col)
 
 
+def _translate_code_points(source: pa.Array, changes: dict[int, str]) -> pa.Array:
+    text = Text(source)
+    points = np.frombuffer(text.data.tobytes().decode().encode("utf-32le"), np.uint32)
+    offsets, starts = text.characters()
+    if starts is not None and len(starts) != len(points) + 1:
+        raise UnicodeError("a character spans two rows")
+    table = np.arange(max([points.max(initial=0), *changes]) + 1, dtype=np.int32)
+    table[list(changes)] = [ord(character) if character else -1 for character in changes.values()]
+    changed = table.take(points)
+    if not (kept := changed >= 0).all():
+        changed, offsets = changed.compress(kept), offsets_of(kept)[offsets]
+    data = np.frombuffer(changed.tobytes().decode("utf-32le").encode(), np.uint8)
+    return from_bytes(np.flatnonzero(np.append(data & 0xC0 != 0x80, True))[offsets], data, source.type)
+
+
 @scalar(
     "translate",
     args={"srcCol": t.STRING, "matching": uniform(t.STRING), "replace": uniform(t.STRING)},
@@ -76,7 +91,10 @@ def translate(source: pa.Array, matching: str, replace: str) -> pa.Array:
     for place, character in enumerate(matching):
         changes.setdefault(ord(character), replace[place : place + 1].strip("\0"))  # Spark takes NUL to mean "drop"
     if not (matching + replace).isascii():
-        return per_row(lambda value: value.translate(changes), t.STRING, source)
+        try:
+            return _translate_code_points(source, changes)
+        except UnicodeError:
+            return per_row(lambda value: value.translate(changes), t.STRING, source)
     text, table, kept = Text(source), np.arange(256, dtype=np.uint8), np.ones(256, np.bool_)
     for code, character in changes.items():
         table[code], kept[code] = ord(character or "\0"), bool(character)

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Call, CaseWhen, Comparison, Expression, IsNull, Literal, Or, int_literal
 from sparksql.catalyst.function import CallSite
+from sparksql.columnar.arrays import from_numpy
 from sparksql.columnar.values import from_numbers, list_parts, scalar_of
 from sparksql.errors import error
 from sparksql.functions.entries import primitive, rewrite, scalar
@@ -65,7 +66,11 @@ def endswith(source: Any, suffix: Any) -> pa.Array:
 )
 def contains(source: Any, part: Any) -> pa.Array:
     """Whether `right` occurs in `left`."""
-    return _test(source, part, pc.match_substring, bytes.__contains__)
+    if are_constant(part):
+        return pc.match_substring(source, _bytes(part))
+    text, needles = map(Text, broadcast(source, part))
+    counts = np.diff(np.searchsorted(text.find_all(needles), text.offsets))
+    return from_numpy((counts > 0) | (np.diff(needles.offsets) == 0))
 
 
 @scalar(
