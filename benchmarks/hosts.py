@@ -6,6 +6,7 @@ It needs root, and runs inside `ISOLATED`: that network reaches nothing else, an
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
 import signal
 import subprocess
@@ -90,9 +91,10 @@ class Hosts:
     def __init__(self, folder: Path, options: Sequence[str]) -> None:
         self.folder, self._options = folder, options
         self.all: list[Host] = []
+        self._numbers = itertools.count(2)
 
     def add(self) -> Host:
-        self.all.append(Host(len(self.all) + 2, self.folder, self._options))
+        self.all.append(Host(next(self._numbers), self.folder, self._options))
         return self.all[-1]
 
     def wait_until_registered(self) -> None:

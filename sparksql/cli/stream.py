@@ -10,7 +10,8 @@ from collections.abc import Generator, Iterator
 import pyarrow as pa
 
 from sparksql.columnar.arrays import plain_batch
-from sparksql.core.task import TaskContext, TaskKilled
+from sparksql.core.task import FetchFailed, TaskContext, TaskKilled
+from sparksql.errors import error
 from sparksql.execution.query import QueryExecution
 
 _BATCHES_AHEAD = 2  # for each task
@@ -46,12 +47,16 @@ class _Stream:
 
     def _hand_over(self, batches: Iterator[pa.RecordBatch], task: TaskContext) -> None:
         try:
+            if task.attempt:  # a cluster has had to compute the partition's rows again
+                raise error("CLUSTER_BLOCK_LOST")
             for batch in filter(len, batches):
                 self._put(plain_batch(batch, self._data_types), task)
         except TaskKilled:
             raise
         except Exception as failure:
-            raise _NotToBeRetried(failure) from None
+            raise _NotToBeRetried(
+                error("CLUSTER_BLOCK_LOST") if isinstance(failure, FetchFailed) else failure
+            ) from None
         self._put(None, task)
 
     def _put(self, batch: pa.RecordBatch | None, task: TaskContext) -> None:

@@ -12,20 +12,22 @@ from collections.abc import Callable
 from typing import Any
 
 from sparksql.alias import alias_pyspark
-from sparksql.errors import error
+from sparksql.errors import error, unsupported
 
+_DEPLOY_MODE = "spark.submit.deployMode"
 _PROPERTY = re.compile(r"([^\s=:]+)\s*[=:]?\s*(.*)")
-# Options of spark-submit that stand for a setting. Those that size a JVM or a cluster change nothing here.
+# Options of spark-submit that stand for a setting. The size of the driver's JVM changes nothing here.
 _SETTING_OPTIONS = {
-    "--master": ("spark.master", "local, local[N] or local[*] (the default)"),
+    "--master": ("spark.master", "local, local[N], local[*] (the default), dask://HOST:PORT, slurm or pbs"),
     "--name": ("spark.app.name", "the application's name"),
     "--py-files": ("spark.submit.pyFiles", "modules and zip files to import from, separated by commas"),
     "--files": ("spark.files", "files for SparkFiles.get, separated by commas"),
     "--driver-memory": ("spark.driver.memory", argparse.SUPPRESS),
-    "--executor-memory": ("spark.executor.memory", argparse.SUPPRESS),
-    "--executor-cores": ("spark.executor.cores", argparse.SUPPRESS),
-    "--num-executors": ("spark.executor.instances", argparse.SUPPRESS),
-    "--deploy-mode": ("spark.submit.deployMode", argparse.SUPPRESS),
+    "--num-executors": ("spark.executor.instances", "the workers to ask Slurm or PBS for (default: 2)"),
+    "--executor-cores": ("spark.executor.cores", "the cores of each (default: 1)"),
+    "--executor-memory": ("spark.executor.memory", "the memory of each (default: 4g)"),
+    "--queue": ("sparksql.cluster.queue", "Slurm's partition or PBS's queue"),
+    "--deploy-mode": (_DEPLOY_MODE, "client (the default), or cluster to run a script beside a worker of dask://"),
 }
 
 
@@ -48,15 +50,28 @@ def add_options(parser: argparse.ArgumentParser, setting: Callable[[str], tuple[
     parser.add_argument("--properties-file", metavar="FILE", help="settings, as a key and a value on each line")
 
 
-def prepare(arguments: argparse.Namespace) -> None:
-    """Makes the options the defaults of this process's contexts and sessions, and `pyspark` an alias."""
-    from sparksql.core.runtime import Runtime
+def _settings(arguments: argparse.Namespace) -> dict[str, str]:
+    """Refuses a bad value before any of the script runs."""
+    from sparksql.core.masters import needs_cluster
     from sparksql.settings import Settings
 
     texts = {} if arguments.properties_file is None else _properties(arguments.properties_file)
     texts |= dict(arguments.conf)
     texts |= {key: text for key, _ in _SETTING_OPTIONS.values() if (text := getattr(arguments, key)) is not None}
-    Settings(texts)  # refuses a bad value before any of the script runs
+    Settings(texts)
+    needs_cluster(master := texts.get("spark.master", "local"))
+    if (mode := texts.get(_DEPLOY_MODE, "client")) not in ("client", "cluster"):
+        raise error("VALUE_NOT_ALLOWED", name="--deploy-mode", value=mode, allowed="client, cluster")
+    if mode == "cluster" and not (master.startswith("dask://") and hasattr(arguments, "script")):
+        raise unsupported("--deploy-mode cluster, except for a script with --master dask://HOST:PORT")
+    return texts
+
+
+def prepare(arguments: argparse.Namespace, texts: dict[str, str] | None = None) -> None:
+    """Makes the options the defaults of this process's contexts and sessions, and `pyspark` an alias."""
+    from sparksql.core.runtime import Runtime
+
+    texts = _settings(arguments) if texts is None else texts
     Runtime.submitted |= texts
     # The script imports these before it makes a context.
     for path in filter(None, texts.get("spark.submit.pyFiles", "").split(",")):
@@ -81,8 +96,13 @@ def _run(arguments: argparse.Namespace) -> None:
     script = os.path.abspath(arguments.script)
     if not os.path.isfile(script):
         raise error("CANNOT_READ_SCRIPT", name=arguments.script, cause="there is no such file")
+    texts = _settings(arguments)
+    if texts.get(_DEPLOY_MODE) == "cluster":
+        from sparksql import cluster
+
+        raise SystemExit(cluster.submit(texts, script, arguments.arguments))
     sys.path.insert(0, os.path.dirname(script))
-    prepare(arguments)
+    prepare(arguments, texts)
     sys.argv = [script, *arguments.arguments]
     try:
         runpy.run_path(script, run_name="__main__")

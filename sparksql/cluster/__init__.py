@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from sparksql.core.runtime import Runtime
 
 
-def check_installed(master: str) -> None:
+def _check_installed(master: str) -> None:
     needed = ("distributed", "dask_jobqueue", "cryptography") if master in BATCH_SYSTEMS else ("distributed",)
     if not all(map(find_spec, needed)):
         raise error("CLUSTER_NEEDS_PACKAGE", master=master)
@@ -22,7 +23,15 @@ def check_installed(master: str) -> None:
 
 def connect(runtime: Runtime) -> Cluster:
     """Returns once the cluster has a worker."""
-    check_installed(runtime.settings[core.MASTER])
+    _check_installed(runtime.settings[core.MASTER])
     from sparksql.cluster.executor import ClusterExecutor
 
     return ClusterExecutor(runtime)
+
+
+def submit(settings: Mapping[str, str], script: str, arguments: Sequence[str]) -> int:
+    """Runs a script beside one of the workers, and gives its exit status."""
+    _check_installed(settings[core.MASTER.key])
+    from sparksql.cluster import driving
+
+    return driving.submit(settings, script, arguments)

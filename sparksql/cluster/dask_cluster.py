@@ -5,21 +5,19 @@ from __future__ import annotations
 import asyncio
 import importlib
 import pickle
-import re
-import socket
 from collections.abc import Mapping
 from typing import Any
 
-import dask
 from distributed import Security, default_client
 from distributed.comm import connect, get_address_host
 from distributed.core import clean_exception, send_recv
 from distributed.versions import get_package_info
 
+from sparksql.cluster.batch import queue_workers
 from sparksql.cluster.link import Link
 from sparksql.core.masters import BATCH_SYSTEMS, clients
 from sparksql.errors import error
-from sparksql.settings import Settings, cluster, core
+from sparksql.settings import Settings, core
 
 _CONNECT_SECONDS = 10
 # How many parts of its version each must share with the driver's. Pickles hold bytecode, and our own classes.
@@ -29,9 +27,10 @@ _SHARED_PARTS = {"python": 2, "sparksql": None, "distributed": 2, "cloudpickle":
 class DaskCluster:
     def __init__(self, settings: Settings) -> None:
         self.master, self.jobs = settings[core.MASTER], None
+        self._refusals: list[str] = []  # of jobs, by a batch system
         known = clients.get(self.master)
         if self.master in BATCH_SYSTEMS:
-            known = self.jobs = _queue_workers(settings)
+            known = self.jobs = queue_workers(settings, self._refusals)
         elif self.master == "dask":
             try:
                 known = default_client()
@@ -54,6 +53,8 @@ class DaskCluster:
 
     async def workers(self) -> Mapping[str, int]:
         """The threads of those that take tasks, by address."""
+        if self._refusals:
+            raise self.unreachable(self._refusals.pop())
         try:
             if self._scheduler is None or self._scheduler.closed():
                 self._scheduler = await self._connect(self.address)
@@ -110,33 +111,3 @@ def _check_versions(worker: str, theirs: Mapping[str, str | None]) -> None:
             differences.append(f"{f'{name} {there}' if there else f'no {name}'} where the driver has {here or 'none'}")
     if differences:
         raise error("CLUSTER_VERSION_MISMATCH", worker=worker, differences=", and ".join(differences))
-
-
-def _queue_workers(settings: Settings) -> Any:
-    """The scheduler runs in this process. New certificates keep the network's other users from running code on it."""
-    import dask_jobqueue
-
-    master, memory = settings[core.MASTER], settings[cluster.EXECUTOR_MEMORY]
-    kind = dask_jobqueue.SLURMCluster if master == "slurm" else dask_jobqueue.PBSCluster
-    extra = dask.config.get(f"jobqueue.{master}.worker-extra-args", None) or []
-    jobs = None
-    try:
-        host = settings[cluster.DRIVER_HOST] or socket.gethostbyname(socket.gethostname())
-        jobs = kind(
-            cores=settings[cluster.EXECUTOR_CORES],
-            memory=f"{core.MEMORY_LIMIT.kind.parse(memory)}B",
-            processes=1,
-            job_name=re.sub(r"[^\w.-]", "_", settings[core.APP_NAME], flags=re.ASCII) or None,  # it goes into a script
-            queue=settings[cluster.QUEUE] or None,
-            security=True,
-            protocol="tls://",
-            scheduler_options={"host": host, "dashboard": False, "dashboard_address": "127.0.0.1:0"},
-            worker_extra_args=["--no-dashboard", "--dashboard-address", "127.0.0.1:0", *extra],
-        )
-        jobs.scale(settings[cluster.EXECUTORS])
-        jobs.sync(jobs._correct_state)  # or a job that the system refuses would only be logged
-    except Exception as failure:
-        if jobs is not None:
-            jobs.close()
-        raise error("CLUSTER_NOT_REACHABLE", master=master, cause=str(failure).strip()) from None
-    return jobs

@@ -86,7 +86,7 @@ class ClusterExecutor(Workspace):
         self._access = Access(secrets.token_hex(32), self._dask.security if uses_tls else None, "client")
         host = settings[cluster.DRIVER_HOST] or self._dask.own_host
         try:
-            server = BlockServer(settings.texts.get("spark.driver.bindAddress", host), self._access, self._shelf.pieces)
+            server = BlockServer(settings[cluster.BIND_ADDRESS] or host, self._access, self._shelf.pieces)
         except Exception:
             raise self._dask.unreachable(f"the driver cannot listen at {host}; set {cluster.DRIVER_HOST.key}") from None
         ending.callback(server.stop)
@@ -99,8 +99,8 @@ class ClusterExecutor(Workspace):
         self._members = Members(self._dask, self._access, hello, self)
         ending.callback(self._post, self._members.stop)
         is_queued = self._dask.jobs is not None and not settings.is_set(cluster.WORKER_WAIT)
-        self._patience = math.inf if is_queued else settings[cluster.WORKER_WAIT]
-        if not self._wait_for(self._members.start(self._patience)):
+        self._patience = settings[cluster.WORKER_WAIT]
+        if not self._wait_for(self._members.start(math.inf if is_queued else self._patience)):
             raise self._no_workers()
 
     def stop(self) -> None:

@@ -78,6 +78,9 @@ class Link:
     def send(self, message: object) -> None:
         self._outbox.put_nowait(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
 
+    async def drained(self) -> None:
+        await self._outbox.join()
+
     async def receive(self) -> Any:
         """Raises `OSError` once the other end has gone."""
         chunks, is_last = [], False
@@ -92,8 +95,9 @@ class Link:
         self._comm.abort()
 
     async def _write(self) -> None:
-        with contextlib.suppress(OSError):  # the reader finds out too
-            while True:
-                data = await self._outbox.get()
+        while True:
+            data = await self._outbox.get()
+            with contextlib.suppress(OSError):  # the reader finds out too
                 for start in range(0, len(data), _CHUNK_BYTES):
                     await self._comm.write((data[start : start + _CHUNK_BYTES], start + _CHUNK_BYTES >= len(data)))
+            self._outbox.task_done()

@@ -24,7 +24,7 @@ from sparksql.core.rdd import BaseRDD
 from sparksql.core.remote import Cluster
 from sparksql.core.scheduler import Scheduler
 from sparksql.core.shuffle import Awaiting, BucketSize, ShuffleDependency
-from sparksql.core.task import TaskContext
+from sparksql.core.task import BlockMissing, FetchFailed, TaskContext
 from sparksql.core.threads import ThreadExecutor
 from sparksql.errors import error
 from sparksql.settings import Settings, core
@@ -258,6 +258,8 @@ class Runtime:
             metrics.update(job.metrics)
         if job.failure is not None:
             try:
+                if self.cluster is not None and isinstance(job.failure, FetchFailed | BlockMissing):
+                    raise error("CLUSTER_BLOCK_LOST")
                 raise job.failure
             finally:
                 job.failure = None  # its traceback holds the job, and the cycle would keep the job's memory

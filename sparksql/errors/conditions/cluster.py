@@ -25,6 +25,6 @@ CONDITIONS = {
         e.SparkException, "58000", "The worker {worker} was lost while it ran a task: {cause}."
     ),
     "CLUSTER_BLOCK_LOST": Condition(
-        e.SparkException, "58000", "Rows that the job needs were lost with the worker {worker}. Run the job again."
+        e.SparkException, "58000", "Rows that the job needs were lost with a worker. Run the job again."
     ),
 }
