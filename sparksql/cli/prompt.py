@@ -9,7 +9,7 @@ from prompt_toolkit.filters import is_searching
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.styles import Style
 
-from sparksql.catalyst.parser.lexer import tokenize
+from sparksql.catalyst.parser.lexer import split_statements, tokenize
 from sparksql.cli.editing import SqlCompleter, SqlLexer
 from sparksql.cli.failures import report
 from sparksql.cli.formats import WRITERS
@@ -58,8 +58,11 @@ def _directive(text: str) -> list[str]:
 
 
 def is_complete(text: str) -> bool:
-    """Whether it is blank, a directive, or ends in a `;` outside quotes and comments."""
-    return not text.strip() or bool(_directive(text)) or [token.key for token in tokenize(text)][-2:-1] == [";"]
+    """Whether it is blank, a directive, or ends in a `;` outside quotes, comments and `BEGIN ... END`."""
+    if not text.strip() or _directive(text):
+        return True
+    ends = [token.key for token in tokenize(text)][-2:-1] == [";"]
+    return ends and split_statements(f"{text}\nnext")[-1] == "next"
 
 
 def _keys() -> KeyBindings:

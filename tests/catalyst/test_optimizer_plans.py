@@ -19,6 +19,7 @@ from sparksql.catalyst.parser import parse_schema, parse_statement
 from sparksql.catalyst.relation import ColumnStatistics, Statistics
 from sparksql.functions.registry import BUILT_IN
 from sparksql.settings import Settings, language
+from sparksql.sql.udf import ArrowUDFType, UserDefinedFunction
 
 FILES = sorted((Path(__file__).parent / "optimizer_plans").glob("*.plans"))
 REQUIRED = {rule.name for batch in BATCHES for rule in batch.rules if rule.required}
@@ -75,8 +76,23 @@ class Tables:
         return [table.name for table in self._all]
 
 
+class PythonFunctions:
+    """Any name is a function. `batched` takes an iterator."""
+
+    def __init__(self):
+        self._made = {}
+
+    def variable(self, parts, settings):
+        return None
+
+    def routine(self, name):
+        kind = ArrowUDFType.SCALAR_ITER if name == "batched" else ArrowUDFType.SCALAR
+        return self._made.setdefault(name, UserDefinedFunction(lambda values: values, "int", name, kind))
+
+
 def analyzed(sql):
-    return analyze(parse_statement(sql, Settings()), AnalysisContext(Settings(), BUILT_IN, Tables()))
+    context = AnalysisContext(Settings(), BUILT_IN, Tables(), definitions=PythonFunctions())
+    return analyze(parse_statement(sql, Settings()), context)
 
 
 def optimized(sql, excluded=""):

@@ -107,8 +107,8 @@ def test_settings_change_how_text_is_read():
     assert query("SELECT a GROUP BY 1", {"spark.sql.groupByOrdinal": "false"}).group_by == (int_literal(1),)
     assert query(r"SELECT '\d'", {"spark.sql.parser.escapedStringLiterals": "true"}).items == (string(r"\d"),)
     assert query("SELECT '${x}${unset}'", {"x": "1"}).items == (string("1${unset}"),)
-    with pytest.raises(UnsupportedOperationException, match="setopsPrecedence"):
-        query("TABLE t INTERSECT TABLE v", {"spark.sql.legacy.setopsPrecedence.enabled": "true"})
+    with pytest.raises(UnsupportedOperationException, match="relationPrecedence"):
+        query("FROM t, u JOIN v", {"spark.sql.ansi.relationPrecedence": "true"})
 
 
 def test_every_node_knows_its_text():
@@ -174,8 +174,9 @@ def test_other_errors(text, condition):
 @pytest.mark.parametrize(
     ("text", "feature"),
     [
-        ("SELECT a COLLATE UTF8_LCASE", "collations"),
-        ("SELECT * FROM t VERSION AS OF 1", "time travel"),
+        ("SELECT * FROM t JOIN v EXACT NEAREST 1 BY DISTANCE a", "NEAREST joins"),
+        ("SELECT * FROM t LEFT ASOF JOIN v MATCH_CONDITION (a < b)", "ASOF joins"),
+        ("SELECT * FROM JSON_TABLE('[]', '$[*]' COLUMNS (a INT))", "JSON_TABLE"),
     ],
 )
 def test_what_has_no_node_is_refused_by_name(text, feature):

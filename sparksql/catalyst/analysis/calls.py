@@ -29,12 +29,16 @@ from sparksql.catalyst.expressions import (
 from sparksql.catalyst.function import CallSite
 from sparksql.catalyst.generators import GeneratorCall
 from sparksql.catalyst.lambdas import UnresolvedLambda
+from sparksql.catalyst.parser.data_types import MAX_TYPE_NESTING
 from sparksql.catalyst.windows import Over, WindowCall
 from sparksql.errors import error
 
 if TYPE_CHECKING:
     from sparksql.catalyst.analysis.clause import Clause
 
+_NESTING_FUNCTIONS = frozenset(
+    {"array", "array_agg", "array_repeat", "arrays_zip", "collect_list", "collect_set", "map", "named_struct", "struct"}
+)
 GROUPING_FUNCTIONS = {"grouping": t.BYTE, "grouping_id": t.LONG}
 _TAKE_NO_STAR = frozenset(("div", "and", "or", "not", "when", "between", "like", "ilike", "rlike"))
 _ONE = Term(int_literal(1), "1")
@@ -85,10 +89,14 @@ def resolve_call(clause: Clause, node: u.UnresolvedFunction, args: list[Term], h
     order = tuple([SortOrder(*key.expression.values) for key in keys]) if keys else ()
     if name in GROUPING_FUNCTIONS:
         return Term(_grouping_bits(clause, node, values), f"{name}({', '.join(arg.title for arg in args)})")
+    if name in _NESTING_FUNCTIONS:
+        _check_nesting(node, values)
     if name == "struct" and condition is None and not node.distinct:
         return _struct(analysis, node, args)
     if not analysis.functions.has(name) and (routine := analysis.routine(name)):
         return inlined_call(clause, routine, node, args)
+    if name == "range":
+        raise error("NOT_A_SCALAR_FUNCTION", at=node.origin, name=quoted([name]))
     if name == "arrays_zip":
         values = [arg.expression if arg.name is None else alias(arg.expression, arg.name) for arg in args]
     guard = None if condition is None else condition.expression
@@ -110,6 +118,24 @@ def resolve_call(clause: Clause, node: u.UnresolvedFunction, args: list[Term], h
     if node.kinds & UnresolvedLambda.kind:
         args = list(map(closed_argument, args))
     return Term(result, call_title(analysis, node, args, condition, keys) if clause.titled else "")
+
+
+def _check_nesting(node: u.UnresolvedFunction, values: Sequence[Expression]) -> None:
+    level = [value.data_type for value in values]
+    for _ in range(MAX_TYPE_NESTING):
+        if not (level := [inner for data_type in level for inner in _types_inside(data_type)]):
+            return
+    raise error(
+        "QUERY_TOO_COMPLEX", at=node.origin, limit=f"nests arrays, maps or structs over {MAX_TYPE_NESTING} deep"
+    )
+
+
+def _types_inside(data_type: t.DataType) -> Sequence[t.DataType]:
+    if isinstance(data_type, t.StructType):
+        return [field.dataType for field in data_type.fields]
+    if isinstance(data_type, t.MapType):
+        return data_type.keyType, data_type.valueType
+    return (data_type.elementType,) if isinstance(data_type, t.ArrayType) else ()
 
 
 def _struct(analysis: Analysis, node: u.UnresolvedFunction, args: Sequence[Term]) -> Term:

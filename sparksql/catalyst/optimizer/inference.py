@@ -61,13 +61,18 @@ class Facts:
 
 def _tests_on(column: e.Attribute, facts: list[e.Expression]) -> list[e.Expression]:
     """The facts about the column, and about those that equal it."""
-    equal, size = {column.id}, 0
-    while size < len(equal):
-        size = len(equal)
-        for fact in facts:
-            if not equal.isdisjoint(fact.references):
-                equal |= fact.references
-    return [fact for fact in facts if len(fact.references) == 1 and fact.references <= equal]
+    tests = [fact for fact in facts if len(fact.references) == 1]
+    if not tests:
+        return []
+    linked: dict[int, list[int]] = {}
+    for fact in facts:
+        for member in fact.references:
+            linked.setdefault(member, []).extend(fact.references)
+    equal, pending = set(), [column.id]
+    while pending:
+        equal.add(member := pending.pop())
+        pending += linked.pop(member, ())
+    return [test for test in tests if test.references <= equal]
 
 
 def implied_across(

@@ -51,7 +51,8 @@ def parse_expression(text: str, settings: Settings) -> Expression:
     from sparksql.catalyst.parser.structure import read_expression
 
     cursor = Cursor(substitute_variables(text, settings), settings)
-    respell(cursor)
+    if "SELECT" in cursor.keys or "FROM" in cursor.keys:
+        respell(cursor)
     replace_identifiers(cursor, only_literals)
     return read_expression(cursor)
 

@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from sparksql.catalyst import unresolved as u
 from sparksql.catalyst.parser import keywords
+from sparksql.catalyst.parser.extensions import TIME_TRAVEL_WORDS
 from sparksql.catalyst.parser.predicates import ExpressionConverter
 from sparksql.catalyst.parser.unnest import unnested
 from sparksql.catalyst.plans import JoinType, LogicalPlan, SubqueryAlias
@@ -81,7 +82,7 @@ class RelationConverter(ExpressionConverter):
                 plan = u.TableFunction(name, args, origin=cursor.origin(start))
         else:
             plan = u.UnresolvedRelation(cursor.dotted_name(), origin=cursor.origin(start))
-        plan = self.extended(plan, "TABLESAMPLE")
+        plan = self.extended(plan, "TABLESAMPLE", *TIME_TRAVEL_WORDS)
         return self._aliased(plan) if has_alias else plan
 
     def _aliased(self, plan: LogicalPlan) -> LogicalPlan:

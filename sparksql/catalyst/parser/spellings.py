@@ -9,10 +9,11 @@ from sparksql.catalyst.parser.lexer import END, SYMBOL, WORD, Token
 from sparksql.settings import language
 
 _ENDS_OF_SELECTS = frozenset(("UNION", "INTERSECT", "EXCEPT", "MINUS", "INSERT", "|>", ";", ")", END))
-_PIPE_OPERATORS = frozenset(
+_JOIN_WORDS = ("NATURAL", "INNER", "CROSS", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI")
+_BEFORE_BY = ("ORDER", "SORT", "DISTRIBUTE", "CLUSTER")
+_OTHER_PIPE_OPERATORS = frozenset(
     {"SELECT", "EXTEND", "SET", "DROP", "AS", "WHERE", "AGGREGATE", "PIVOT", "UNPIVOT", "TABLESAMPLE", "WINDOW"}
-    | {"JOIN", "NATURAL", "INNER", "CROSS", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI"}
-    | {"UNION", "INTERSECT", "EXCEPT", "MINUS", "ORDER", "SORT", "DISTRIBUTE", "CLUSTER", "LIMIT", "OFFSET"}
+    | {"JOIN", "UNION", "INTERSECT", "EXCEPT", "MINUS", "LIMIT", "OFFSET"}
 )
 _BEFORE_NAMES = (".", ",", "AS", "SELECT", "FROM", "BY", "WHERE")
 
@@ -25,10 +26,16 @@ def respell(cursor: Cursor) -> None:
 
 
 def _lengthen_pipes(cursor: Cursor) -> None:
-    """Before the first word of a pipe operator, `|` is no bitwise OR."""
+    """Before a pipe operator, `|` is no bitwise OR."""
     keys = cursor.keys
-    for index in [index for index, key in enumerate(keys) if key == "|" and keys[index + 1] in _PIPE_OPERATORS]:
+    for index in [index for index, key in enumerate(keys) if key == "|" and _is_operator(keys[index + 1 : index + 5])]:
         cursor.tokens[index], keys[index] = cursor.tokens[index]._replace(key="|>"), "|>"
+
+
+def _is_operator(keys: list[str]) -> bool:
+    if keys[0] in _JOIN_WORDS:
+        return "JOIN" in keys
+    return keys[1] == "BY" if keys[0] in _BEFORE_BY else keys[0] in _OTHER_PIPE_OPERATORS
 
 
 @dataclass

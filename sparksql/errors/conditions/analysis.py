@@ -119,7 +119,7 @@ _OPERATORS = {
         "42000",
         "VALUES takes only constants, and {value} is not one.",
     ),
-    "UNRESOLVABLE_TABLE_VALUED_FUNCTION": ("42883", "sparksql has no table function named {name}. It has `range`."),
+    "UNRESOLVABLE_TABLE_VALUED_FUNCTION": ("42883", "sparksql has no table function named {name}."),
     "UNEXPECTED_INPUT_TYPE": ("42K09", "Argument {position} of `{function}` must be {expected}, but is {value}."),
     "FAILED_FUNCTION_CALL": ("38000", "`{function}` cannot be called like this: {problem}."),
 }

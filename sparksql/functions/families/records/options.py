@@ -105,7 +105,13 @@ def schema_of(given: Expression, site: CallSite) -> t.DataType:
     except PySparkException:
         if not re.match(_FIELD_LIST, text):
             raise
-    return parse_schema(text, site.settings).toNullable()
+    try:
+        return parse_schema(text, site.settings).toNullable()
+    except PySparkException as problem:
+        if problem.getCondition() != "UNSUPPORTED_DATATYPE":
+            raise
+        near = f"the unknown type '{(problem.getMessageParameters() or {})['type']}'"
+        raise error("PARSE_SYNTAX_ERROR", at=site.origin, near=near) from None
 
 
 def sample_of(function: str, given: Expression, site: CallSite) -> str:
