@@ -89,5 +89,5 @@ def _in_first_type(column: Attribute, field: t.StructField, name: Name, mode: st
 
 def loses_nothing(source: t.DataType, target: t.DataType) -> bool:
     wider = wider_type(source, target, ansi=False)
-    as_text = target == t.STRING and isinstance(source, t.AtomicType)
+    as_text = isinstance(target, t.StringType) and isinstance(source, t.AtomicType)
     return as_text or (wider is not None and wider.simpleString() == target.simpleString())

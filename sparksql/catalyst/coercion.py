@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from sparksql.catalyst import types as t
+from sparksql.catalyst.collations.tags import Collate, Strength, uncollated
 from sparksql.catalyst.expressions import Cast, Expression, Literal, Mode
 from sparksql.catalyst.function import CallSite
 from sparksql.catalyst.types import MAX_PRECISION, DataType, DecimalType
 
 _NUMERIC_ORDER = (t.BYTE, t.SHORT, t.INT, t.LONG, t.FLOAT, t.DOUBLE)
 _DATETIME_ORDER = (t.DATE, t.TIMESTAMP_NTZ, t.TIMESTAMP)
-_READ_FROM_STRINGS = (t.NumericType, t.DatetimeType, t.TimeType, t.BinaryType)
+_READ_FROM_STRINGS = (t.NumericType, t.DatetimeType, t.TimeType, t.BinaryType, t.StringType)
 
 
 def as_decimal(data_type: DataType) -> DecimalType:
@@ -70,8 +71,9 @@ def wider_type(left: DataType, right: DataType, ansi: bool, promote_strings: boo
         return _wider_number(left, right, ansi)
     if isinstance(left, t.DatetimeType) and isinstance(right, t.DatetimeType):
         return max(left, right, key=_DATETIME_ORDER.index)
-    if t.STRING in (left, right):
-        return _meet_string(right if left == t.STRING else left, ansi) if promote_strings else None
+    if isinstance(left, t.StringType) or isinstance(right, t.StringType):
+        text, other = (left, right) if isinstance(left, t.StringType) else (right, left)
+        return _meet_string(text, other, ansi) if promote_strings else None
     if isinstance(left, t.TimeType) and isinstance(right, t.TimeType):
         return left if left.precision >= right.precision else right
     if isinstance(left, t.AnsiIntervalType) and isinstance(right, type(left)):
@@ -88,11 +90,12 @@ def _wider_number(left: DataType, right: DataType, ansi: bool) -> DataType:
     return t.DOUBLE if ansi and wider == t.FLOAT else wider
 
 
-def _meet_string(other: DataType, ansi: bool) -> DataType | None:
-    if not isinstance(other, t.AtomicType):
+def _meet_string(text: DataType, other: DataType, ansi: bool) -> DataType | None:
+    """Two collations never meet by their types; see `sparksql.catalyst.collations.precedence`."""
+    if not isinstance(other, t.AtomicType) or isinstance(other, t.StringType):
         return None
     if not ansi:
-        return None if other in (t.BOOLEAN, t.BINARY) else t.STRING
+        return None if other in (t.BOOLEAN, t.BINARY) else text
     if isinstance(other, t.NumericType):
         return t.LONG if isinstance(other, t.IntegralType) else t.DOUBLE
     return None if isinstance(other, t.AnsiIntervalType) else other
@@ -136,7 +139,9 @@ def common_type(data_types: Sequence[DataType], ansi: bool, promote_strings: boo
 
 
 def _holds_strings(data_type: DataType) -> bool:
-    return _holds_strings(data_type.elementType) if isinstance(data_type, t.ArrayType) else data_type == t.STRING
+    if isinstance(data_type, t.ArrayType):
+        return _holds_strings(data_type.elementType)
+    return isinstance(data_type, t.StringType)
 
 
 def comparison_type(left: Expression, right: Expression, ansi: bool) -> DataType | None:
@@ -146,8 +151,8 @@ def comparison_type(left: Expression, right: Expression, ansi: bool) -> DataType
         return one
     if are_decimal_operands(one, other):
         return wider_decimal(decimal_operand_type(left), decimal_operand_type(right))
-    if not ansi and t.STRING in (one, other):
-        beside = other if one == t.STRING else one
+    if not ansi and isinstance(one, t.StringType) != isinstance(other, t.StringType):
+        beside = other if isinstance(one, t.StringType) else one
         if isinstance(beside, t.AnsiIntervalType):
             return None
         if isinstance(beside, t.AtomicType):
@@ -174,9 +179,9 @@ def can_cast_implicitly(source: DataType, target: DataType, ansi: bool) -> bool:
     """Whether an argument of type `source` serves a parameter of type `target`."""
     if source in (target, t.NULL):
         return True
-    if source == t.STRING:
+    if isinstance(source, t.StringType):
         return isinstance(target, t.AtomicType if ansi else _READ_FROM_STRINGS)
-    if target == t.STRING:
+    if isinstance(target, t.StringType):
         return isinstance(source, t.AtomicType | t.CalendarIntervalType)
     if (parts := paired_parts(source, target)) is not None:
         return all(can_cast_implicitly(*pair, ansi) for pair in parts)
@@ -188,7 +193,7 @@ def cast_always_succeeds(source: DataType, target: DataType) -> bool:
     """Whether every value converts, with no error and no NULL. Dates beyond the year 294,000 are disregarded."""
     if source == t.VARIANT != target:
         return False  # it may hold JSON's null
-    if source in (target, t.NULL) or target in (t.STRING, t.VARIANT):
+    if source in (target, t.NULL) or isinstance(target, t.StringType | t.VariantType):
         return True
     if isinstance(target, t.TimeType):
         return isinstance(source, t.TimeType | t.DatetimeType)
@@ -228,6 +233,7 @@ def cast_can_give_null(source: DataType, target: DataType, mode: Mode) -> bool:
 
 
 def new_cast(expression: Expression, target: DataType, site: CallSite, mode: Mode | None = None) -> Cast:
+    expression = uncollated(expression) if expression.data_type.is_collated else expression
     parts = (*t.parts_of(expression.data_type), *t.parts_of(target))
     zoned = t.TIMESTAMP in parts or t.VARIANT in parts
     zoned |= isinstance(target, t.DatetimeType) and expression.data_type == t.STRING  # for 'today'
@@ -238,6 +244,9 @@ def cast_to(expression: Expression, target: DataType, site: CallSite, mode: Mode
     """The expression as a value of `target`. The caller has checked that the cast is allowed."""
     if expression.data_type == target:
         return expression
+    if target.is_collated or expression.data_type.is_collated:
+        plain = cast_to(uncollated(expression), t.without_collations(target), site, mode)
+        return Collate(plain, target, Strength.DEFAULT, origin=site.origin) if target.is_collated else plain
     if isinstance(expression, Literal):
         widened = None if expression.value is None else _widened_number(expression, target)
         if expression.value is None or widened is not None:

@@ -74,6 +74,9 @@ class Functions(Protocol):
     def rank(self, orders: Sequence[SortOrder]) -> Expression:
         """One value, never NULL, that ascends as rows do in this order."""
 
+    def collation_key(self, value: Expression) -> Expression:
+        """The value with plain strings, whose bytes compare as its collated ones do."""
+
     def in_slots(self, entries: Expression, count: int) -> Expression:
         """An array of structs, as one of `count` where each stands at the place that its first field gives."""
 

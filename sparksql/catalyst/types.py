@@ -8,21 +8,41 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Iterator
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
 from sparksql.errors import PySparkException, error
 
 MAX_PRECISION = 38
 MAX_TIME_PRECISION = 9
+COLLATIONS = ("UTF8_BINARY", "UTF8_LCASE", "UTF8_BINARY_RTRIM", "UTF8_LCASE_RTRIM")
+COLLATION_QUALIFIER = "SYSTEM.BUILTIN."
+COLLATIONS_KEY = "__COLLATIONS"  # in a stored field's metadata, so that readers which know no collations see strings
+_ICU_NAME = r"(UNICODE|[A-Z]{2})(?:_([A-Z]{4}))?(?:_([A-Z]{3}))?((?:_(?:[CA][IS]|RTRIM)){0,3})"
+
+
+class ValueForms(Protocol):
+    """Converts one value between its Python form and the plain one that PySpark calls internal."""
+
+    def differ(self, data_type: DataType) -> bool: ...
+
+    def to_internal(self, data_type: DataType, value: Any) -> Any: ...
+
+    def from_internal(self, data_type: DataType, value: Any) -> Any: ...
 
 
 class DataType:
     """Base of all types. Two types are equal if their classes and parameters are."""
 
     _simple: ClassVar[str | None] = None
+    value_forms: ClassVar[ValueForms]  # set by `sparksql.sql.types`, which knows rows
 
     def _parameters(self) -> tuple[Any, ...]:
         return ()
+
+    @property
+    def is_collated(self) -> bool:
+        """Whether it is or holds text whose collation is not UTF8_BINARY."""
+        return False
 
     def __eq__(self, other: object) -> bool:
         return self is other or (type(other) is type(self) and self._parameters() == other._parameters())
@@ -66,6 +86,18 @@ class DataType:
     def toNullable(self) -> DataType:
         """The same type, with NULL allowed in every part."""
         return self
+
+    def needConversion(self) -> bool:
+        """Whether `toInternal` and `fromInternal` change a value."""
+        return self.value_forms.differ(self)
+
+    def toInternal(self, obj: Any) -> Any:
+        """A Python value in plain form: a date as days, a timestamp as microseconds, a row as a tuple."""
+        return self.value_forms.to_internal(self, obj)
+
+    def fromInternal(self, obj: Any) -> Any:
+        """The reverse of `toInternal`."""
+        return self.value_forms.from_internal(self, obj)
 
 
 class NullType(DataType):
@@ -139,21 +171,59 @@ class DecimalType(FractionalType):
         return f"decimal({self.precision},{self.scale})"
 
 
-class StringType(AtomicType):
-    """UTF-8 text, compared byte by byte."""
+class TextType(AtomicType):
+    """UTF-8 text. Its collation says how it is compared; UTF8_BINARY does that byte by byte."""
+
+    def __init__(self, collation: str | None = None) -> None:
+        self.collation = COLLATIONS[0] if collation is None else collation_named(collation)
+        self.names_collation = collation is not None  # if not, a DEFAULT COLLATION applies
+        self._collated = () if self.collation == COLLATIONS[0] else (self.collation,)
+
+    def _parameters(self) -> tuple[Any, ...]:
+        return self._collated
+
+    @property
+    def is_collated(self) -> bool:
+        return bool(self._collated)
+
+    @property
+    def ignores_case(self) -> bool:
+        return self.collation.startswith("UTF8_LCASE")
+
+    @property
+    def ignores_trailing_spaces(self) -> bool:
+        return self.collation.endswith("_RTRIM")
+
+    def isUTF8BinaryCollation(self) -> bool:
+        return not self._collated
+
+    def simpleString(self) -> str:
+        return " collate ".join((self.typeName(), *self._collated))
+
+    def collated(self, collation: str | None) -> TextType:
+        """The same type with another collation."""
+        return type(self)(collation)
 
 
-class SizedTextType(AtomicType):
+class StringType(TextType):
+    """Text of any length."""
+
+
+class SizedTextType(TextType):
     """Text of at most `length` characters. Only a table's declared schema has it; in a query it is a string."""
 
-    def __init__(self, length: int) -> None:
+    def __init__(self, length: int, collation: str | None = None) -> None:
+        super().__init__(collation)
         self.length = length
 
     def _parameters(self) -> tuple[Any, ...]:
-        return (self.length,)
+        return self.length, *self._collated
 
     def simpleString(self) -> str:
-        return f"{self.typeName()}({self.length})"
+        return " collate ".join((f"{self.typeName()}({self.length})", *self._collated))
+
+    def collated(self, collation: str | None) -> TextType:
+        return type(self)(self.length, collation)
 
 
 class CharType(SizedTextType):
@@ -239,6 +309,10 @@ class ArrayType(DataType):
     def _parameters(self) -> tuple[Any, ...]:
         return self.elementType, self.containsNull
 
+    @property
+    def is_collated(self) -> bool:
+        return self.elementType.is_collated
+
     def simpleString(self) -> str:
         return f"array<{self.elementType.simpleString()}>"
 
@@ -263,6 +337,10 @@ class MapType(DataType):
 
     def _parameters(self) -> tuple[Any, ...]:
         return self.keyType, self.valueType, self.valueContainsNull
+
+    @property
+    def is_collated(self) -> bool:
+        return self.keyType.is_collated or self.valueType.is_collated
 
     def simpleString(self) -> str:
         return f"map<{self.keyType.simpleString()},{self.valueType.simpleString()}>"
@@ -305,8 +383,29 @@ class StructField(DataType):
         return f"{self.name}:{self.dataType.simpleString()}"
 
     def jsonValue(self) -> dict[str, Any]:
-        kind = self.dataType.jsonValue()
-        return {"name": self.name, "type": kind, "nullable": self.nullable, "metadata": self.metadata}
+        collations: dict[str, str] = {}
+
+        def noted(path: str, text: TextType) -> DataType:
+            if text == INDETERMINATE:
+                raise error("INDETERMINATE_COLLATION_IN_SCHEMA", column=path)
+            if text.is_collated:
+                collations[path] = f"{'spark' if text.collation in COLLATIONS else 'icu'}.{text.collation}"
+            return text.collated(None)
+
+        kind = _with_own_texts(self.dataType, self.name, noted).jsonValue()
+        metadata = {**self.metadata, COLLATIONS_KEY: collations} if collations else self.metadata
+        return {"name": self.name, "type": kind, "nullable": self.nullable, "metadata": metadata}
+
+    def with_noted_collations(self) -> StructField:
+        """A stored field, with the collations that its metadata names moved into its type."""
+        metadata = dict(self.metadata)
+        if not (collations := metadata.pop(COLLATIONS_KEY, None)):
+            return self
+
+        def collated(path: str, text: TextType) -> DataType:
+            return text.collated(collations[path].partition(".")[2]) if path in collations else text
+
+        return StructField(self.name, _with_own_texts(self.dataType, self.name, collated), self.nullable, metadata)
 
     @property
     def sql(self) -> str:
@@ -314,7 +413,8 @@ class StructField(DataType):
 
     @classmethod
     def fromJson(cls, json: dict[str, Any]) -> StructField:
-        return cls(json["name"], from_json_value(json["type"]), json.get("nullable", True), json.get("metadata"))
+        stored = cls(json["name"], from_json_value(json["type"]), json.get("nullable", True), json.get("metadata"))
+        return stored.with_noted_collations()
 
 
 class StructType(DataType):
@@ -323,6 +423,10 @@ class StructType(DataType):
 
     def _parameters(self) -> tuple[Any, ...]:
         return tuple(self.fields)
+
+    @property
+    def is_collated(self) -> bool:
+        return any(field.dataType.is_collated for field in self.fields)
 
     def __repr__(self) -> str:
         return f"StructType({self.fields!r})"
@@ -481,6 +585,9 @@ TIMESTAMP_NTZ = TimestampNTZType()
 TIME = TimeType()
 CALENDAR_INTERVAL = CalendarIntervalType()
 VARIANT = VariantType()
+# Of a string made from columns of different collations. It can be shown, but neither compared nor stored.
+INDETERMINATE = StringType()
+INDETERMINATE.collation, INDETERMINATE._collated = "null", ("null",)
 
 CONTAINER_TYPES = (ArrayType, MapType, StructType)
 NESTED_TYPES = (*CONTAINER_TYPES, OpaqueType)  # what generated code leaves to Arrow
@@ -517,7 +624,56 @@ def with_leaves(data_type: DataType, change: Callable[[DataType], DataType]) -> 
 
 def without_lengths(data_type: DataType) -> Any:
     """The type as a query sees it, with STRING for each CHAR and VARCHAR."""
-    return with_leaves(data_type, lambda leaf: STRING if isinstance(leaf, SizedTextType) else leaf)
+
+    def as_string(leaf: DataType) -> DataType:
+        if not isinstance(leaf, SizedTextType):
+            return leaf
+        return StringType(leaf.collation) if leaf.names_collation else STRING
+
+    return with_leaves(data_type, as_string)
+
+
+def collation_named(name: str) -> str:
+    """The collation's name as Spark spells it."""
+    short = name.upper().removeprefix(COLLATION_QUALIFIER).removeprefix("BUILTIN.")
+    if short in COLLATIONS:
+        return short
+    if not (match := re.fullmatch(_ICU_NAME, short)):
+        raise error("COLLATION_INVALID_NAME", name=name, known=", ".join(COLLATIONS))
+    language, script, country, modifiers = match.groups("")
+    locale = language if language == "UNICODE" else language.lower(), script.title(), country
+    return "_".join([*filter(None, locale), *[word for word in ("CI", "AI", "RTRIM") if word in modifiers]])
+
+
+def with_collation(data_type: DataType, text: StringType) -> Any:
+    """The type with `text` for each string in it."""
+    return with_leaves(data_type, lambda leaf: text if isinstance(leaf, StringType) else leaf)
+
+
+def without_collations(data_type: DataType) -> Any:
+    if not data_type.is_collated:
+        return data_type
+    return with_leaves(data_type, lambda leaf: leaf.collated(None) if isinstance(leaf, TextType) else leaf)
+
+
+def with_default_collation(data_type: DataType, default: StringType) -> Any:
+    """The type as declared where text without COLLATE has the collation of `default`."""
+
+    def completed(leaf: DataType) -> DataType:
+        is_open = isinstance(leaf, TextType) and not (leaf.names_collation or leaf.is_collated)
+        return leaf.collated(default.collation) if isinstance(leaf, TextType) and is_open else leaf
+
+    return with_leaves(data_type, completed) if default.is_collated else data_type
+
+
+def _with_own_texts(data_type: DataType, path: str, change: Callable[[str, TextType], DataType]) -> DataType:
+    """Changes the texts of one field, but not those in a struct inside it, whose fields have metadata of their own."""
+    if isinstance(data_type, ArrayType):
+        return ArrayType(_with_own_texts(data_type.elementType, f"{path}.element", change), data_type.containsNull)
+    if isinstance(data_type, MapType):
+        key = _with_own_texts(data_type.keyType, f"{path}.key", change)
+        return MapType(key, _with_own_texts(data_type.valueType, f"{path}.value", change), data_type.valueContainsNull)
+    return change(path, data_type) if isinstance(data_type, TextType) else data_type
 
 
 def storage_type(data_type: DataType) -> Any:

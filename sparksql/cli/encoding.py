@@ -112,7 +112,7 @@ class LineEncoder:
     def _text(self, array: pa.Array, data_type: t.DataType) -> pa.Array:
         if isinstance(data_type, (*t.CONTAINER_TYPES, t.VariantType, t.UserDefinedType)):
             return only_where(self._json(array, data_type), is_valid(array))
-        if data_type == t.STRING:
+        if isinstance(data_type, t.StringType):
             return _well_formed(array).cast(_TEXT)
         column = Attribute("value", data_type, True, 0)
         if data_type == t.BINARY:
@@ -147,7 +147,7 @@ class LineEncoder:
 
     def _quoted(self, array: pa.Array, data_type: t.DataType) -> pa.Array:
         texts = self._text(array, data_type)
-        may_need_escapes = data_type == t.STRING or isinstance(data_type, t.NESTED_TYPES)
+        may_need_escapes = isinstance(data_type, (t.StringType, *t.NESTED_TYPES))
         return _joined('"', _escaped(texts) if may_need_escapes else texts, '"')
 
     def _objects(self, columns: Sequence[pa.Array], schema: t.StructType, end: str) -> pa.Array:

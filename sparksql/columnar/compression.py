@@ -80,7 +80,7 @@ class ColumnEncoder:
 
     def _uncoded(self, array: pa.Array) -> pa.Array:
         if isinstance(self._data_type, t.BYTES_TYPES) and array.type != self._plain:
-            large = pa.large_string() if self._data_type == t.STRING else pa.large_binary()
+            large = pa.large_string() if isinstance(self._data_type, t.StringType) else pa.large_binary()
             is_coded = pa.types.is_dictionary(array.type)
             array = array.dictionary.cast(large).take(array.indices) if is_coded else _own_copy(array)
             return _own_copy(array.cast(self._plain) if array.get_total_buffer_size() < 1 << 31 else array)

@@ -81,7 +81,9 @@ def spread(array: pa.Array, rows: Mask) -> pa.Array:
 def list_parts(array: pa.Array) -> tuple[Numbers, pa.Array]:
     """A list or map array as offsets from zero and elements, with nothing under a NULL. A map's are structs."""
     if pa.types.is_map(array.type):
-        array = array.view(pa.list_(array.type.field(0)))
+        # Arrow's `view` would give a field of the NULL type the length of the maps instead of that of their entries.
+        form, buffers = pa.list_(array.type.field(0)), array.buffers()[:2]
+        array = pa.Array.from_buffers(form, len(array), buffers, offset=array.offset, children=[array.values])
     lengths = np.diff(numbers(array.offsets)) * is_valid(array) if len(array) else np.empty(0, np.int32)
     return np.concatenate(([0], np.cumsum(lengths))), array.flatten()
 
@@ -127,7 +129,7 @@ def from_internal_values(values: Sequence[Any], data_type: t.DataType) -> pa.Arr
         return pa.nulls(rows)
     valid = np.array([value is not None for value in values], np.bool_)
     if isinstance(data_type, t.BYTES_TYPES):
-        if data_type == t.STRING:
+        if isinstance(data_type, t.StringType):
             values = [value and value.encode(errors="surrogateescape") for value in values]
         pieces = [value or b"" for value in values]
         offsets, data = _narrow_offsets(_offsets_of(pieces)), b"".join(pieces)
@@ -164,7 +166,7 @@ def internal_values(array: pa.Array, data_type: t.DataType) -> list[Any]:
     if isinstance(data_type, t.OpaqueType):
         return internal_values(array, data_type.sqlType())
     array = plain(array, data_type)
-    if data_type == t.STRING:
+    if isinstance(data_type, t.StringType):
         try:
             return array.to_pylist()
         except UnicodeDecodeError:

@@ -12,6 +12,8 @@ import pyarrow.compute as pc
 from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import FALSE, TRUE, ComparisonOperator, In, Literal
 from sparksql.columnar.values import from_internal_values, scalar_of, to_scalar
+from sparksql.functions.collations.keys import keys_of
+from sparksql.functions.vectors import broadcast
 
 _KERNELS = {"=": pc.equal, "<": pc.less, "<=": pc.less_equal}
 
@@ -31,6 +33,8 @@ def compare(operator: ComparisonOperator, left: Any, right: Any, data_type: t.Da
         return compare("<" if operator == ">" else "<=", right, left, data_type)
     if data_type == t.NULL:
         return pa.nulls(len(left if isinstance(left, pa.Array) else right), pa.bool_())
+    if data_type.is_collated:
+        left, right = (keys_of(side, data_type) for side in broadcast(left, right))
     if isinstance(data_type, t.NESTED_TYPES):
         left, right = _ordered(left, data_type), _ordered(right, data_type)
     result = _KERNELS[operator](left, right)
@@ -44,6 +48,7 @@ def compare(operator: ComparisonOperator, left: Any, right: Any, data_type: t.Da
 
 def equality_keys(array: pa.Array, data_type: t.DataType) -> pa.Array:
     """A plain array in a form that Arrow's hashing finds equal just where Spark does."""
+    array = keys_of(array, data_type)
     if isinstance(data_type, t.NESTED_TYPES):
         return _ordered(array, data_type)
     if isinstance(data_type, t.FLOATING_TYPES):

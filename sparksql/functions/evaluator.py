@@ -14,6 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparksql.catalyst import expressions as e
+from sparksql.catalyst.collations.lowering import lowered
+from sparksql.catalyst.collations.tags import Collate
 from sparksql.catalyst.display import expression_text
 from sparksql.catalyst.expressions import Expression, Literal
 from sparksql.catalyst.lambdas import Lambda, LambdaVariable
@@ -22,6 +24,7 @@ from sparksql.columnar.arrays import arrow_type, from_numpy
 from sparksql.columnar.values import Mask, internal_values, is_true, is_valid, repeat, spread
 from sparksql.errors import PySparkException, error
 from sparksql.functions.closures import Closure, captures_of
+from sparksql.functions.collations.keys import key_of
 from sparksql.functions.comparisons import constant_candidates
 from sparksql.functions.invocation import Value, as_array, as_operand, invoke, invoke_with_lambdas
 
@@ -53,6 +56,7 @@ def evaluate(expressions: Sequence[Expression], columns: Mapping[int, pa.Array],
     """One array per expression. Columns go by id, and they and the results are plain or encoded."""
     if not rows:
         return [pa.nulls(0, arrow_type(expression.data_type)) for expression in expressions]
+    expressions = list(map(_untagged, expressions))
     batch, shared = _Rows(rows), _shared_parts(expressions)
     with np.errstate(all="ignore"):
         values = [_compute(expression, columns, batch, shared) for expression in expressions]
@@ -62,10 +66,16 @@ def evaluate(expressions: Sequence[Expression], columns: Mapping[int, pa.Array],
 def evaluate_constant(expression: Expression) -> Literal:
     if isinstance(expression, Literal):
         return expression
+    plain = _untagged(expression)
     with np.errstate(all="ignore"):
-        value = _compute(expression, {}, _Rows(1), _shared_parts([expression]))
-    found = value.value if isinstance(value, Literal) else internal_values(value, expression.data_type)[0]
+        value = _compute(plain, {}, _Rows(1), _shared_parts([plain]))
+    found = value.value if isinstance(value, Literal) else internal_values(value, plain.data_type)[0]
     return Literal(found, expression.data_type, origin=expression.origin)
+
+
+def _untagged(expression: Expression) -> Expression:
+    """Only an expression that has not been through the optimizer has collations."""
+    return lowered(expression, key_of) if expression.kinds & Collate.kind else expression
 
 
 def _key(node: Expression) -> Hashable:

@@ -9,6 +9,7 @@ import pyarrow as pa
 from sparksql.catalyst.expressions import Call, Expression, SortOrder
 from sparksql.catalyst.types import BINARY, DataType
 from sparksql.columnar.ordering import order_bytes, rank_bytes
+from sparksql.functions.collations.keys import key_of
 from sparksql.functions.entries import primitive
 
 
@@ -27,5 +28,6 @@ def _rank_bytes(*keys: pa.Array, orders: Sequence[tuple[DataType, bool, bool]]) 
 
 
 def rank_of(orders: Sequence[SortOrder]) -> Call:
+    orders = [order.replace(child=key_of(order.child)) for order in orders]
     described = tuple([(order.data_type, order.ascending, order.nulls_first) for order in orders])
     return Call(_rank_bytes, tuple([order.child for order in orders]), BINARY, (("orders", described),))

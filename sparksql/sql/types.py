@@ -36,8 +36,11 @@ from sparksql.catalyst.types import (
     YearMonthIntervalType,
     from_json_value,
 )
+from sparksql.sql.conversion.internal import InternalForms
 from sparksql.sql.conversion.variant import VariantVal
 from sparksql.sql.row import Row
+
+DataType.value_forms = InternalForms()
 
 __all__ = [
     "ArrayType",

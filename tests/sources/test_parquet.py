@@ -137,10 +137,14 @@ def test_ancient_dates_follow_their_writers_calendar(file, parquet, scan):
         days(datetimeRebaseMode="EXCEPTION")
 
 
+def test_a_column_keeps_the_collation_that_spark_noted(file, parquet):
+    notes = {"__COLLATIONS": {"s": "icu.UNICODE_CI"}}
+    collated = json.dumps({"fields": [{"name": "s", "type": "string", "metadata": notes}]})
+    source = parquet(file({"s": ["a"]}, metadata={"org.apache.spark.sql.parquet.row.metadata": collated}))
+    assert source.schema.simpleString() == "struct<s:string collate UNICODE_CI>"
+
+
 def test_what_would_read_wrongly_is_refused(file, parquet, scan):
-    collated = json.dumps({"fields": [{"name": "s", "type": "string", "metadata": {"__COLLATIONS": {}}}]})
-    with pytest.raises(PySparkException, match="collation"):
-        parquet(file({"s": ["a"]}, metadata={"org.apache.spark.sql.parquet.row.metadata": collated}))
     path = file({"wide": pa.array([Decimal(1)], pa.decimal256(50, 0)), "n": [1]})
     with pytest.raises(PySparkException, match=r"PARQUET_TYPE_ILLEGAL.*`wide`"):
         parquet(path)

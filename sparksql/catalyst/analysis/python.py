@@ -10,6 +10,7 @@ from sparksql.catalyst.analysis.context import Analysis
 from sparksql.catalyst.analysis.scope import Resolved, quoted, sealed
 from sparksql.catalyst.analysis.stars import struct_of
 from sparksql.catalyst.analysis.titles import Term
+from sparksql.catalyst.collations.tags import tagged, uncollated
 from sparksql.catalyst.expressions import Attribute, Expression, SortOrder, int_literal, new_id
 from sparksql.catalyst.plans import LogicalPlan, Repartition, Sort
 from sparksql.catalyst.python import (
@@ -22,7 +23,7 @@ from sparksql.catalyst.python import (
     UserFunction,
 )
 from sparksql.catalyst.types import is_orderable
-from sparksql.errors import Origin, error
+from sparksql.errors import Origin, error, unsupported
 
 if TYPE_CHECKING:
     from sparksql.catalyst.analysis.clause import Clause
@@ -66,21 +67,22 @@ def resolve_python_call(clause: Clause, function: UserFunction, node: u.Unresolv
     ):
         if present:
             raise error("INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX", at=node.origin, name=name, syntax=syntax)
-    values, keywords = [arg.expression for arg in args], keywords_of(node.args, len(args))
+    values, keywords = [uncollated(arg.expression) for arg in args], keywords_of(node.args, len(args))
     body = function.value_body([Argument(v.data_type, word) for v, word in zip(values, keywords)], analysis.settings)
     if function.shape is Shape.AGGREGATE:
         values = [analysis.call("collect_list", packed(analysis, values), origin=node.origin)]
     bound = PythonFunction(name, body, function.deterministic, function.shape is Shape.ITERATOR)
     titles = [arg.title if word is None else f"{word} => {arg.title}" for arg, word in zip(args, keywords)]
-    return Term(
-        PythonCall(bound, tuple(values), function.data_type, origin=node.origin), f"{name}({', '.join(titles)})"
-    )
+    call = PythonCall(bound, tuple(values), function.data_type, origin=node.origin)
+    return Term(tagged(call), f"{name}({', '.join(titles)})")
 
 
 def in_groups(
     plan: LogicalPlan, keys: Sequence[Attribute], orders: Sequence[SortOrder] = (), at: Origin | None = None
 ) -> LogicalPlan:
     """Rows with the same keys lie side by side in one partition."""
+    if any(key.data_type.is_collated for key in keys):
+        raise unsupported("collated strings as the keys of groups that go to Python", at)
     orders = (*map(SortOrder, keys), *orders)
     for order in orders:
         if not is_orderable(order.data_type):

@@ -12,6 +12,7 @@ from sparksql.catalyst.analysis.sets import cast_columns
 from sparksql.catalyst.analysis.stars import expand_star
 from sparksql.catalyst.analysis.titles import Term
 from sparksql.catalyst.coercion import cast_to, wider_type
+from sparksql.catalyst.collations.precedence import is_tagged, meeting, require_comparable
 from sparksql.catalyst.expressions import Attribute, Expression, OuterReference
 from sparksql.catalyst.plans import LogicalPlan
 from sparksql.catalyst.subqueries import InSubquery, ScalarSubquery, Subquery, seen_from_inside
@@ -102,7 +103,9 @@ def _membership(analysis: Analysis, values: Sequence[Expression], plan: LogicalP
     if len(values) != len(plan.output):
         raise error("DATATYPE_MISMATCH.IN_SUBQUERY_LENGTH_MISMATCH", at=at, left=len(values), right=len(plan.output))
     site, data_types = analysis.at(at), []
-    for value, column in zip(values, plan.output):
+    for pair in zip(values, plan.output):
+        value, column = meeting("IN", pair, at) if any(map(is_tagged, pair)) else pair
+        require_comparable("IN", value.data_type, at)
         common = wider_type(value.data_type, column.data_type, site.ansi)
         if common is None:
             condition = "DATATYPE_MISMATCH.IN_SUBQUERY_DATA_TYPE_MISMATCH"

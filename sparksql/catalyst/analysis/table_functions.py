@@ -5,6 +5,7 @@ from __future__ import annotations
 from sparksql.catalyst import unresolved as u
 from sparksql.catalyst.analysis.arguments import by_position
 from sparksql.catalyst.analysis.clause import Clause
+from sparksql.catalyst.analysis.collations import resolve_collations
 from sparksql.catalyst.analysis.context import Analysis
 from sparksql.catalyst.analysis.generators import generate
 from sparksql.catalyst.analysis.inlining import inlined_table
@@ -22,6 +23,8 @@ def resolve_table_function(analysis: Analysis, node: u.TableFunction) -> Resolve
         return sealed(generate(analysis, u.UnresolvedFunction(name, node.args, origin=node.origin), sealed(ONE_ROW)))
     if name == "range":
         return resolve_range(analysis, node.replace(args=tuple(by_position(analysis, name, node.args, node.origin))))
+    if name == "collations":
+        return resolve_collations(node)
     routine, function = analysis.routine(name), analysis.python_function(name)
     if function is not None and function.shape is Shape.TABLE:
         return resolve_python_table(analysis, function, node)

@@ -8,6 +8,8 @@ from typing import NamedTuple
 from sparksql.catalyst import types as t
 from sparksql.catalyst import unresolved as u
 from sparksql.catalyst.analysis.context import Analysis
+from sparksql.catalyst.collations.precedence import coerced_titles, collated_title
+from sparksql.catalyst.collations.tags import default_text
 from sparksql.catalyst.expressions import Expression, Literal
 
 _SHOWN_AS_TEXT = (t.DatetimeType, t.TimeType, t.AnsiIntervalType, t.OpaqueType, *t.FLOATING_TYPES)
@@ -35,6 +37,8 @@ def literal_title(analysis: Analysis, literal: Literal) -> str:
     value, data_type = literal.value, literal.data_type
     if value is None:
         return "NULL"
+    if data_type == t.STRING and (default := default_text(analysis.settings)).is_collated:
+        return collated_title(value, default)
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, bytes):
@@ -52,7 +56,8 @@ def call_title(
     analysis: Analysis, node: u.UnresolvedFunction, args: Sequence[Term], condition: Term | None, keys: Sequence[Term]
 ) -> str:
     data_types = [arg.expression.data_type for arg in args]
-    title = analysis.functions.display(node.name, [arg.title for arg in args], node.distinct, data_types)
+    titles = coerced_titles(node.name, [arg.expression for arg in args], [arg.title for arg in args])
+    title = analysis.functions.display(node.name, titles, node.distinct, data_types)
     if node.ignore_nulls is False and title.startswith("collect_"):
         title += " RESPECT NULLS"
     if keys:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from sparksql.catalyst.function import Functions
+from sparksql.catalyst.collations.lowering import has_collations, without_collations
+from sparksql.catalyst.function import CallSite, Functions
 from sparksql.catalyst.optimizer.batches import BATCHES
+from sparksql.catalyst.optimizer.constants import check_constant_casts
 from sparksql.catalyst.optimizer.estimator import Estimator
 from sparksql.catalyst.optimizer.runner import run_batches
 from sparksql.catalyst.plans import LogicalPlan
@@ -13,5 +15,9 @@ __all__ = ["Estimator", "optimize"]
 
 
 def optimize(plan: LogicalPlan, settings: Settings, functions: Functions, estimator: Estimator) -> LogicalPlan:
-    """The result has the same output ids and types, and no subquery, table alias or DISTINCT aggregate."""
-    return run_batches(BATCHES, plan, settings, functions, estimator)
+    """The result has the same output ids and types, but no collation, subquery, alias or DISTINCT aggregate."""
+    if has_collations(plan):
+        plan = without_collations(plan, functions, CallSite(settings))
+    plan = run_batches(BATCHES, plan, settings, functions, estimator)
+    check_constant_casts(plan, functions)
+    return plan

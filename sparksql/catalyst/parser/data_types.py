@@ -45,10 +45,10 @@ def read_type(cursor: Cursor, depth: int = 0) -> t.DataType:
         return _interval_type(cursor)
     sizes = cursor.parenthesized(lambda: _size(cursor)) if cursor.key == "(" else ()
     origin = cursor.origin(start)
-    if key in ("STRING", "CHAR", "CHARACTER", "VARCHAR"):
-        cursor.accept("COLLATE", "UTF8_BINARY")
-    if cursor.key == "COLLATE":
-        raise unsupported("collations", cursor.here())
+    is_text = key in ("STRING", "CHAR", "CHARACTER", "VARCHAR")
+    collation = read_collation(cursor) if is_text and cursor.accept("COLLATE") else None
+    if collation and key == "STRING" and not sizes:
+        return t.StringType(collation)
     if key in _PLAIN_TYPES and not sizes:
         return _PLAIN_TYPES[key]
     if key in ("DECIMAL", "DEC", "NUMERIC") and len(sizes) <= 2:
@@ -61,7 +61,7 @@ def read_type(cursor: Cursor, depth: int = 0) -> t.DataType:
     if key in ("CHAR", "CHARACTER", "VARCHAR") and len(sizes) <= 1:
         if not sizes:
             raise error("DATATYPE_MISSING_SIZE", at=origin, type=key)
-        return (t.VarcharType if key == "VARCHAR" else t.CharType)(*sizes)
+        return (t.VarcharType if key == "VARCHAR" else t.CharType)(sizes[0], collation)
     if key == "TIME" and len(sizes) <= 1:
         cursor.accept("WITHOUT", "TIME", "ZONE")
         if sizes and sizes[0] > t.MAX_TIME_PRECISION:
@@ -80,6 +80,10 @@ def read_type(cursor: Cursor, depth: int = 0) -> t.DataType:
     raise error("UNSUPPORTED_DATATYPE", at=origin, type=origin.fragment)
 
 
+def read_collation(cursor: Cursor) -> str:
+    return t.collation_named(".".join(cursor.dotted_name()))
+
+
 def timestamp_type(cursor: Cursor, name: str) -> t.DataType:
     meant = cursor.settings[language.TIMESTAMP_TYPE] if name == "TIMESTAMP" else name
     return t.TIMESTAMP_NTZ if meant == "TIMESTAMP_NTZ" else t.TIMESTAMP
@@ -95,7 +99,7 @@ def read_schema(cursor: Cursor) -> t.StructType:
 
 
 def _size(cursor: Cursor) -> int:
-    digits = cursor.here().fragment
+    digits = cursor.spelling()
     if cursor.key != NUMBER or not digits.isdigit() or len(digits) > _LONGEST_SIZE:
         raise cursor.syntax_error()
     return int(cursor.take())

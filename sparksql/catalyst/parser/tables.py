@@ -7,19 +7,21 @@ from typing import Any
 
 from sparksql.catalyst import commands as c
 from sparksql.catalyst import table_commands as tc
+from sparksql.catalyst.collations.tags import DEFAULT_PROPERTY
 from sparksql.catalyst.parser import clauses as shared
 from sparksql.catalyst.parser.cursor import Cursor
+from sparksql.catalyst.parser.data_types import read_collation
 from sparksql.catalyst.parser.lexer import END
 from sparksql.catalyst.plans import LogicalPlan
 from sparksql.catalyst.types import StructField, StructType
-from sparksql.errors import ParseException, error, unsupported
+from sparksql.errors import ParseException, error
 
 _VIEW_MODES = (("BINDING",), ("COMPENSATION",), ("TYPE", "EVOLUTION"), ("EVOLUTION",))
 
 
-def _read_collation(cursor: Cursor) -> None:
-    if cursor.name().upper() != "UTF8_BINARY":
-        raise unsupported("collations", cursor.origin(cursor.index - 1))
+def _with_collation(properties: Mapping[str, str], found: Mapping[str, Any]) -> dict[str, str]:
+    collation = found.get("DEFAULT COLLATION")
+    return {**properties, DEFAULT_PROPERTY: collation} if collation else dict(properties)
 
 
 def read_create_database(cursor: Cursor) -> c.Command:
@@ -33,11 +35,15 @@ def read_create_database(cursor: Cursor) -> c.Command:
         ("COMMENT",): cursor.string,
         ("LOCATION",): cursor.string,
         ("WITH",): properties,
-        ("DEFAULT", "COLLATION"): lambda: _read_collation(cursor),
+        ("DEFAULT", "COLLATION"): lambda: read_collation(cursor),
     }
     found = shared.read_clauses(cursor, readers)
     return tc.CreateDatabase(
-        name, if_not_exists, found.get("LOCATION"), found.get("COMMENT", ""), found.get("WITH", {})
+        name,
+        if_not_exists,
+        found.get("LOCATION"),
+        found.get("COMMENT", ""),
+        _with_collation(found.get("WITH", {}), found),
     )
 
 
@@ -81,7 +87,7 @@ def _table_clauses(cursor: Cursor) -> dict[tuple[str, ...], Callable[[], Any]]:
         ("LOCATION",): cursor.string,
         ("COMMENT",): cursor.string,
         ("TBLPROPERTIES",): lambda: shared.read_properties(cursor),
-        ("DEFAULT", "COLLATION"): lambda: _read_collation(cursor),
+        ("DEFAULT", "COLLATION"): lambda: read_collation(cursor),
         ("SKEWED", "BY"): lambda: refuse("SKEWED BY"),
         ("STORED", "BY"): lambda: refuse("STORED BY"),
     }
@@ -113,6 +119,7 @@ def table_clauses(cursor: Cursor, found: Mapping[str, Any]) -> tc.TableClauses:
         options |= serde_options
     partition_by = tuple(getattr(field, "name", field) for field in found.get("PARTITIONED BY", ()))
     comment = found.get("COMMENT", properties.pop("comment", None))
+    properties = _with_collation(properties, found)
     layout = partition_by, found.get("CLUSTERED BY"), found.get("CLUSTER BY", ())
     return tc.TableClauses(format, options, locations[0] if locations else None, *layout, hive, comment, properties)
 
@@ -156,7 +163,7 @@ def read_create_view(cursor: Cursor, replace: bool, temporary: bool, is_global: 
         ("COMMENT",): cursor.string,
         ("TBLPROPERTIES",): lambda: shared.read_options(cursor),
         ("WITH", "SCHEMA"): lambda: read_view_mode(cursor),
-        ("DEFAULT", "COLLATION"): lambda: _read_collation(cursor),
+        ("DEFAULT", "COLLATION"): lambda: read_collation(cursor),
         ("PARTITIONED", "ON"): lambda: shared.read_names(cursor),
     }
     found = shared.read_clauses(cursor, readers)
@@ -167,7 +174,8 @@ def read_create_view(cursor: Cursor, replace: bool, temporary: bool, is_global: 
     cursor.expect("AS")
     query, text = read_view_query(cursor)
     names, comments = zip(*columns) if columns else (None, ())
-    notes = c.ViewNotes(text, comments, found.get("COMMENT"), found.get("TBLPROPERTIES", {}), found.get("WITH SCHEMA"))
+    properties = _with_collation(found.get("TBLPROPERTIES", {}), found)
+    notes = c.ViewNotes(text, comments, found.get("COMMENT"), properties, found.get("WITH SCHEMA"))
     return c.CreateView(name, query, names, temporary, is_global, replace, if_not_exists, notes)
 
 

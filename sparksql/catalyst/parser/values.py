@@ -152,7 +152,9 @@ class ValueConverter(abc.ABC):
     def _postfix(self, node: exp.Expr) -> Expression:
         cursor, start = self.cursor, self.cursor.index
         child = self.value(node.this)
-        operator = cursor.expect_any("[", ".", "::", ":")
+        operator = cursor.expect_any("[", ".", "::", ":", "COLLATE")
+        if operator == "COLLATE":
+            return self.call("collate", (child, Literal(".".join(cursor.dotted_name()), t.STRING)), start)
         if operator == ":":
             path, name = read_variant_path(cursor)
             found = self.call(":", (child, Literal(path, t.STRING)), start)

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from sparksql.catalyst import types as t
 from sparksql.catalyst.noted_types import NOTED_TYPES
 from sparksql.columnar.types import spark_type
-from sparksql.errors import PySparkException, unsupported
+from sparksql.errors import PySparkException
 from sparksql.settings import Settings, binary_formats, files
 from sparksql.sources.evolution import is_same_number
 
@@ -94,10 +94,8 @@ def _hinted(stored: t.DataType, hint: Any) -> Any:
 
 
 def _hinted_field(field: t.StructField, hint: dict[str, Any]) -> t.StructField:
-    metadata = hint.get("metadata") or {}
-    if "__COLLATIONS" in metadata:
-        raise unsupported(f"the collation of the Parquet column `{field.name}`; give a schema to read it as a STRING")
-    return t.StructField(field.name, _hinted(field.dataType, hint.get("type")), True, metadata)
+    data_type = _hinted(field.dataType, hint.get("type"))
+    return t.StructField(field.name, data_type, True, hint.get("metadata")).with_noted_collations()
 
 
 class Part(NamedTuple):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from sparksql.catalog.collations import default_in
 from sparksql.catalog.names import check_distinct
 from sparksql.catalog.records import COMMENT, DEFAULT_TEXT, StoredView, Table
 from sparksql.catalog.table_source import TableSource
@@ -73,7 +74,7 @@ def add_columns(context: Context, command: tc.AddColumns) -> None:
     with changing_rows(context, command.name) as old:
         if not all(column.nullable for column in command.columns):
             raise error("UNSUPPORTED_FEATURE.TABLE_OPERATION", operation="ADD COLUMN with NOT NULL")
-        fields = [new_field(context, column) for column in command.columns]
+        fields = [new_field(context, column, default_in(old.properties)) for column in command.columns]
         table = replace(old, schema=t.StructType([*old.data_fields, *fields, *old.partition_fields]))
         check_distinct(table.schema.names, context.settings)
         check_columns(context, table)
@@ -103,11 +104,16 @@ def alter_columns(context: Context, command: tc.AlterColumns) -> None:
                 raise error("UNSUPPORTED_FEATURE.TABLE_OPERATION", operation="changes to nested fields")
             if field.name in table.partition_by:
                 raise error("CANNOT_ALTER_PARTITION_COLUMN", name=table.name, column=field.name)
-            if change.data_type is not None and change.data_type.toNullable() != field.dataType:
+            data_type = field.dataType
+            if change.data_type is not None:
+                data_type = t.with_default_collation(change.data_type.toNullable(), default_in(table.properties))
+            if t.without_collations(data_type) != t.without_collations(field.dataType):
                 raise error("NOT_SUPPORTED_CHANGE_COLUMN", column=field.name, type=field.dataType.sql)
             notes = changed(field.metadata, {_NOTE_KEYS[key]: text for key, text in change.notes.items()})
-            fields[field.name] = t.StructField(field.name, field.dataType, True, notes)
+            fields[field.name] = t.StructField(field.name, data_type, True, notes)
             default_value(context, fields[field.name])
         table = replace(table, schema=t.StructType(list(fields.values())))
         check_columns(context, table)
         context.warehouse.store.put_table(table)
+        if any(change.data_type is not None for change in command.changes):
+            context.cache.uncache_table(table.name)

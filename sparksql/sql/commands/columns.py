@@ -20,12 +20,11 @@ from sparksql.functions.registry import BUILT_IN
 from sparksql.sql.commands.base import Context
 
 
-def new_field(context: Context, column: tc.ColumnDefinition) -> t.StructField:
+def new_field(context: Context, column: tc.ColumnDefinition, default: t.StringType = t.STRING) -> t.StructField:
     """Files promise nothing about NULLs, so as in Spark a column's NOT NULL is not kept."""
     notes = {COMMENT: column.comment, DEFAULT_TEXT: column.default}
-    field = t.StructField(
-        column.name, column.data_type.toNullable(), True, {k: v for k, v in notes.items() if v is not None}
-    )
+    data_type = t.with_default_collation(column.data_type.toNullable(), default)
+    field = t.StructField(column.name, data_type, True, {k: v for k, v in notes.items() if v is not None})
     default_value(context, field)
     return field
 
@@ -61,7 +60,8 @@ def default_value(context: Context, field: t.StructField) -> Literal:
     mismatch = error(
         "INVALID_DEFAULT_VALUE.DATA_TYPE", column=field.name, source=value.data_type.sql, target=target.sql
     )
-    if t.BOOLEAN in (value.data_type, target) and value.data_type not in (target, t.NULL) and target != t.STRING:
+    is_text = isinstance(target, t.StringType)
+    if t.BOOLEAN in (value.data_type, target) and value.data_type not in (target, t.NULL) and not is_text:
         raise mismatch
     try:
         BUILT_IN.cast(value, target, site)

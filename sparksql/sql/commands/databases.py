@@ -7,10 +7,12 @@ import os
 from collections.abc import Mapping
 from dataclasses import replace
 
+from sparksql.catalog.collations import other_properties
 from sparksql.catalog.names import CATALOG, DEFAULT, GLOBAL_TEMP, Name, database_named, matching
 from sparksql.catalog.records import Database
 from sparksql.catalyst import commands as c
 from sparksql.catalyst import table_commands as tc
+from sparksql.catalyst.collations.tags import DEFAULT_PROPERTY
 from sparksql.catalyst.plans import Values
 from sparksql.catalyst.types import STRING
 from sparksql.errors import error
@@ -98,9 +100,11 @@ def describe_database(context: Context, command: tc.DescribeDatabase) -> Values:
         ("Namespace Name", database.name),
         ("Comment", database.comment),
         ("Location", with_scheme(database.location)),
+        *[("Collation", value) for key, value in database.properties.items() if key == DEFAULT_PROPERTY],
         *[("Owner", database.owner)] * bool(database.owner),
     ]
     if command.extended:
-        pairs = ", ".join(f"({key},{value})" for key, value in sorted(shown(database.properties, context).items()))
+        properties = shown(other_properties(database.properties), context)
+        pairs = ", ".join(f"({key},{value})" for key, value in sorted(properties.items()))
         rows.append(("Properties", pairs and f"({pairs})"))
     return result(rows, info_name=STRING, info_value=STRING)

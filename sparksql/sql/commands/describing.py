@@ -97,7 +97,7 @@ def _as_json(
     if isinstance(found, Table):
         layout = {"partition_columns": found.partition_by, "clustering_columns": found.cluster_by}
         keyed |= {key: columns for key, columns in layout.items() if columns}
-    return {**names, "columns": list(map(details.field_as_json, found.schema)), **keyed, "collation": "UTF8_BINARY"}
+    return {**names, "columns": list(map(details.field_as_json, found.schema)), "collation": "UTF8_BINARY", **keyed}
 
 
 def _describe_column(

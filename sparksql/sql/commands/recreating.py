@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 
+from sparksql.catalog.collations import other_properties
 from sparksql.catalog.records import COMMENT, DEFAULT_TEXT, StoredView, Table
 from sparksql.catalyst import table_commands as tc
 from sparksql.catalyst import types as t
+from sparksql.catalyst.collations.tags import DEFAULT_PROPERTY
 from sparksql.catalyst.plans import Values
 from sparksql.errors import error
 from sparksql.sql.commands import details
@@ -44,12 +46,18 @@ def _pairs(clause: str, texts: Mapping[str, str], context: Context) -> Iterator[
         yield f"{clause} {_block(f'{_string(key)} = {_string(text)}' for key, text in pairs)}"
 
 
+def _properties(properties: Mapping[str, str], context: Context) -> Iterator[str]:
+    if DEFAULT_PROPERTY in properties:
+        yield f"DEFAULT COLLATION {properties[DEFAULT_PROPERTY]}"
+    yield from _pairs("TBLPROPERTIES", other_properties(properties), context)
+
+
 def _comment(field: t.StructField) -> str:
     return f" COMMENT {_string(field.metadata[COMMENT])}" if COMMENT in field.metadata else ""
 
 
 def _column(field: t.StructField) -> str:
-    collation = " COLLATE UTF8_BINARY" * isinstance(field.dataType, t.StringType | t.SizedTextType)
+    collation = " COLLATE UTF8_BINARY" * (isinstance(field.dataType, t.TextType) and not field.dataType.is_collated)
     default = f" DEFAULT {field.metadata[DEFAULT_TEXT]}" if DEFAULT_TEXT in field.metadata else ""
     return f"{t.StructType([t.StructField(field.name, field.dataType)]).toDDL()}{collation}{default}{_comment(field)}"
 
@@ -78,7 +86,7 @@ def _table_lines(context: Context, table: Table) -> Iterator[str]:
         yield f"COMMENT {_string(table.comment)}"
     if not table.is_managed:
         yield f"LOCATION {_string(with_scheme(table.location))}"
-    yield from _pairs("TBLPROPERTIES", table.properties, context)
+    yield from _properties(table.properties, context)
 
 
 def _view_lines(context: Context, view: StoredView) -> Iterator[str]:
@@ -86,5 +94,5 @@ def _view_lines(context: Context, view: StoredView) -> Iterator[str]:
     yield f"CREATE VIEW {'.'.join(map(t.quoted, view.name))}{columns}"
     if view.comment is not None:
         yield f"COMMENT {_string(view.comment)}"
-    yield from _pairs("TBLPROPERTIES", view.properties, context)
+    yield from _properties(view.properties, context)
     yield from (f"WITH SCHEMA {view.mode}", f"AS {view.text}")

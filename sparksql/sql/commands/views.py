@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 
+from sparksql.catalog.collations import inherited, query_settings
 from sparksql.catalog.names import GLOBAL_TEMP, SESSION, Name, check_distinct, lasting_name, temporary_name
 from sparksql.catalog.records import COMMENT, StoredView, Table
 from sparksql.catalog.resolver import Resolver
@@ -12,6 +13,7 @@ from sparksql.catalyst import commands as c
 from sparksql.catalyst import table_commands as tc
 from sparksql.catalyst import types as t
 from sparksql.catalyst import unresolved as u
+from sparksql.catalyst.collations.tags import DEFAULT_KEY, DEFAULT_PROPERTY, default_text
 from sparksql.catalyst.expressions import Alias, Literal
 from sparksql.catalyst.plans import LogicalPlan, Sort
 from sparksql.errors import error
@@ -26,10 +28,13 @@ def create_view(context: Context, command: c.CreateView) -> None:
     if command.temporary:
         name = temporary_name(command.name, GLOBAL_TEMP if command.is_global else SESSION, context.settings)
         resolver, query_columns, schema = _checked(context, name, command)
-        given = command.query, context.settings, context.parameters, resolver.reads, context.catalog.database
+        settings = query_settings(context.settings, command.notes.properties)
+        given = command.query, settings, context.parameters, resolver.reads, context.catalog.database
         return context.session.catalog._create(name, QueryView(*given, query_columns, schema), command.replace)
     name = lasting_name(command.name, context.catalog.database)
-    view = _stored(context, name, command)
+    properties = inherited(command.notes.properties, context.warehouse.database(name.database).properties)
+    notes = dataclasses.replace(command.notes, properties=properties)
+    view = _stored(context, name, dataclasses.replace(command, notes=notes))
     with context.warehouse.store.locked():
         found = context.warehouse.find(name)
         if found is not None and command.if_not_exists:
@@ -50,7 +55,8 @@ def _put(context: Context, view: StoredView) -> None:
 def _checked(context: Context, name: Name, command: c.CreateView) -> tuple[Resolver, tuple[str, ...], t.StructType]:
     """What the query has read, the names of its columns, and the view's own columns."""
     resolver = context.catalog.resolver()
-    columns = resolver.analyze(command.query, context.settings, context.parameters).output
+    settings = query_settings(context.settings, command.notes.properties)
+    columns = resolver.analyze(command.query, settings, context.parameters).output
     if command.replace and resolver.plans.get(name) is not None:
         raise error("RECURSIVE_VIEW", name=name)
     resolver.check_lasts_as_long_as(name)
@@ -71,7 +77,8 @@ def _checked(context: Context, name: Name, command: c.CreateView) -> tuple[Resol
 
 def _stored(context: Context, name: Name, command: c.CreateView) -> StoredView:
     resolver, query_columns, schema = _checked(context, name, command)
-    notes, settings = command.notes, lasting_settings(context.settings)
+    notes = command.notes
+    settings = dict(query_settings(Settings(lasting_settings(context.settings)), notes.properties).texts)
     query = resolver.parse(notes.text, Settings(settings), {})  # for the variables that IDENTIFIER reads
     if context.parameters and isinstance(query, LogicalPlan):
         resolver.analyze(query, context.settings, {})  # which fails if the text needs them
@@ -110,6 +117,8 @@ def alter_view_query(context: Context, command: tc.AlterViewQuery) -> None:
     notes = c.ViewNotes(command.text)
     if isinstance(found, StoredView):
         notes = c.ViewNotes(command.text, (), found.comment, found.properties, found.mode)
+    elif isinstance(found, QueryView) and DEFAULT_KEY in found.settings.texts:
+        notes = c.ViewNotes(command.text, properties={DEFAULT_PROPERTY: default_text(found.settings).collation})
     is_global = name.database == GLOBAL_TEMP
     create_view(context, c.CreateView(name.parts, command.query, None, name.is_temporary, is_global, True, notes=notes))
 

@@ -76,7 +76,7 @@ def _instant(moment: datetime.datetime) -> int:
     return whole_seconds * 1_000_000 + near.microsecond + (0 if near is moment else (moment - near) // _MICROSECOND)
 
 
-_TO_INTERNAL: dict[type[t.DataType], Callable[[Any], Any]] = {
+TO_INTERNAL: dict[type[t.DataType], Callable[[Any], Any]] = {
     t.BinaryType: bytes,
     t.DateType: lambda day: day.toordinal() - _EPOCH_DAY,
     t.TimestampType: _instant,
@@ -115,10 +115,10 @@ def to_column(values: Sequence[Any], data_type: t.DataType, nullable: bool, fiel
                 raise error("VALUE_OUT_OF_BOUNDS", field=field, type=data_type.sql, value=extreme)
     if len(values) >= _MANY_VALUES and (quick := _by_arrow(values, classes, data_type)) is not None:
         return quick
-    convert = _TO_INTERNAL.get(type(data_type))
+    convert = TO_INTERNAL.get(type(data_type))
     if isinstance(data_type, t.DecimalType):
         convert = _decimal_rounder(data_type, nullable, field)
-    elif data_type == t.STRING and classes - {str}:
+    elif isinstance(data_type, t.StringType) and classes - {str}:
         convert = option_text
     if convert is not None:
         values = [None if value is None else convert(value) for value in values]
@@ -264,7 +264,7 @@ def to_literal(value: Any) -> Literal:
         if not _fits(value, t.LONG):
             raise error("VALUE_OUT_OF_BOUNDS", field="lit", type=t.LONG.sql, value=value)
         data_type = t.INT if _fits(value, t.INT) else t.LONG
-    convert = str.__str__ if cls is str else _TO_INTERNAL.get(type(data_type), cls)
+    convert = str.__str__ if cls is str else TO_INTERNAL.get(type(data_type), cls)
     return Literal(convert(value), data_type)
 
 

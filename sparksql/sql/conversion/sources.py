@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from copy import deepcopy
 from typing import Any, TypeAlias
 
 from sparksql.catalyst import types as t
@@ -18,7 +19,7 @@ SchemaLike: TypeAlias = t.DataType | str | Sequence[str] | None
 
 
 def engine_type(given: t.DataType | str, level: int = 0) -> Any:
-    """A user's type or its text, checked, as a copy that the user cannot change. Metadata is left out."""
+    """A user's type or its text, checked, as a copy that the user cannot change."""
     if isinstance(given, str) and level == 0:
         return t.without_lengths(t.DataType.fromDDL(given))
     if level > MOST_LEVELS:
@@ -32,7 +33,9 @@ def engine_type(given: t.DataType | str, level: int = 0) -> Any:
         for field in given:
             expect("a field", field, t.StructField)
             expect("a field's name", field.name, str)
-        return t.StructType([t.StructField(f.name, engine_type(f.dataType, level + 1), f.nullable) for f in given])
+        return t.StructType(
+            [t.StructField(f.name, engine_type(f.dataType, level + 1), f.nullable, deepcopy(f.metadata)) for f in given]
+        )
     if not isinstance(given, t.AtomicType | t.OpaqueType | t.NullType):
         raise wrong_type("dataType", "a DataType", given)
     if isinstance(given, t.TimeType) and not 0 <= given.precision <= t.MAX_TIME_PRECISION:
@@ -54,9 +57,6 @@ def given_schema(given: SchemaLike) -> tuple[t.StructType | None, tuple[str, ...
         data_type = engine_type(given)
         is_one_column = not isinstance(data_type, t.StructType)
         schema = t.StructType([t.StructField("value", data_type)]) if is_one_column else data_type
-        if isinstance(given, t.StructType):
-            for field, written in zip(data_type, given):
-                field.metadata = dict(written.metadata)
     elif given is not None:
         names = names_in("schema", given)
     return schema, names, is_one_column

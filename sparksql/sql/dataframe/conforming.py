@@ -14,7 +14,7 @@ _Nulls = tuple[bool, bool]  # whether a value is nullable, and whether it may be
 
 
 def _is_assignable(source: t.DataType, target: t.DataType) -> bool:
-    if target == t.STRING and isinstance(source, t.AtomicType):
+    if isinstance(target, t.StringType) and isinstance(source, t.AtomicType):
         return True
     kinds = (t.NumericType, t.DatetimeType, t.DayTimeIntervalType, t.YearMonthIntervalType)
     return source in (t.NULL, target) or any(isinstance(source, kind) and isinstance(target, kind) for kind in kinds)

@@ -61,7 +61,7 @@ class StatisticsMethods(SamplingMethods, Actions):
         columns = [c for c in self._plan.output if isinstance(c.data_type, t.NumericType | t.StringType)]
         lists = []
         for column in columns:
-            value, is_text = Column(self._reference(column)), column.data_type == t.STRING
+            value, is_text = Column(self._reference(column)), isinstance(column.data_type, t.StringType)
             found = [_statistic(name.lower(), value, is_text, fractions).cast(t.STRING) for name in names]
             lists.append(call("array", *found)._expression)
         lists.insert(0, call("array", *names)._expression)

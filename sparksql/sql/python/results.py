@@ -60,7 +60,8 @@ class Results:
             stored = [None if self._is_null(value) else data_type.serialize(value) for value in values]
             return self.column(stored, data_type.sqlType(), name)
         classes = set(map(type, values))
-        is_spelled = data_type == t.STRING and self.uses_arrow and self.zone is None  # NumPy's text is not Python's
+        # NumPy's text is not Python's.
+        is_spelled = isinstance(data_type, t.StringType) and self.uses_arrow and self.zone is None
         boxes = pa.Scalar if is_spelled else _BOXES
         if any(issubclass(cls, boxes) for cls in classes):
             values = [_unboxed(value) if isinstance(value, boxes) else value for value in values]
@@ -78,7 +79,7 @@ class Results:
                 return made
         if isinstance(data_type, _LEFT_TO_ARROW) and self.uses_arrow:
             return self._by_arrow(values, data_type)
-        if classes - {NoneType} == {float} and data_type == t.STRING and not self.uses_arrow:
+        if classes - {NoneType} == {float} and isinstance(data_type, t.StringType) and not self.uses_arrow:
             return _double_texts(values)
         if fix := self._leaf(data_type) if self.uses_arrow else _pickled_leaf(data_type):
             values = [None if value is None else fix(value) for value in values]
@@ -177,11 +178,11 @@ def in_order(record: Any, names: Sequence[str]) -> Sequence[Any] | None:
 def _quickly(values: Sequence[Any], has_nulls: bool, data_type: t.DataType) -> pa.Array | None:
     """For integers, floats or strings. None if one of them does not fit."""
     valid = np.array([value is not None for value in values], np.bool_) if has_nulls else None
-    blank = "" if data_type == t.STRING else 0
+    blank = "" if isinstance(data_type, t.StringType) else 0
     filled: Sequence[Any] = [blank if value is None else value for value in values] if has_nulls else values
     is_whole = isinstance(data_type, t.IntegralType)
     try:
-        if data_type == t.STRING:
+        if isinstance(data_type, t.StringType):
             return _texts(filled) if valid is None else only_where(_texts(filled), valid)
         wide = from_numpy(np.fromiter(filled, np.int64 if is_whole else np.float64, len(values)), valid)
         return wide.cast(arrow_type(data_type), safe=is_whole)
@@ -220,7 +221,7 @@ def _pickled_leaf(data_type: t.DataType) -> Fix | None:
             return (value + half) % (2 * half) - half if is_long else None
 
         return wrapped
-    if data_type == t.STRING:
+    if isinstance(data_type, t.StringType):
         return _java_text
     if data_type == t.BINARY:
         return lambda v: v.encode() if isinstance(v, str) else v if isinstance(v, bytes | bytearray) else None

@@ -16,6 +16,7 @@ from sparksql.columnar.ordering import comparable
 from sparksql.columnar.values import from_fields, numbers, scalar_of
 from sparksql.errors import error
 from sparksql.functions.arguments import constant
+from sparksql.functions.collations.keys import keys_of
 from sparksql.functions.entries import primitive, rewrite
 from sparksql.functions.families.aggregates import collected, row_of, setting
 from sparksql.functions.families.collections.lists import Lists
@@ -48,7 +49,7 @@ def _by_frequency(lists: Lists, keys: pa.Array, ascending: bool) -> tuple[Lists,
 @primitive("mode", gives_null=True)
 def _most_frequent(groups: pa.Array, *, ascending: bool, data_type: t.DataType) -> pa.Array:
     lists = Lists.of(groups)
-    values, _ = _by_frequency(lists, comparable(lists.elements, data_type), ascending)
+    values, _ = _by_frequency(lists, comparable(keys_of(lists.elements, data_type), data_type), ascending)
     found = pick(values.elements, values.offsets[:-1], values.lengths > 0)
     return pc.add(found, scalar_of(0.0, data_type)) if isinstance(data_type, t.FLOATING_TYPES) else found  # no -0.0
 
@@ -101,7 +102,8 @@ def mode(site: CallSite, value: Expression | None = None, deterministic: Express
 def _top_values(groups: pa.Array, *, most: int, value_type: t.DataType, data_type: t.ArrayType) -> pa.Array:
     lists = Lists.of(groups)
     items = lists.elements.field(0)
-    keys = items if isinstance(value_type, t.FLOATING_TYPES) else comparable(items, value_type)  # -0.0 is not 0.0 here
+    keys = keys_of(items, value_type)
+    keys = keys if isinstance(value_type, t.FLOATING_TYPES) else comparable(keys, value_type)  # -0.0 is not 0.0 here
     values, counts = _by_frequency(Lists(lists.offsets, items), keys, ascending=True)
     pairs = from_fields([values.elements, from_numpy(counts)], None, arrow_type(data_type.elementType))
     return Lists(values.offsets, pairs).sliced(np.zeros_like(values.lengths), np.minimum(values.lengths, most)).array()

@@ -1,0 +1,1 @@
+"""How functions treat collated strings."""
