@@ -8,6 +8,7 @@ import pkgutil
 from collections.abc import Sequence
 
 from sparksql.catalyst.collations.precedence import is_tagged, minds_collations
+from sparksql.catalyst.collations.tags import tagged
 from sparksql.catalyst.expressions import Expression, Literal, SortOrder
 from sparksql.catalyst.function import CallSite
 from sparksql.catalyst.types import DataType
@@ -55,7 +56,7 @@ class Registry:
             from sparksql.functions.collations.calls import resolve_collated
 
             return resolve_collated(entry, args, site)
-        return entry.build(site, *entry.signature.bind(args, site))
+        return tagged(entry.build(site, *entry.signature.bind(args, site)))
 
     def cast(self, child: Expression, target: DataType, site: CallSite, is_try: bool = False) -> Expression:
         if is_tagged(child) or target.is_collated:

@@ -58,7 +58,7 @@ class _PartitionColumn:
                 advice = f"That type was inferred from other folders; set {file_settings.INFER_FROM_ALL_FOLDERS.key}"
                 raise self._invalid(paths[text], f"{advice} to true, or give a schema.")
         array = from_internal_values([unescaped(text) for text in new], t.STRING)
-        if data_type != t.STRING:
+        if not isinstance(data_type, t.StringType):
             column = e.Attribute("value", t.STRING, True, 0)
             zone = self._options.text("timeZone") or settings[language.TIME_ZONE]
             (array,) = evaluate([e.Cast(column, data_type, e.Mode.TRY, zone)], {column.id: array}, len(new))

@@ -25,7 +25,11 @@ class TableValuedFunction:
 
     @classmethod
     def __dir__(cls) -> list[str]:
-        return sorted({"range", *filter(BUILT_IN.is_generator, ENTRIES)})
+        return sorted({"range", "collations", *filter(BUILT_IN.is_generator, ENTRIES)})
+
+    def collations(self) -> DataFrame:
+        """The collations under which strings can be compared."""
+        return DataFrame._of(self._session, TableFunction("collations", ()))
 
     def __getattr__(self, name: str) -> Callable[..., DataFrame]:
         if not BUILT_IN.is_generator(name):
