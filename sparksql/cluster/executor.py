@@ -10,7 +10,7 @@ import pickle
 import secrets
 import threading
 import time
-from collections.abc import Callable, Coroutine, Hashable, Mapping
+from collections.abc import Callable, Coroutine, Hashable
 from typing import Any, NamedTuple, TypeVar
 
 from sparksql.cluster.access import Access, place_at
@@ -26,14 +26,13 @@ from sparksql.cluster.shipping import pickle_for_hosts
 from sparksql.core.channel import Environment, Reply
 from sparksql.core.codecs import Codec
 from sparksql.core.jobs import DRIVER, Task
-from sparksql.core.processes import with_source_lines
+from sparksql.core.processes import Errand, ProcessExecutor, with_source_lines
 from sparksql.core.rdd import BaseRDD
 from sparksql.core.remote import Gauge, host_of
 from sparksql.core.runtime import Runtime
 from sparksql.core.shuffle import ShuffledRDD
 from sparksql.core.task import WorkerLost
 from sparksql.core.transport import Handover
-from sparksql.core.workspace import Workspace
 from sparksql.errors import error, internal_error
 from sparksql.settings import cluster, core
 
@@ -49,15 +48,19 @@ class _Shipment(NamedTuple):
     first: Task
 
 
-class ClusterExecutor(Workspace):
-    """Other threads only post to its event loop, which owns the hosts' records."""
+class ClusterExecutor(ProcessExecutor):
+    """Other threads only post to its event loop, which owns the hosts' records.
+
+    The worker processes of this machine are only lent, to the tasks that stay in the driver.
+    """
 
     def __init__(self, runtime: Runtime) -> None:
         settings = runtime.settings
-        super().__init__(settings[core.LOCAL_DIR])
+        super().__init__(
+            runtime.parallelism, settings[core.LOCAL_DIR], runtime.memory.limit, runtime.worker_variables, runtime
+        )
         self._runtime, self.workspace = runtime, self
         self.transport, self.broadcasts = DriverFolder(self.folder), DriverFolder(self.folder, keeps_copies=True)
-        self.slots: Mapping[str, int] = {}  # its places come and go with their hosts
         self.broadcast_limit = 0
         self._shelf = Shelf(self.folder, runtime.blocks)
         self._shipments: dict[Hashable, _Shipment] = {}
@@ -141,13 +144,14 @@ class ClusterExecutor(Workspace):
         if holder := unreachable_host(failure):
             self._post(self._members.accuse, task.place, holder)
 
-    def launch(self, task: Task) -> None:
+    def launch(self, task: Errand) -> None:
         self._post(self._assign, task)
 
-    def kill(self, task: Task) -> None:
+    def kill(self, task: Errand) -> None:
         self._post(self._order, Order("kill", task.id), host_of(task.place))
 
     def drop(self, shared_id: int) -> None:
+        super().drop(shared_id)
         self._post(self._order, Order("drop", shared_id))
 
     def drop_shuffle(self, shuffle_id: int, map_partitions: int) -> None:

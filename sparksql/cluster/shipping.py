@@ -63,8 +63,9 @@ class _Pickler(StagePickler):
 
 
 def _holds_rows(source: SourceRDD[Any]) -> bool:
-    carried = sum(split.nbytes for split in source.splits if type(split) is pa.RecordBatch)
-    return carried > _MOST_CARRIED_BYTES or any(type(split) is Block for split in source.splits)
+    items = [item for split in source.splits for item in (split if type(split) is list else [split])]
+    carried = sum(item.nbytes for item in items if type(item) is pa.RecordBatch)
+    return carried > _MOST_CARRIED_BYTES or Block in map(type, items)
 
 
 def pickle_for_hosts(task: Task, shelf: Shelf) -> tuple[bytes, list[Gauge]]:

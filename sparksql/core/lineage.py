@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from sparksql.core.rdd import BaseRDD, NarrowDependency
-from sparksql.core.shuffle import BroadcastDependency, ShuffleDependency
+from sparksql.core.shuffle import BroadcastDependency, ShuffleDependency, ShuffledRDD
 
 
 def stage_of(
@@ -49,9 +49,22 @@ def handed_over(handover: ShuffleDependency, last: BaseRDD[Any], partitions: Ite
     return sorted({number for rdd, number in partitions_read(last, partitions) if handover in rdd.dependencies})
 
 
-def ancestry(last: BaseRDD[Any]) -> list[BaseRDD[Any]]:
-    """`last` and all that it is computed from, across shuffles too, with parents first."""
-    found, pending = {last.id: last}, [last]
+def paired_outputs(last: BaseRDD[Any], partition: int) -> Iterator[tuple[ShuffleDependency, int]]:
+    """The map outputs of a task's own number. Often it reads no others, and otherwise they are as good as any."""
+    for rdd, number in partitions_read(last, [partition]):
+        for shuffle in rdd.dependencies:
+            is_for_all = isinstance(shuffle, BroadcastDependency) and not isinstance(rdd, ShuffledRDD)
+            if (
+                isinstance(shuffle, ShuffleDependency)
+                and not is_for_all
+                and shuffle.rdd.num_partitions == rdd.num_partitions
+            ):
+                yield shuffle, number
+
+
+def ancestry(*lasts: BaseRDD[Any]) -> list[BaseRDD[Any]]:
+    """They and all that they are computed from, across shuffles too, with parents first."""
+    found, pending = {last.id: last for last in lasts}, list(lasts)
     while pending:
         for dependency in pending.pop().dependencies:
             if dependency.rdd.id not in found:
@@ -60,10 +73,10 @@ def ancestry(last: BaseRDD[Any]) -> list[BaseRDD[Any]]:
     return [found[rdd_id] for rdd_id in sorted(found)]
 
 
-def computed_from(shuffle: ShuffleDependency, last: BaseRDD[Any]) -> list[BaseRDD[Any]]:
-    """The part of `last`'s ancestry that depends on a shuffle's output."""
+def computed_from(shuffle: ShuffleDependency, lasts: Iterable[BaseRDD[Any]]) -> list[BaseRDD[Any]]:
+    """The part of their ancestry that depends on a shuffle's output."""
     found: dict[int, BaseRDD[Any]] = {}
-    for rdd in ancestry(last):
+    for rdd in ancestry(*lasts):
         if any(dependency is shuffle or dependency.rdd.id in found for dependency in rdd.dependencies):
             found[rdd.id] = rdd
     return list(found.values())

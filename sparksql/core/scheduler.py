@@ -16,12 +16,13 @@ from typing import Any, Literal
 
 from sparksql.core.events import Announcer
 from sparksql.core.jobs import DRIVER, Executor, Job, Task
-from sparksql.core.lineage import computed_from, handed_over, partitions_read, stage_of
+from sparksql.core.lineage import computed_from, handed_over, paired_outputs, stage_of
 from sparksql.core.locality import BlockLocations
 from sparksql.core.places import Places
 from sparksql.core.policy import Policy, Speculation
+from sparksql.core.rdd import BaseRDD
 from sparksql.core.remote import Cluster, Written
-from sparksql.core.shuffle import BroadcastDependency, BucketSize, ShuffleDependency, ShuffledRDD
+from sparksql.core.shuffle import BucketSize, ShuffleDependency
 from sparksql.core.stages import ANY_HOST, ANY_WORKER, JobState, Outputs, Stage
 from sparksql.core.task import BlockKey, BlockMissing, FetchFailed, StoredBlock
 from sparksql.errors import error
@@ -34,6 +35,7 @@ class Scheduler:
         self._policy, self._clock = policy, clock
         self.cluster: Cluster | None = None
         self._places = Places()
+        self._computed: weakref.WeakSet[BaseRDD[Any]] = weakref.WeakSet()  # on a cluster, by any job
         self._jobs: dict[Job, JobState] = {}
         self._map_outputs: dict[int, Outputs] = {}
         self._new_job_id, self._new_stage_id = (itertools.count().__next__ for _ in range(2))
@@ -67,7 +69,7 @@ class Scheduler:
 
     def job_submitted(self, job: Job) -> None:
         job.id = self._new_job_id()
-        result = Stage(self._new_stage_id(), job.rdd, None, Outputs(), dict.fromkeys(job.partitions))
+        result = Stage(self._new_stage_id(), job.rdd, None, Outputs(job.rdd.id), dict.fromkeys(job.partitions))
         state = self._jobs[job] = JobState(job, result)
         self.announcer.job_started(job)
         self._queue_ready_tasks(state)
@@ -103,6 +105,8 @@ class Scheduler:
                 stage.outputs.sizes[partition] = result.sizes
                 if not stage.outputs.written(task, result.checksum) and not task.shuffle.is_handover:
                     self._roll_back(task.shuffle)
+                    self._launch()
+                    return
             elif result is not None:
                 stage.outputs.sizes[partition] = result
             if stage.complete:
@@ -170,29 +174,26 @@ class Scheduler:
         Mixing what was computed from the old one and the new could lose or repeat rows, so the old work goes.
         """
         assert self.cluster is not None
-        stale = {rdd.id: rdd for job in self._jobs for rdd in computed_from(shuffle, job.rdd)}
-        stale_outputs = [
-            self._outputs(dependency)
-            for rdd in stale.values()
-            for dependency in rdd.dependencies
-            if isinstance(dependency, ShuffleDependency) and dependency.rdd.id in stale
-        ]
+        stale = {rdd.id: rdd for rdd in computed_from(shuffle, [*self._computed, *(job.rdd for job in self._jobs)])}
+        for outputs in self._map_outputs.copy().values():
+            if outputs.rdd_id in stale:
+                outputs.roll_back()
         for rdd in stale.values():
             if rdd.cache_id is not None:
                 self.locations.empty(rdd.cache_id)
                 self.cluster.workspace.drop(rdd.cache_id)
-        for state in self._jobs.values():
+        for job, state in list(self._jobs.items()):
             state.unqueue()
-            if state.job.rdd.id in stale and not state.result.complete:
-                stale_outputs.append(state.result.outputs)
+            if job.rdd.id not in stale or state.result.complete:
+                continue
+            if job.in_driver and job.results:  # its action may have sent those rows where they cannot be taken back
+                job.outcome, job.failure = "failed", job.failure or error("CLUSTER_BLOCK_LOST")
+                self._end(state)
+            state.result.outputs.roll_back()
             for task in state.running:
                 if task.stage.rdd.id in stale:
                     task.stage.started.pop(task.partition, None)
                     self._places.kill(task)
-        for outputs in stale_outputs:
-            outputs.forget()
-            outputs.checksums.clear()
-            outputs.rollbacks += 1
         self._queue_afresh()
 
     def _queue_afresh(self) -> None:
@@ -208,15 +209,9 @@ class Scheduler:
         return DRIVER if self.cluster is None or (stage is state.result and state.job.in_driver) else ANY_HOST
 
     def _near_input(self, stage: Stage, partition: int, pool: str) -> str | None:
-        """Often a task reads only the map output of its own number, and otherwise that place is as good as any."""
-        for rdd, number in partitions_read(stage.rdd, [partition]):
-            for shuffle in rdd.dependencies:
-                is_for_all = isinstance(shuffle, BroadcastDependency) and not isinstance(rdd, ShuffledRDD)
-                if isinstance(shuffle, ShuffleDependency) and not is_for_all:
-                    is_paired = shuffle.rdd.num_partitions == rdd.num_partitions
-                    if is_paired and (holder := self._outputs(shuffle).places.get(number)):
-                        return self._places.beside(holder, pool, partition)
-        return None
+        holders = (self._outputs(each).places.get(number) for each, number in paired_outputs(stage.rdd, partition))
+        holder = next(filter(None, holders), None)
+        return holder and self._places.beside(holder, pool, partition)
 
     def _task_ended(self, task: Task) -> JobState | None:
         """The state of the task's job, or None if that no longer needs the task."""
@@ -282,7 +277,7 @@ class Scheduler:
 
     def _outputs(self, shuffle: ShuffleDependency) -> Outputs:
         if shuffle.id not in self._map_outputs:
-            self._map_outputs[shuffle.id] = Outputs()
+            self._map_outputs[shuffle.id] = Outputs(shuffle.rdd.id)
             weakref.finalize(shuffle, self._forget_shuffle, shuffle.id, shuffle.rdd.num_partitions).atexit = False
         return self._map_outputs[shuffle.id]
 
@@ -349,6 +344,8 @@ class Scheduler:
             if any(rdd.cache_id is not None for rdd in task.rdds):
                 task.holders = self.locations.holders(stage.rdd, partition)
             if self.cluster:
+                if not stage.attempts:
+                    self._computed.update(task.rdds)
                 task.inputs = {each.id: self._outputs(each).table(each.rdd.num_partitions) for each in inputs}
                 task.peers = self.cluster.peers_in_driver(task) if place == DRIVER else None
         stage.attempts[partition] = task.attempt + 1

@@ -18,7 +18,8 @@ ANY_WORKER, ANY_HOST = "any worker", "any host"
 class Outputs:
     """Where each finished partition of a stage was computed. All jobs that need a shuffle share its outputs."""
 
-    def __init__(self) -> None:
+    def __init__(self, rdd_id: int) -> None:
+        self.rdd_id = rdd_id
         self.places: dict[int, str] = {}
         self.counted: set[int] = set()  # by accumulators, which must not count a lost output again
         self.sizes: dict[int, Any] = {}  # what each map task told of its buckets
@@ -46,6 +47,11 @@ class Outputs:
         for partition in [number for number, place in self.places.items() if host in (None, host_of(place))]:
             del self.places[partition]
             self._table = None
+
+    def roll_back(self) -> None:
+        self.forget()
+        self.checksums.clear()
+        self.rollbacks += 1
 
     def missed(self, partition: int, reader: Task) -> None:
         """Forgets an output, unless the reader may have looked for an earlier one that has since been replaced."""

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from sparksql.catalyst import types as t
 from sparksql.core.rdd import SourceRDD
+from sparksql.core.remote import portable
 from sparksql.core.runtime import Runtime
 from sparksql.core.task import TaskContext
 from sparksql.errors import PySparkException
@@ -114,7 +115,7 @@ class TextFileSource(FileSource):
         if runtime is None:
             return [look(read_all(shares, None)) for shares in tasks]
         rdd = SourceRDD(f"Infer the schema of {self.describe()}", tasks, read_all)
-        return runtime.run_job(rdd, functools.partial(_looked_at, look))
+        return runtime.run_job(rdd, portable(functools.partial(_looked_at, look)))
 
     def _estimated_rows(self, selected: Sequence[Located]) -> float:
         """From the length of the first lines."""

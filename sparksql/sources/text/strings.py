@@ -14,6 +14,7 @@ from sparksql.catalyst.plans import Scan
 from sparksql.catalyst.relation import Statistics
 from sparksql.columnar.arrays import plain
 from sparksql.core.rdd import BaseRDD
+from sparksql.core.remote import portable
 from sparksql.core.runtime import Runtime
 from sparksql.core.task import TaskContext
 from sparksql.sources.base import ScanContext, Source
@@ -53,7 +54,7 @@ class StringsSource(Source):
 
     def survey(self, look: Callable[[Iterator[pa.Array]], T]) -> list[T]:
         """What `look` finds in each partition, in order. It runs as a job."""
-        return self._runtime.run_job(self._strings, functools.partial(_on_strings, look))
+        return self._runtime.run_job(self._strings, portable(functools.partial(_on_strings, look)))
 
     @property
     def schema(self) -> t.StructType:

@@ -11,6 +11,7 @@ import pyarrow as pa
 from sparksql.catalyst.plans import Limit, LogicalPlan, Project
 from sparksql.catalyst.unresolved import Star, UnresolvedFunction, UnresolvedLimit
 from sparksql.columnar.arrays import plain_batch
+from sparksql.core.remote import portable
 from sparksql.errors import error
 from sparksql.sql.arguments import expect, illegal, whole_number
 from sparksql.sql.column import value_of
@@ -68,6 +69,7 @@ class Actions(Frame):
     def tail(self, num: int) -> list[Row]:
         num = max(0, whole_number("num", num))
 
+        @portable
         def last_rows(batches: Iterator[pa.RecordBatch], _: object) -> list[pa.RecordBatch]:
             kept: list[pa.RecordBatch] = []
             for batch in batches:
