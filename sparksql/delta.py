@@ -2,27 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias
 
 from sparksql.catalyst import row_commands as rc
+from sparksql.catalyst import table_commands as tc
 from sparksql.catalyst.commands import Command
 from sparksql.catalyst.expressions import Expression
 from sparksql.catalyst.parser import parse_expression, parse_name
 from sparksql.catalyst.parser.row_changes import check_clauses
+from sparksql.catalyst.types import DataType, StructField
 from sparksql.catalyst.unresolved import FrameColumn, UnresolvedAttribute, UnresolvedRelation
 from sparksql.errors import error
 from sparksql.sources.delta.log import Log
-from sparksql.sources.formats import is_delta
+from sparksql.sources.formats import DELTA, is_delta
 from sparksql.sources.options import Options
 from sparksql.sql import Column, DataFrame, SparkSession
-from sparksql.sql.arguments import expect
+from sparksql.sql.arguments import expect, names_in, unpacked
 from sparksql.sql.commands import run_command
 from sparksql.sql.commands.base import Context
+from sparksql.sql.conversion.sources import engine_type
 from sparksql.sql.functions import lit
+from sparksql.storage import paths
 
-__all__ = ["DeltaMergeBuilder", "DeltaOptimizeBuilder", "DeltaTable", "configure_spark_with_delta_pip"]
+__all__ = [
+    "DeltaMergeBuilder",
+    "DeltaOptimizeBuilder",
+    "DeltaTable",
+    "DeltaTableBuilder",
+    "configure_spark_with_delta_pip",
+]
 
 Written: TypeAlias = str | Column
 Values: TypeAlias = Mapping[str, Written]
@@ -52,6 +62,18 @@ class DeltaTable:
     @classmethod
     def isDeltaTable(cls, sparkSession: SparkSession, identifier: str) -> bool:
         return bool(Log(str(identifier), Options({}, sparkSession._settings)).commits())
+
+    @classmethod
+    def create(cls, sparkSession: SparkSession | None = None) -> DeltaTableBuilder:
+        return DeltaTableBuilder(sparkSession, "error")
+
+    @classmethod
+    def createIfNotExists(cls, sparkSession: SparkSession | None = None) -> DeltaTableBuilder:
+        return DeltaTableBuilder(sparkSession, "ignore")
+
+    @classmethod
+    def createOrReplace(cls, sparkSession: SparkSession | None = None) -> DeltaTableBuilder:
+        return DeltaTableBuilder(sparkSession, "replace")
 
     def alias(self, aliasName: str) -> Self:
         aliased = type(self)(self._session, self._name, aliasName)
@@ -117,6 +139,51 @@ class DeltaTable:
 
     def optimize(self) -> DeltaOptimizeBuilder:
         return DeltaOptimizeBuilder(self)
+
+
+class DeltaTableBuilder:
+    """Needs a name, a location or both."""
+
+    def __init__(self, spark: SparkSession | None, if_exists: str) -> None:
+        self._session = spark or SparkSession.active()
+        self._command = tc.CreateTable((), tc.TableClauses(DELTA), if_exists=if_exists)
+
+    def _with(self, **clauses: Any) -> Self:
+        self._command = replace(self._command, clauses=replace(self._command.clauses, **clauses))
+        return self
+
+    def tableName(self, identifier: str) -> Self:
+        self._command = replace(self._command, name=parse_name(identifier))
+        return self
+
+    def location(self, location: str) -> Self:
+        return self._with(location=paths.resolve(str(location)))
+
+    def comment(self, comment: str) -> Self:
+        return self._with(comment=comment)
+
+    def partitionedBy(self, *cols: str | Sequence[str]) -> Self:
+        return self._with(partition_by=names_in("cols", unpacked(cols)))
+
+    def property(self, key: str, value: str) -> Self:
+        return self._with(properties={**self._command.clauses.properties, key: value})
+
+    def addColumn(
+        self, colName: str, dataType: str | DataType, nullable: bool = True, comment: str | None = None
+    ) -> Self:
+        column = tc.ColumnDefinition(colName, engine_type(dataType), nullable, comment)
+        self._command = replace(self._command, columns=(*self._command.columns, column))
+        return self
+
+    def addColumns(self, cols: Iterable[StructField]) -> Self:
+        for field in cols:
+            self.addColumn(field.name, field.dataType, field.nullable, field.metadata.get("comment"))
+        return self
+
+    def execute(self) -> DeltaTable:
+        name = self._command.name or (DELTA, self._command.clauses.location or "")
+        run_command(self._session, replace(self._command, name=name))
+        return DeltaTable(self._session, name)
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,8 @@ class Server:
 
 @pytest.fixture(scope="module")
 def postgresql():
-    programs = os.path.dirname(shutil.which("initdb") or max(glob.glob("/usr/lib/postgresql/*/bin/initdb")))
+    initdb = max(glob.glob("/usr/lib/postgresql/*/bin/initdb"), default=None) or shutil.which("initdb")
+    programs = os.path.dirname(os.path.realpath(initdb))
     (port,), user = _free_ports(1), "postgres" if os.geteuid() == 0 else None  # it will not run as root
     with tempfile.TemporaryDirectory() as folder:
         with open(f"{folder}/password", "w") as file:
@@ -132,7 +133,8 @@ def test_what_cannot_be_read_is_an_error(read):
         ("name < 'a'", 21),
         ("padded = '1  '", 21),
         ("day = '2024-01-03' OR ts >= TIMESTAMP '2024-01-01 14:00'", 3),
-        ("local < TIMESTAMP '2024-01-01 03:00'", 21),
+        ("local < TIMESTAMP '2024-01-01 03:00'", 20),
+        ("local < TIMESTAMP '2023-12-31 03:00' OR n = 20", 8),
         ("NOT odd", 10),
     ],
 )

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from sparksql.catalog.hive.defaults import check_no_added_defaults
+from sparksql.catalog.hive.defaults import DEFAULT_OF_OLD_ROWS, check_no_added_defaults
 from sparksql.catalog.hive.serdes import hive_file_format
 from sparksql.catalog.names import Name
 from sparksql.catalog.partitions import folders_on_disk, location_of, value_of, values_of
@@ -47,12 +47,9 @@ def is_pattern(location: str) -> bool:
 
 
 def query_schema(schema: t.StructType) -> t.StructType:
-    fields = t.without_lengths(schema).toNullable()
+    fields, own = t.without_lengths(schema).toNullable(), (DEFAULT_TEXT, DEFAULT_OF_OLD_ROWS)
     return t.StructType(
-        [
-            t.StructField(f.name, f.dataType, True, {k: v for k, v in f.metadata.items() if k != DEFAULT_TEXT})
-            for f in fields
-        ]
+        [t.StructField(f.name, f.dataType, True, {k: v for k, v in f.metadata.items() if k not in own}) for f in fields]
     )
 
 

@@ -43,7 +43,7 @@ FORMATS = {
         "xml.source:XmlSource", "xml.writer:XmlOutput", ("com.databricks.spark.xml",), "xml.source:XmlStrings"
     ),
 }
-DELTA, JDBC = "delta", "jdbc"
+DELTA, JDBC, KAFKA = "delta", "jdbc", "kafka"
 _LACKING = {  # by a word in the format's name
     "cassandra": "Cassandra",
     "hbase": "HBase",
@@ -66,7 +66,8 @@ def is_delta(format: str) -> bool:
 
 def is_built_in(format: str) -> bool:
     wanted = format.lower()
-    return wanted in (DELTA, JDBC, "noop", *FORMATS) or any(wanted in known.other_names for known in FORMATS.values())
+    names = (name for known in FORMATS.values() for name in known.other_names)
+    return wanted in (DELTA, JDBC, KAFKA, "noop", *FORMATS, *names)
 
 
 def short_name(format: str) -> str:
@@ -88,6 +89,10 @@ def connector_for(format: str, registered: Mapping[str, Connector]) -> Connector
         from sparksql.sources.jdbc.connector import Jdbc
 
         return Jdbc()
+    if format.lower() == KAFKA:
+        from sparksql.sources.kafka.connector import Kafka
+
+        return Kafka()
     return registered.get(format.lower())
 
 

@@ -60,6 +60,16 @@ class DataSource:
     def writer(self, schema: StructType, overwrite: bool) -> DataSourceWriter:
         raise _missing(self, "writer")
 
+    def streamReader(self, schema: StructType) -> DataSourceStreamReader:
+        raise _missing(self, "streamReader")
+
+    def simpleStreamReader(self, schema: StructType) -> SimpleDataSourceStreamReader:
+        """Asked only if there is no `streamReader`."""
+        raise _missing(self, "simpleStreamReader")
+
+    def streamWriter(self, schema: StructType, overwrite: bool) -> DataSourceStreamWriter:
+        raise _missing(self, "streamWriter")
+
 
 @dataclass(frozen=True)
 class Filter:
@@ -171,6 +181,61 @@ class DataSourceWriter(ABC):
 
 
 class DataSourceArrowWriter(DataSourceWriter):
+    """Its `write` gets record batches in the place of Rows."""
+
+
+class _StreamReader(ABC):
+    """An offset is a dict that JSON can hold."""
+
+    @abstractmethod
+    def initialOffset(self) -> dict[str, Any]:
+        """Where a query with a new checkpoint starts."""
+
+    def commit(self, end: dict[str, Any]) -> None:  # noqa: B027
+        """The rows up to here will not be asked for again."""
+
+
+class DataSourceStreamReader(_StreamReader):
+    """Plans each batch in the driver, and reads it on workers."""
+
+    @abstractmethod
+    def latestOffset(self) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def partitions(self, start: dict[str, Any], end: dict[str, Any]) -> Sequence[InputPartition]: ...
+
+    @abstractmethod
+    def read(self, partition: InputPartition) -> Iterator[tuple[Any, ...]] | Iterator[pa.RecordBatch]: ...
+
+    def stop(self) -> None:
+        """Called when the query ends."""
+
+
+class SimpleDataSourceStreamReader(_StreamReader):
+    """Reads in the driver."""
+
+    @abstractmethod
+    def read(self, start: dict[str, Any]) -> tuple[Iterator[tuple[Any, ...]], dict[str, Any]]:
+        """The rows that have arrived, and the offset after them."""
+
+    def readBetweenOffsets(self, start: dict[str, Any], end: dict[str, Any]) -> Iterator[tuple[Any, ...]]:
+        """The same rows again, after a restart."""
+        raise _missing(self, "readBetweenOffsets")
+
+
+class DataSourceStreamWriter(ABC):
+    @abstractmethod
+    def write(self, iterator: Iterator[Any]) -> WriterCommitMessage:
+        """Runs in a worker process, with the Rows of one partition of one batch."""
+
+    def commit(self, messages: list[WriterCommitMessage | None], batchId: int) -> None:  # noqa: B027
+        """Called once all tasks of a batch have finished."""
+
+    def abort(self, messages: list[WriterCommitMessage | None], batchId: int) -> None:  # noqa: B027
+        """Called if a task or `commit` has failed."""
+
+
+class DataSourceStreamArrowWriter(DataSourceStreamWriter):
     """Its `write` gets record batches in the place of Rows."""
 
 

@@ -6,6 +6,8 @@ import zlib
 import deltalake
 import pyarrow as pa
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from sparksql.delta import DeltaTable
 from sparksql.sql import functions as F
@@ -56,9 +58,9 @@ def people(table):
 def test_types_and_partition_values_go_both_ways(spark, table):
     spark.conf.set("spark.sql.session.timeZone", "Asia/Tokyo")
     query = """
-        SELECT 'a/b:%20 ü' text, DATE '2024-02-29' day, TIMESTAMP '2024-01-01 09:00:00.000001' ts, 1.50 money, true flag,
-            1Y y, 0.5F f, X'00' bin, TIMESTAMP_NTZ '2024-01-01 00:00:00.000999' ntz, array(named_struct('a', 1)) items,
-            map('k', 1L) m
+        SELECT 'a/b:%20 ü' text, DATE '2024-02-29' day, TIMESTAMP '2024-01-01 09:00:00.000001' ts, 1.50 money,
+            true flag, 1Y y, 0.5F f, X'00' bin, TIMESTAMP_NTZ '2024-01-01 00:00:00.000999' ntz,
+            array(named_struct('a', 1)) items, map('k', 1L) m
     """
     table.write(query, partitionBy=["text", "day", "ts", "money", "flag"])
     assert table.read().collect() == spark.sql(query).collect()
@@ -191,6 +193,16 @@ def test_the_python_api(spark, people, rows):
     assert table.detail().first().partitionColumns == ["p"]
 
 
+def test_a_table_is_defined_at_a_path(spark, table, rows, fails):
+    for _ in range(2):
+        builder = DeltaTable.createIfNotExists(spark).location(table.path).addColumn("id", "INT", nullable=False)
+        assert builder.addColumn("p", "STRING").partitionedBy("p").execute().history().count() == 1
+    with fails("TABLE_OR_VIEW_ALREADY_EXISTS"):
+        table.sql("CREATE TABLE $t (a INT) USING delta")
+    table.sql("CREATE OR REPLACE TABLE $t USING delta AS SELECT 1 a")
+    assert rows(table.read()) == [(1,)] and rows("SHOW TABLES") == []
+
+
 def test_a_table_of_the_catalog(spark, rows, fails):
     spark.sql("CREATE TABLE t (p STRING, id INT NOT NULL, s VARCHAR(2)) USING delta PARTITIONED BY (p)")
     spark.sql("INSERT INTO t VALUES ('a', 1, 'x'), ('b', 2, 'y')")
@@ -298,7 +310,8 @@ def test_column_mapping(table, rows, fails):
         table.sql("DELETE FROM $t")
 
 
-def test_deletion_vectors(table, tmp_path, rows, fails):
+@pytest.mark.parametrize("kind", ["bigint", "int"])
+def test_deletion_vectors(table, tmp_path, rows, fails, kind):
     enabled = {"delta.enableDeletionVectors": "true"}
     deltalake.write_deltalake(table.path.as_uri(), pa.table({"id": range(5)}), configuration=enabled)
     bitmap = struct.pack("<IQI", 1681511377, 1, 0) + struct.pack("<IIHHI2H", 12346, 1, 0, 1, 16, 1, 3)
@@ -313,7 +326,7 @@ def test_deletion_vectors(table, tmp_path, rows, fails):
         table.sql("DELETE FROM $t WHERE id = 0")
     with confined_to(real_folders([table.path])), fails("NOT_SUPPORTED_BY_SPARKSQL", "deletion vectors"):
         table.read()
-    table.write("SELECT 9L id", "overwrite")
+    table.write(f"SELECT {kind}(9) id", "overwrite", overwriteSchema=True)
     assert rows(table.read()) == [(9,)]
 
 
@@ -334,3 +347,31 @@ def test_a_confined_user_stays_in_its_folders(spark, people, tmp_path, fails):
                 with fails("PATH_NOT_ALLOWED"):
                     table.sql(statement)
     assert own.read().count() > 1
+
+
+VALUES = st.none() | st.integers(0, 3)
+
+
+@settings(max_examples=6, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@given(
+    st.lists(st.tuples(VALUES, VALUES), min_size=1, max_size=8),
+    st.dictionaries(VALUES, VALUES, max_size=4),
+    st.sets(st.sampled_from(["matched", "new", "gone"]), min_size=1),
+)
+def test_merge_agrees_with_a_loop_over_rows(spark, tmp_path_factory, rows, target, source, kinds):
+    table = Table(spark, tmp_path_factory.mktemp("merged"))
+    spark.createDataFrame(target, "k INT, v INT").write.save(table.path, "delta", partitionBy="v")
+    spark.createDataFrame(list(source.items()), "k INT, v INT").createOrReplaceTempView("s")
+    clauses = {
+        "matched": "WHEN MATCHED AND s.v > 1 THEN DELETE WHEN MATCHED THEN UPDATE SET *",
+        "new": "WHEN NOT MATCHED THEN INSERT *",
+        "gone": "WHEN NOT MATCHED BY SOURCE AND v != 0 THEN UPDATE SET v = 6 DIV v",
+    }
+    table.sql(f"MERGE INTO $t t USING s ON t.k = s.k {' '.join(clauses[kind] for kind in sorted(kinds))}")
+    expected = [(k, v) for k, v in source.items() if "new" in kinds and (k is None or k not in dict(target))]
+    for k, v in target:
+        if k is None or k not in source:
+            expected.append((k, 6 // v if v and "gone" in kinds else v))
+        elif "matched" not in kinds or (source[k] or 0) <= 1:
+            expected.append((k, source[k] if "matched" in kinds else v))
+    assert rows(table.read()) == sorted(expected, key=repr)

@@ -7,8 +7,8 @@ from sparksql.storage.access import confined_to, real_folders
 
 ALL_TYPES = """
     SELECT true b, 1Y y, 2S s, 3 i, 9007199254740993 l, 1.5F f, 0.1D d, 12.50 money, 'é''"' `odd "name`, X'00ff' bin,
-        1234567890123456789012345.0123456789 wide, DATE '2024-02-29' day, TIMESTAMP '2024-11-03 01:30:00.000001' ts,
-        TIMESTAMP_NTZ '1969-12-31 23:59:59.5' ntz
+        CAST(-123456.789012345 AS DECIMAL(38, 18)) wide, DATE '2024-02-29' day,
+        TIMESTAMP '2024-11-03 01:30:00.000001' ts, TIMESTAMP_NTZ '1969-12-31 23:59:59.5' ntz
 """
 
 
@@ -113,6 +113,8 @@ def test_a_failed_write_loses_nothing(spark, database, rows, fails):
         spark.range(20).write.option("truncate", True).jdbc(database.url, "t", "overwrite")
     with fails("INVALID_JDBC_VALUE", "NaN"):
         spark.sql("SELECT double('nan') id").write.jdbc(database.url, "t", "overwrite")
+    with fails("INVALID_JDBC_VALUE", "15 digits"):
+        spark.sql("SELECT 0.1234567890123456 id").write.jdbc(database.url, "t", "overwrite")
     with fails("UNRECOGNIZED_SQL_TYPE"):
         spark.sql("SELECT array(1) id").write.jdbc(database.url, "t", "overwrite")
     with fails("INVALID_JDBC_OPTIONS"):

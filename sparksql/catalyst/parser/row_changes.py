@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from sparksql.catalyst import row_commands as rc
 from sparksql.catalyst.expressions import Expression
 from sparksql.catalyst.parser.cursor import Cursor
-from sparksql.catalyst.parser.extensions import read_integer, read_version
 from sparksql.catalyst.parser.fragments import read_alias, read_query, read_value
 from sparksql.catalyst.parser.lexer import END, NUMBER, STRING, WORD, Token
 from sparksql.catalyst.parser.literals import read_number
@@ -114,10 +113,14 @@ def _name_or_path(cursor: Cursor) -> tuple[str, ...]:
 def read_log_description(cursor: Cursor) -> rc.DescribeHistory | rc.DescribeDetail:
     if cursor.expect_any("HISTORY", "DETAIL") == "DETAIL":
         return rc.DescribeDetail(_name_or_path(cursor))
+    from sparksql.catalyst.parser.extensions import read_integer
+
     return rc.DescribeHistory(_name_or_path(cursor), read_integer(cursor) if cursor.accept("LIMIT") else None)
 
 
 def read_restore(cursor: Cursor) -> rc.Restore:
+    from sparksql.catalyst.parser.extensions import read_version
+
     cursor.accept("TABLE")
     name = cursor.dotted_name()
     cursor.accept("TO")

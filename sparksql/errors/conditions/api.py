@@ -90,7 +90,7 @@ _VIEWS = {
         e.TempTableAlreadyExistsException, "42P07", "The temporary view `{name}` exists. Drop it or replace it."
     ),
     "TABLE_OR_VIEW_ALREADY_EXISTS": Condition(
-        e.AnalysisException, "42P07", "The view `{name}` exists. Drop it, or use OR REPLACE or IF NOT EXISTS."
+        e.AnalysisException, "42P07", "`{name}` exists. Drop it, or use OR REPLACE, IF NOT EXISTS or another mode."
     ),
     "SCHEMA_NOT_FOUND": Condition(e.AnalysisException, "42704", "There is no database named `{name}`."),
     "INVALID_TEMP_OBJ_QUALIFIER": Condition(

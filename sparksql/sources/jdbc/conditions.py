@@ -78,6 +78,8 @@ class Where:
         if attribute is None or not 0 < len(values) == len(others) <= _MOST_VALUES - len(self.values):
             return None
         column = columns[attribute.id]
+        if (column.compared_as, data_type) == (t.TIMESTAMP_NTZ, t.TIMESTAMP):
+            return self._roughly(column, operator if wanted else NEGATED.get(operator, "!="), values)
         if column.compared_as != attribute.data_type or (operator == "<=>" and not wanted):
             return None
         operator = operator.replace("<=>", "=") if wanted else NEGATED[operator]
@@ -88,6 +90,17 @@ class Where:
         if operator not in ("=", "!="):
             return f"{quoted(column.name)} {operator} {parameters[0]}"
         return "NOT " * (operator == "!=") + self._database.among(quoted(column.name), parameters, data_type)
+
+    def _roughly(self, column: Column, operator: str, instants: Sequence[int]) -> str | None:
+        """The database holds local times, each of which lies within a day of its instant."""
+        sides = {">": min(instants) - _MICROS_PER_DAY, "<": max(instants) + _MICROS_PER_DAY}
+        if operator == "!=" or not all(_can_bind(bound, t.TIMESTAMP) for bound in sides.values()):
+            return None
+        return " AND ".join(
+            f"{quoted(column.name)} {side} {self.bound([bound], t.TIMESTAMP_NTZ)[0]}"
+            for side, bound in sides.items()
+            if operator in ("=", "<=>") or operator[0] == side
+        )
 
 
 def _can_bind(value: Any, data_type: t.DataType) -> bool:

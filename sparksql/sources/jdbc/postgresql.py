@@ -29,7 +29,7 @@ _KEYWORDS = {  # libpq's, by the name that the JDBC driver has
     "applicationname": "application_name",
     "connecttimeout": "connect_timeout",
 }
-_SAME = {
+_SAME: dict[str, t.DataType] = {
     "bool": t.BOOLEAN,
     "int2": t.SHORT,
     "int4": t.INT,

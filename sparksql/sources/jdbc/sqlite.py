@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sparksql.catalyst import types as t
 from sparksql.columnar.arrays import BATCH_ROWS, arrow_type, make_batch
@@ -42,10 +43,10 @@ _DECLARED = {name: data_type for data_type, name in _NAMES.items()} | {
     "DATETIME": t.TIMESTAMP,
 }
 _AFFINITIES = (("INT", t.LONG), ("CHAR|CLOB|TEXT", t.STRING), ("BLOB", t.BINARY), ("REAL|FLOA|DOUB", t.DOUBLE))
-_DECIMAL = re.compile(r"(?:DECIMAL(?:_TEXT)?|NUMERIC)\((\d+)(?:,(\d+))?\)")
+_DECIMAL = re.compile(r"(?:DECIMAL|NUMERIC)\((\d+)(?:,(\d+))?\)")
 _BY_RANK = (t.STRING, t.LONG, t.DOUBLE, t.STRING, t.BINARY)
 _RANK = "coalesce(max(instr('irtb', substr(typeof({}), 1, 1))), 0)"  # integer, real, text and blob count from 1
-_SAMPLES = {t.LONG: "0", t.DOUBLE: "0.5", t.STRING: "''", t.BINARY: "x'00'"}
+_SAMPLES: dict[t.DataType, str] = {t.LONG: "0", t.DOUBLE: "0.5", t.STRING: "''", t.BINARY: "x'00'"}
 
 
 class SQLite(Database):
@@ -129,8 +130,6 @@ class SQLite(Database):
         return [column for (column,) in listed]
 
     def type_name(self, data_type: t.DataType) -> str | None:
-        if isinstance(data_type, t.DecimalType) and data_type.precision > _EXACT_DIGITS:
-            return f"DECIMAL_TEXT({data_type.precision},{data_type.scale})"
         if isinstance(data_type, t.DecimalType | t.CharType | t.VarcharType):
             return data_type.sql
         return _NAMES.get(data_type)
@@ -157,7 +156,7 @@ def _column(name: str, data_type: t.DataType, is_declared: bool) -> Column:
     column, stored = quoted(name), _stored_type(data_type)
     if isinstance(data_type, t.DatetimeType):  # the JDBC driver writes milliseconds since 1970
         moment = f"strftime('%Y-%m-%d %H:%M:%fZ', {column} / 1000.0, 'unixepoch')"
-        selected = f"CASE typeof({column}) WHEN 'integer' THEN {moment} ELSE CAST({column} AS TEXT) END"
+        selected = f"coalesce(CASE typeof({column}) WHEN 'integer' THEN {moment} END, CAST({column} AS TEXT))"
         return Column(name, (stored, *[t.TIMESTAMP] * (data_type == t.DATE), data_type), selected)
     selected = f"CAST({column} AS {_NAMES[stored]})" if stored in (t.STRING, t.BINARY) else column
     is_comparable = is_declared and isinstance(data_type, t.IntegralType | t.StringType)
@@ -169,4 +168,12 @@ def _stored(array: pa.Array, field: t.StructField) -> pa.Array:
         return array.cast(pa.string())  # in UTC, with a Z
     if isinstance(field.dataType, t.FLOATING_TYPES) and np.isnan(numbers(array)[is_valid(array)]).any():
         raise error("INVALID_JDBC_VALUE", column=field.name, problem="holds NaN, which SQLite would store as NULL")
-    return cast(array, [field.dataType, _stored_type(field.dataType)], "UTC")
+    stored = cast(array, [field.dataType, _stored_type(field.dataType)], "UTC")
+    if isinstance(field.dataType, t.DecimalType) and field.dataType.precision > _EXACT_DIGITS:
+        digits = pc.ascii_trim(pc.replace_substring(stored, ".", ""), "-0")
+        if (pc.max(pc.binary_length(digits)).as_py() or 0) > _EXACT_DIGITS:
+            problem = (
+                f"has a value of which SQLite would keep only {_EXACT_DIGITS} digits; round it, or cast it to STRING"
+            )
+            raise error("INVALID_JDBC_VALUE", column=field.name, problem=problem)
+    return stored

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, get_type_hints
 
-from sparksql.catalog.names import Name, database_named, folded
+from sparksql.catalog.names import Name, database_named, folded, is_storable
 from sparksql.catalog.records import StoredView, Table
 from sparksql.catalog.views import TemporaryView
 from sparksql.catalyst.commands import Command
@@ -46,20 +46,22 @@ class Context:
 
     def table(self, parts: tuple[str, ...]) -> Table:
         """Also takes delta.`path`."""
-        if (path := self._delta_path(parts)) is not None:
+        if (path := self.delta_path(parts)) is not None:
             return self.warehouse.as_logged(Table(Name(*parts), StructType([]), DELTA, path, False), self.settings)
         name, found = self.find(parts)
         if not isinstance(found, Table):
             raise error("EXPECT_TABLE_NOT_VIEW.NO_ALTERNATIVE", name=name)
         return self.warehouse.as_logged(found, self.settings)
 
-    def _delta_path(self, parts: tuple[str, ...]) -> str | None:
-        is_path = len(parts) == 2 and is_delta(parts[0]) and self.catalog.find(parts, self.settings) is None
+    def delta_path(self, parts: tuple[str, ...]) -> str | None:
+        """A database may be named delta too, and then a plain name is that of one of its tables."""
+        is_path = len(parts) == 2 and is_delta(parts[0])
+        is_path = is_path and not (is_storable(parts[1]) and self.warehouse.store.database(DELTA))
         return self.warehouse.given_location(parts[1]) if is_path else None
 
     def format_of(self, parts: tuple[str, ...]) -> str | None:
         """None unless it names a table."""
-        if self._delta_path(parts) is not None:
+        if self.delta_path(parts) is not None:
             return DELTA
         name = self.catalog.find(parts, self.settings)
         return found.format if name is not None and isinstance(found := self.catalog.get(name), Table) else None

@@ -24,7 +24,7 @@ from sparksql.sql.readwriter.saving import save_rows
 
 _FOR_PLAIN_FILES = (
     *(tc.Truncate, tc.AddColumns, tc.AlterColumns, tc.SetSerde, tc.SetClustering, tc.RepairTable),
-    *(tc.AddPartitions, tc.DropPartitions, tc.RenamePartition, tc.ShowPartitions),
+    *(tc.AddPartitions, tc.DropPartitions, tc.RenamePartition, tc.ShowPartitions, tc.RefusedChange),
 )
 
 
@@ -56,16 +56,15 @@ def create_connected(
         raise unsupported(f"buckets, clusters or these partitions in a table of the format {format}")
     if clauses.location is not None:
         location = warehouse.given_location(clauses.location, warehouse.database(name.database).location)
-    schema = t.StructType(list(map(delta_field, command.columns))) if query is None else query.schema.toNullable()
+    schema = _schema(context, command, query)
     if command.like is not None:
         context.catalog.check_visible(context.find(command.like)[0])
         like = context.table(command.like)
         schema, clauses = like.schema, replace(clauses, partition_by=like.partition_by)
-    check_distinct(schema.names, context.settings)
     table = Table(name, schema, format, location, clauses.location is None, clauses.options)
     table = replace(table, partition_by=clauses.partition_by, comment=clauses.comment, properties=clauses.properties)
     if is_delta(format):
-        return _create_delta(context, table, query, old, command.if_exists != "error" and command.if_exists != "ignore")
+        return _create_delta(context, table, query, old, command.if_exists.startswith("replace"))
     options = connector_options(table)
     if query is not None:
         mode = "overwrite" if old else "error" if format == "jdbc" else "append"
@@ -75,10 +74,37 @@ def create_connected(
     warehouse.create(replace(table, schema=source.schema), old)
 
 
+def create_at_path(context: Context, path: str, command: tc.CreateTable) -> None:
+    """CREATE TABLE delta.`path`, which leaves the catalog alone."""
+    from sparksql.sources.delta.commits import Change, Definition
+    from sparksql.sources.delta.log import Log
+    from sparksql.sql.delta.writing import check_vacant, define
+
+    clauses, query = command.clauses, None if command.query is None else context.analyze(command.query)
+    if command.like or clauses.buckets or clauses.cluster_by:
+        raise unsupported("LIKE, buckets or clusters in a Delta table at a path")
+    log = Log(path, Options(clauses.options, context.settings))
+    base = log.snapshot() if log.commits() or command.if_exists == "replace only" else None
+    if base is None:
+        check_vacant(log)
+    elif command.if_exists == "ignore":
+        return
+    elif command.if_exists == "error":
+        raise error("TABLE_OR_VIEW_ALREADY_EXISTS", name=path)
+    definition = Definition(_schema(context, command, query), clauses.partition_by, clauses.properties, clauses.comment)
+    define(context, log, base, definition, query, Change("CREATE TABLE" if base is None else "REPLACE TABLE"))
+
+
+def _schema(context: Context, command: tc.CreateTable, query: LogicalPlan | None) -> t.StructType:
+    schema = t.StructType(list(map(delta_field, command.columns))) if query is None else query.schema.toNullable()
+    check_distinct(schema.names, context.settings)
+    return schema
+
+
 def _create_delta(context: Context, table: Table, query: LogicalPlan | None, old: Table | None, replaces: bool) -> None:
     from sparksql.sources.delta.commits import Change, Definition
     from sparksql.sources.delta.log import Log
-    from sparksql.sql.delta.writing import define, holds_other_files
+    from sparksql.sql.delta.writing import check_vacant, define
 
     warehouse, log = context.warehouse, context.warehouse.log_of(table, context.settings)
     definition = Definition(table.schema, table.partition_by, table.properties, table.comment)
@@ -98,8 +124,8 @@ def _create_delta(context: Context, table: Table, query: LogicalPlan | None, old
             replaces,
             lambda folder, _: define(context, Log(folder, options), None, definition, query, change),
         )
-    if base is None and holds_other_files(log) and not replaces:
-        raise error("DELTA_PATH_EXISTS", path=log.location, problem="holds files, but is not a Delta table")
+    if base is None and not replaces:
+        check_vacant(log)
     if base is None or (replaces and table.schema.fields):
         define(context, log, base, definition, query, change)
     elif query is not None:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from sparksql.catalog.assignment import assigned, matched_by_name
+from sparksql.catalog.hive.defaults import options_that_keep_nulls
 from sparksql.catalog.hive.serdes import BUCKETED_FILES, with_hive_options
 from sparksql.catalog.names import check_distinct
 from sparksql.catalog.partitions import Values, folder_of, has_values, location_of, value_of
@@ -219,7 +220,7 @@ def _partitions(context: Context, table: Table, values: Values) -> dict[str, Par
 def written_format(table: Table) -> tuple[str, Mapping[str, str]]:
     if BUCKETED_FILES in table.properties:  # Spark and Hive would miss rows that are not in their buckets
         raise unsupported(f"writes to `{table.name}`, whose files Spark or Hive has split into buckets")
-    return file_format(table.format, table.hive, table.options, table.properties)
+    return file_format(table.format, table.hive, {**table.options, **options_that_keep_nulls(table)}, table.properties)
 
 
 def write_rows(

@@ -22,7 +22,7 @@ from sparksql.catalyst.expressions import alias
 from sparksql.catalyst.function import CallSite
 from sparksql.catalyst.plans import LogicalPlan, Project
 from sparksql.errors import error, unsupported
-from sparksql.sources.formats import FORMATS, open_output, open_source, short_name
+from sparksql.sources.formats import FORMATS, is_delta, open_output, open_source, short_name
 from sparksql.sources.options import Options
 from sparksql.sql.commands.base import Context, runs
 from sparksql.sql.commands.columns import new_field
@@ -34,6 +34,10 @@ _FORMATS_WITH_DEFAULTS = ("csv", "json", "orc", "parquet", "hive")
 
 @runs
 def create_table(context: Context, command: tc.CreateTable) -> None:
+    if is_delta(command.clauses.format or "") and (path := context.delta_path(command.name)):
+        from sparksql.sql.commands.connected import create_at_path
+
+        return create_at_path(context, path, command)
     warehouse, name = context.warehouse, lasting_name(command.name, context.catalog.database)
     check_storable(name.name)
     properties = inherited(command.clauses.properties, warehouse.database(name.database).properties)

@@ -45,7 +45,7 @@ class RowChange:
         self._transaction, self._base, self._context = transaction, transaction.base, transaction.context
         self._schema, self._qualifier = transaction.definition.schema, qualifier
         self._rows = self._scan(self._base.files)
-        self._target = SubqueryAlias(qualifier, self._rows)
+        self._target = SubqueryAlias(qualifier, Project(self._rows.columns[:-2], self._rows))  # what expressions see
         self.counts: Counter[str] = Counter()  # of rows, by action
 
     def _scan(self, chosen: Sequence[DataFile]) -> Scan:
@@ -55,7 +55,7 @@ class RowChange:
 
     def find(self, clause: When) -> None:
         """For DELETE and UPDATE."""
-        rows = Filter(resolved_condition(self._context, clause.condition, self._target), self._target)
+        rows = Filter(resolved_condition(self._context, clause.condition, self._target), self._rows)
         values = [] if clause.action == "DELETE" else self._new_row(clause, self._target, None)
         self._plan = self._changes(rows, e.Literal(0, t.INT), values)
         self._clauses: Sequence[When] = [clause]
@@ -67,8 +67,8 @@ class RowChange:
         )
         marked = Project((*source.output, e.alias(e.TRUE, "__delta_source")), source)
         how = _JOIN_TYPES["NOT MATCHED BY SOURCE" in kinds, "NOT MATCHED" in kinds]
-        joined = Join(target, marked, how, resolved_condition(context, condition, both))
-        in_target, in_source = e.is_not_null(target.output[-1]), e.is_not_null(marked.output[-1])
+        joined = Join(self._rows, marked, how, resolved_condition(context, condition, both))
+        in_target, in_source = e.is_not_null(self._rows.columns[-1]), e.is_not_null(marked.output[-1])
         sides = {
             "MATCHED": (e.And((in_target, in_source)), both),
             "NOT MATCHED": (e.Not(in_target), source),
@@ -164,7 +164,7 @@ class RowChange:
                 inside, path = field.dataType, [*path, field.name]
             else:
                 return tuple(path)
-        raise unknown_column(parts, self._target.output[:-2], None)
+        raise unknown_column(parts, self._target.output, None)
 
     def rewrite(self, operation: str, parameters: Mapping[str, str]) -> Change:
         base, changes = self._base, self._context.frame(self._plan).localCheckpoint()

@@ -64,7 +64,7 @@ class _Checks(NamedTuple):
     strict: Sequence[int]  # the columns that hold a NOT NULL somewhere
     rules: Sequence[Rule]
 
-    def __call__(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+    def checked(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         for place in self.strict:
             field = self.schema.fields[place]
             try:
@@ -112,7 +112,9 @@ class Transaction:
         )
         with context.frame(frame)._execution() as query:
             place = self.log.location, definition.partition_by, options, self._mark
-            written = {f.path: f for f in write_loose_files(query, rows.output, *place, _Checks(schema, strict, rules))}
+            written = {
+                f.path: f for f in write_loose_files(query, rows.output, *place, _Checks(schema, strict, rules).checked)
+            }
             added = files.for_each(lambda path: commits.described(written[path], definition), list(written))
         self._added += added
         return added

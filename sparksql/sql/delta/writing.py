@@ -42,6 +42,12 @@ def holds_other_files(log: Log) -> bool:
     return any(not entry.is_folder and f"-{FILE_MARK}" not in entry.name for entry in entries)
 
 
+def check_vacant(log: Log) -> None:
+    """A new log would hide what lies there, and VACUUM would then delete it."""
+    if holds_other_files(log):
+        raise error("DELTA_PATH_EXISTS", path=log.location, problem="holds files, but is not a Delta table")
+
+
 def save(context: Context, log: Log, rows: LogicalPlan, mode: str, partition_by: Sequence[str] = ()) -> None:
     """Columns are matched by name."""
     options, parameters = log.options, {"mode": _MODE_NAMES[mode]}
@@ -49,8 +55,8 @@ def save(context: Context, log: Log, rows: LogicalPlan, mode: str, partition_by:
     base = log.snapshot() if log.commits() else None
     if mode == "ignore" and (base or holds_other_files(log)):
         return
-    if base is None and mode != "overwrite" and holds_other_files(log):
-        raise error("DELTA_PATH_EXISTS", path=log.location, problem="holds files, but is not a Delta table")
+    if base is None and mode != "overwrite":
+        check_vacant(log)
     if base is not None and mode == "error":
         raise error("DELTA_PATH_EXISTS", path=log.location, problem="is a Delta table. Use append or overwrite")
     if base is not None and is_repeated(log, base):

@@ -128,6 +128,7 @@ class _Reading(NamedTuple):
         items, fields = self.reader.load().read(partition.load()), [self.schema.fields[o] for o in self.ordinals]
         if not isinstance(items, Iterable) or isinstance(items, pa.RecordBatch | pa.Table):
             raise error("DATA_SOURCE_INVALID_RETURN_TYPE", name=self.name, type=f"return a {type(items).__name__}")
+        batches: Iterator[pa.RecordBatch]
         for kind, run in itertools.groupby(items, type):
             if kind is pa.RecordBatch:
                 batches = (batch for whole in run for batch in self._from_arrow(whole, fields))
