@@ -213,12 +213,12 @@ def test_the_writers(spark):
     assert condition_of(frame().writeTo("u").replace) == "TABLE_OR_VIEW_NOT_FOUND"
 
 
-def test_what_lasts_takes_parameters_only_for_its_name(spark):
+def test_what_lasts_refuses_a_parameter_that_it_cannot_keep(spark):
     spark.sql("CREATE VIEW IDENTIFIER(:name) AS SELECT 1 AS n", {"name": "v"})
     spark.sql("CREATE FUNCTION IDENTIFIER(:name)() RETURN 2", {"name": "f"})
     assert rows(spark, "SELECT n, f() FROM v") == [(1, 2)]
     for text in ("CREATE VIEW w AS SELECT :n AS n", "CREATE FUNCTION g() RETURN :n"):
-        assert condition_of(spark.sql, text, {"n": 1}) == "UNBOUND_SQL_PARAMETER"
+        assert condition_of(spark.sql, text, {"n": 1.5}) == "UNBOUND_SQL_PARAMETER"
 
 
 def test_a_location_may_be_a_glob(spark, tmp_path):

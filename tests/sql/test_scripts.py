@@ -82,3 +82,12 @@ def test_values_nest_as_deep_as_types(spark, function):
     assert len(spark.sql(f"SELECT {f'{function}(' * 100}1{')' * 100}").columns) == 1
     with pytest.raises(PySparkException, match="QUERY_TOO_COMPLEX"):
         spark.sql(f"SELECT {f'{function}(' * 101}1{')' * 101}")
+
+
+@pytest.mark.parametrize("text", ["it's", "\\", "\\' OR true --", "${spark.sql.ansi.enabled}"])
+def test_a_stored_view_keeps_the_value_of_a_marker(spark, text):
+    spark.sql("CREATE VIEW with_markers AS SELECT :text AS a, :n AS b", {"text": text, "n": 3})
+    try:
+        assert spark.table("with_markers").first() == (text, 3)
+    finally:
+        spark.sql("DROP VIEW with_markers")

@@ -108,7 +108,7 @@ def read_partition(cursor: Cursor) -> tc.PartitionSpec:
 def read_default(cursor: Cursor) -> str:
     start = cursor.index
     read_value(cursor)
-    return cursor.origin(start).fragment
+    return cursor.text_since(start)
 
 
 def refuse_table_feature(cursor: Cursor, operation: str) -> PySparkException:

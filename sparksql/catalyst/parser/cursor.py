@@ -17,6 +17,7 @@ T = TypeVar("T")
 
 MAX_TOKENS = 2_000_000
 _LOOKAHEAD = 5
+_ESCAPES = str.maketrans({"\\": "\\\\", "'": "\\'", "$": "\\u0024"})  # `${key}` would be substituted
 _SHOWN_CHARACTERS = 40
 
 
@@ -181,6 +182,22 @@ class Cursor:
     def origin(self, first: int) -> Origin:
         """From the token at index `first` through the last one passed."""
         return Origin(self.text, self.tokens[first].start, self.tokens[self.index - 1].stop)
+
+    def text_since(self, first: int) -> str:
+        """The same as text to keep, in which a marker that became a token is a literal."""
+        position, stop = self.tokens[first].start, self.tokens[self.index - 1].stop
+        pieces = []
+        for _, kind, start, end in self.tokens[first : self.index] if self.bound else ():
+            if start in self.bound and start >= position and kind in (NUMBER, STRING):
+                value = self.bound[start]
+                if kind == STRING and self.settings[language.LITERAL_BACKSLASHES]:
+                    continue  # no literal could hold every text
+                pieces += (
+                    self.text[position:start],
+                    f" {value} " if kind == NUMBER else f" '{value.translate(_ESCAPES)}' ",
+                )
+                position = end
+        return "".join([*pieces, self.text[position:stop]]).strip()
 
     def here(self) -> Origin:
         token = self.tokens[self.index]

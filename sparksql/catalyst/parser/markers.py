@@ -16,6 +16,7 @@ from sparksql.catalyst.parser.lexer import END, NUMBER, STRING, SYMBOL, Token
 _BEFORE_CONSTANTS = frozenset(
     {"AND", "BETWEEN", "BUCKET", "BY", "CATALOG", "COMMENT", "DIRECTORY", "ESCAPE", "INPATH", "INTERVAL", "IS"}
     | {"LEVEL", "LIKE", "LOCATION", "OF", "RANGE", "ROWS", "ZONE"}
+    | {"DEFAULT", "ELSE", "LIMIT", "OFFSET", "OR", "RETURN", "SELECT", "THEN", "WHEN", "WHERE"}
 )
 
 

@@ -181,7 +181,7 @@ def read_create_view(cursor: Cursor, replace: bool, temporary: bool, is_global: 
 
 def read_view_query(cursor: Cursor) -> tuple[LogicalPlan, str]:
     start = cursor.index
-    return shared.read_rest_as_query(cursor), cursor.origin(start).fragment
+    return shared.read_rest_as_query(cursor), cursor.text_since(start)
 
 
 def read_view_mode(cursor: Cursor) -> str:
