@@ -42,10 +42,15 @@ _MOST_USED = """
 """
 MOST_USED = _MOST_USED.split()
 
-# These take microseconds a row on some engine. They read one row in so many, which keeps the whole run short.
+# These take about a microsecond a row or more. They read one row in so many, which keeps the whole run short.
 SHARE_OF_ROWS = {
     name: share
     for share, names in {
+        4: """approx_top_k array_except array_intersect arrays_overlap bitmap_construct_agg bitmap_count collect_union
+            counter_diff cume_dist from_csv histogram_numeric json_object_keys json_tuple listagg map_zip_with median
+            mode nth_value ntile parse_json parse_url percent_rank percentile percentile_cont percentile_disc
+            schema_of_variant str_to_map string_agg to_csv try_parse_json try_parse_url variant_explode
+            variant_explode_outer vector_avg vector_sum""",
         10: """aes_decrypt aes_encrypt conv from_base32 from_xml hmac is_valid_variant jaro_winkler_similarity
             schema_of_variant_agg soundex to_variant_object to_xml try_aes_decrypt""",
         50: """bitmap_and_agg bitmap_or_agg sentences try_variant_array_append try_variant_insert try_variant_set

@@ -24,19 +24,16 @@ def _write_rows(rows: int, folder: Path) -> None:
 
 
 def _cases(engine: str, names: Sequence[str]) -> dict[str, str]:
-    """A run on a few rows compiles the query's code. The most used functions then run twice, and the rest once."""
+    """A first run warms the engine up. It reads all rows for the most used functions, and else a few."""
     cases = {}
     for name, query in queries(engine).items():
         if name in names:
-            cases[f"{name} (warm-up)"] = query.replace("{table}", table_of(WARM_UP))
-            for case in (name, f"{name} (again)")[: 1 + (name in MOST_USED)]:
-                cases[case] = query.replace("{table}", table_of(SHARE_OF_ROWS.get(name, 1)))
+            cases[f"{name} (warm-up)"] = query.replace("{table}", table_of(1 if name in MOST_USED else WARM_UP))
+            cases[name] = query.replace("{table}", table_of(SHARE_OF_ROWS.get(name, 1)))
     return cases
 
 
-def _keep_best(run: Run, names: Sequence[str]) -> None:
-    samples = {name: run.samples.get(name, []) + run.samples.get(f"{name} (again)", []) for name in names}
-    run.samples = {name: [min(found, key=lambda sample: sample.seconds)] for name, found in samples.items() if found}
+def _drop_warm_ups(run: Run, names: Sequence[str]) -> None:
     run.problems = {name: problem for name, problem in run.problems.items() if name in names}
 
 
@@ -68,7 +65,7 @@ def main() -> int:
     for engine in filter(options.engines.__contains__, ENGINES):
         set_up = functools.partial(ENGINES[engine], data)
         runs.append(run_engine(engine, "functions", set_up, _cases(engine, names), passes=1))
-        _keep_best(runs[-1], names)
+        _drop_warm_ups(runs[-1], names)
 
     print(
         f"Functions on {options.rows:,} rows;", ", ".join(f"{key} {value}" for key, value in report.machine().items())

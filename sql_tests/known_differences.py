@@ -4,7 +4,7 @@ Each pattern is sought in the line that would be printed: function, kind, call, 
 """
 
 KNOWN = {
-    "Spark fails with an internal error": r"\terror INTERNAL_ERROR$",
+    "Spark fails with an internal error": r"\taccepted\t.*\terror INTERNAL_ERROR$",
     "Spark rounds a decimal to 34 digits to change its sign, and overflows": (
         r"^(negative|abs|aggregate|reduce)\t.*9{38}.*\terror NUMERIC_VALUE_OUT_OF_RANGE"
     ),
@@ -23,12 +23,13 @@ KNOWN = {
     "Java makes empty sentences of some punctuation after a full stop": r"^sentences\tvalue.*\[\]",
     "Spark passes the values through doubles": r"^(percentile_approx|histogram_numeric|vector_avg)\tvalue",
     "Spark turns -0.0 into 0.0 inside the array": r"^mode\tvalue.*array.*-0\.0",
+    "Spark counts equal maps as different, and picks any": r"^mode\tvalue.*map\(",
     "We refuse a malformed sample": r"^schema_of_xml\trefused.*MALFORMED_XML",
     "We answer where Spark refuses an argument": (
         r"^(lag|lead|nth_value|uuid|shuffle)\taccepted|^approx_count_distinct\taccepted.*parse_json"
     ),
     "Both refuse an invalid argument, under different conditions": (
-        r"^(>>>?|if|date|i?like|lag|nth_value|approx_top_k|current_time|time_diff|time_trunc|to_timestamp_ntz"
+        r"^(>>>?|if|collate|date|i?like|lag|nth_value|approx_top_k|current_time|time_diff|time_trunc|to_timestamp_ntz"
         r"|(try_)?to_binary|median|percentile\w*)\tcondition|PARSE_SYNTAX_ERROR\terror PARSE_EMPTY_STATEMENT"
     ),
     "An overflow in rounding has another subcondition": r"^(round|ceil|floor)\tcondition.*NUMERIC_VALUE_OUT_OF_RANGE",

@@ -57,8 +57,8 @@ class _Specifier(NamedTuple):
             text = Text(shown := pc.coalesce(shown, scalar_of("null", t.STRING)))
             return shown, text.rows_with(text.data > 0x7F) if self.width else np.zeros(len(shown), np.bool_)
         decimals = 0 if self.conversion == "d" else 6 if self.precision is None else self.precision
-        fits = isinstance(data_type, {"d": t.IntegralType, "f": t.FLOATING_TYPES}.get(self.conversion, ()))
-        if fits and set(self.flags) <= set("-0,") and decimals <= fixed_point.MOST_DECIMALS:
+        fits = isinstance(data_type, t.IntegralType if self.conversion == "d" else t.FLOATING_TYPES)
+        if fits and set(self.conversion + self.flags) <= set("df-0,") and decimals <= fixed_point.MOST_DECIMALS:
             return fixed_point.fixed_point(values, decimals, "," in self.flags, self.width * ("0" in self.flags))
         return pa.nulls(len(shown), pa.string()), np.ones(len(shown), np.bool_)
 
