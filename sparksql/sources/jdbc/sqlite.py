@@ -22,6 +22,7 @@ from sparksql.sources.options import Options
 from sparksql.storage import access, paths
 
 _EXACT_DIGITS = 15  # of a REAL, which is how a DECIMAL column holds its values
+_INTEGER_DIGITS = 18
 _PATIENCE_MILLISECONDS = 30_000
 _NAMES: dict[t.DataType, str] = {
     t.BOOLEAN: "BOOLEAN",
@@ -158,6 +159,9 @@ def _column(name: str, data_type: t.DataType, is_declared: bool) -> Column:
         moment = f"strftime('%Y-%m-%d %H:%M:%fZ', {column} / 1000.0, 'unixepoch')"
         selected = f"coalesce(CASE typeof({column}) WHEN 'integer' THEN {moment} END, CAST({column} AS TEXT))"
         return Column(name, (stored, *[t.TIMESTAMP] * (data_type == t.DATE), data_type), selected)
+    if isinstance(data_type, t.DecimalType):  # further digits are those of the binary fraction
+        rounded = f"CASE typeof({column}) WHEN 'real' THEN printf('%.{_EXACT_DIGITS}g', {column}) END"
+        return Column(name, (stored, data_type), f"coalesce({rounded}, CAST({column} AS TEXT))")
     selected = f"CAST({column} AS {_NAMES[stored]})" if stored in (t.STRING, t.BINARY) else column
     is_comparable = is_declared and isinstance(data_type, t.IntegralType | t.StringType)
     return Column(name, (stored, data_type), selected, data_type if is_comparable else None)
@@ -170,10 +174,15 @@ def _stored(array: pa.Array, field: t.StructField) -> pa.Array:
         raise error("INVALID_JDBC_VALUE", column=field.name, problem="holds NaN, which SQLite would store as NULL")
     stored = cast(array, [field.dataType, _stored_type(field.dataType)], "UTC")
     if isinstance(field.dataType, t.DecimalType) and field.dataType.precision > _EXACT_DIGITS:
-        digits = pc.ascii_trim(pc.replace_substring(stored, ".", ""), "-0")
-        if (pc.max(pc.binary_length(digits)).as_py() or 0) > _EXACT_DIGITS:
-            problem = (
-                f"has a value of which SQLite would keep only {_EXACT_DIGITS} digits; round it, or cast it to STRING"
-            )
-            raise error("INVALID_JDBC_VALUE", column=field.name, problem=problem)
+        _check_digits(stored, field)
     return stored
+
+
+def _check_digits(decimals: pa.Array, field: t.StructField) -> None:
+    """A whole number that is spelt without a point is held as an integer, and any other as a REAL."""
+    whole = pc.ascii_ltrim(pc.replace_substring_regex(decimals, r"\..*", ""), "-")
+    digits = pc.ascii_trim(pc.replace_substring(decimals, ".", ""), "-0")
+    most = _EXACT_DIGITS if getattr(field.dataType, "scale", 0) else _INTEGER_DIGITS
+    if any((pc.max(pc.binary_length(part)).as_py() or 0) > most for part in (whole, digits)):
+        problem = f"has a value of over {most} digits, which SQLite would change; round it, or cast it to STRING"
+        raise error("INVALID_JDBC_VALUE", column=field.name, problem=problem)
