@@ -1,4 +1,7 @@
-"""Real clients create, list, describe and query a view of every type, and see what they see with Spark's server."""
+"""Real clients create, list, describe and query a view of every type, and see what they see with Spark's server.
+
+Stored tables must then look to them as that view does.
+"""
 
 import contextlib
 import gc
@@ -115,6 +118,64 @@ def test_sqlalchemy(server, check, url):
         gc.collect()  # Impala's dialect leaves cursors open, which would later call a server that is gone
     engine.dispose()
     check(seen)
+
+
+def stored_tour(folder):
+    """Statements that fill tables with every type, the queries that show them, and those that show the same of a view."""
+    columns = [name for name in COLUMNS if name not in ("c_months", "c_micros")]
+    spans = "n, string(c_months) AS months, string(c_micros) AS micros"
+    text = r"ROW FORMAT DELIMITED FIELDS TERMINATED BY '\t' STORED AS TEXTFILE"
+    filling = [
+        "CREATE DATABASE stored",
+        view_of("stored.source", COLUMNS).replace(
+            "VALUES (0,", "VALUES (nullif(0, 1),"
+        ),  # a table's columns allow NULL
+        "CREATE TABLE stored.columnar USING parquet AS TABLE stored.source",
+        f"INSERT OVERWRITE DIRECTORY '{folder}/rows' {text} TABLE stored.source",
+        f"CREATE TABLE stored.loaded LIKE stored.source {text}",
+        f"LOAD DATA INPATH '{folder}/rows' INTO TABLE stored.loaded",
+    ]
+    looks = ["DESCRIBE stored.{}", f"SELECT {', '.join(columns)}, {spans} FROM stored.{{}} ORDER BY n"]
+    return filling, [[look.format(table) for look in looks] for table in ("source", "columnar", "loaded")]
+
+
+@pytest.fixture(scope="module")
+def confined(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("allowed")
+    with servers.sparksql_server("--allow-path", str(folder)) as server:
+        yield server, folder
+
+
+@pytest.mark.parametrize("connect", [hive.connect, impala.dbapi.connect], ids=["pyhive", "impyla"])
+def test_python_clients_use_stored_tables(confined, connect):
+    server, folder = confined
+    filling, looks = stored_tour(folder)
+    with connect(servers.HOST, server.port) as connection, connection.cursor() as cursor:
+
+        def seen(statement):
+            cursor.execute(statement)
+            return repr([cursor.description, cursor.fetchall()])
+
+        for statement in ("DROP DATABASE IF EXISTS stored CASCADE", *filling):
+            cursor.execute(statement)
+        of_view, *of_tables = [list(map(seen, statements)) for statements in looks]
+        assert of_tables == [of_view] * 2 and "😀" in of_view[1]
+        cursor.execute("SHOW TABLES IN stored")
+        assert [row[1] for row in cursor.fetchall()] == ["columnar", "loaded", "source"]
+
+
+def test_beeline_uses_stored_tables(confined, beeline):
+    server, folder = confined
+    filling, looks = stored_tour(folder)
+    statements = ["DROP DATABASE IF EXISTS stored CASCADE", *filling, "!tables"]
+    for table, own in zip(("source", "columnar", "loaded"), looks):
+        statements += ["SELECT 1 AS next_table", f"!columns {table}", *own, f"SELECT * FROM stored.{table} ORDER BY n"]
+    lines = beeline(server.url, "--outputformat=tsv2", *(part for each in statements for part in ("-e", each)))
+    listing, of_view, *of_tables = "\n".join(lines).split("next_table")
+    assert all(f"stored\t{row}" in listing for row in ("columnar\tTABLE", "loaded\tTABLE", "source\tVIEW"))
+    assert "😀" in of_view and "INTERVAL DAY TO SECOND" in of_view
+    for table, seen in zip(("columnar", "loaded"), of_tables):
+        assert seen.replace(table, "source").strip() == of_view.strip()
 
 
 def test_jdbc_times_out_and_cancels_without_sasl(server, jdbc):

@@ -25,7 +25,8 @@ JSON = "ROW FORMAT SERDE 'org.apache.hive.hcatalog.data.JsonSerDe'"
 
 
 def regex(pattern):
-    return f"ROW FORMAT SERDE 'org.apache.hadoop.hive.serde2.RegexSerDe' WITH SERDEPROPERTIES ('input.regex' = r'{pattern}')"
+    serde = "org.apache.hadoop.hive.serde2.RegexSerDe"
+    return f"ROW FORMAT SERDE '{serde}' WITH SERDEPROPERTIES ('input.regex' = r'{pattern}')"
 
 
 @pytest.fixture
@@ -95,6 +96,15 @@ def test_odd_values_are_read_as_hive_reads_them(read, data_type, values):
 def test_what_hive_would_lose_is_an_error_that_names_the_line(read, columns, clauses, line, problem):
     with pytest.raises(PySparkException, match=f"data: line 3 {problem}"):
         read(columns, f"{clauses} TBLPROPERTIES ('skip.header.line.count' = 1)", b"head\n1,2\n" + line)
+
+
+@pytest.mark.parametrize("mode", ["", AS_HIVE], ids=["strict", "permissive"])
+def test_large_blocks_are_read_like_small_ones(read, monkeypatch, mode):
+    lines = ['1,1.25,2020-01-02,"a', "\\N,\\N,\\N,\\N", "", ",,,", "+2.0,1e1,2020-1-2", "NULL,1.255,-,b,", "-3,-0.5"]
+    given = "a INT, b DECIMAL(4, 2), c DATE, d STRING", COMMAS + mode, "\n".join(lines).encode()
+    small = read(*given)
+    monkeypatch.setattr("sparksql.functions.families.csv.tokens.LEAST_COMPILED_BYTES", 0)
+    assert read(*given) == small and len(small) == len(lines)
 
 
 def test_what_loses_nothing_is_no_error(read):

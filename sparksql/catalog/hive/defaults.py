@@ -7,14 +7,21 @@ from sparksql.catalyst.plans import Scan
 from sparksql.errors import unsupported
 from sparksql.sources.base import Source
 
-_DEFAULT_OF_OLD_ROWS = "EXISTS_DEFAULT"
+DEFAULT_OF_OLD_ROWS = "EXISTS_DEFAULT"  # a key in a column's metadata
+
+
+def _filled_columns(table: Table) -> set[str]:
+    return {f.name.lower() for f in table.data_fields if f.metadata.get(DEFAULT_OF_OLD_ROWS, "NULL").upper() != "NULL"}
+
+
+def options_that_keep_nulls(table: Table) -> dict[str, str]:
+    """Spark would read the default where JSON leaves a NULL out."""
+    return {"ignoreNullFields": "false"} if _filled_columns(table) else {}
 
 
 def check_no_added_defaults(table: Table, source: Source) -> None:
     """We would read NULL in its place. In CSV, a row that is too short is an error anyway."""
-    names = {
-        f.name.lower() for f in table.data_fields if f.metadata.get(_DEFAULT_OF_OLD_ROWS, "NULL").upper() != "NULL"
-    }
+    names = _filled_columns(table)
     if not names:
         return
     from sparksql.catalog.table_source import literal_pattern

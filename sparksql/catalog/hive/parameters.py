@@ -78,7 +78,7 @@ def to_columns(fields: Iterable[t.StructField]) -> list[Any]:
     return [
         structs.FieldSchema(
             field.name.lower(),
-            field.dataType.simpleString() if hive_knows(field) else "string",
+            t.without_collations(field.dataType).simpleString() if hive_knows(field) else "string",
             field.metadata[COMMENT][:_LONGEST_COMMENT] if COMMENT in field.metadata else None,
         )
         for field in fields

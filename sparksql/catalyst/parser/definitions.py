@@ -76,8 +76,8 @@ def read_create_function(cursor: Cursor, replace: bool, temporary: bool) -> c.Co
         returns = _type(cursor)
     reads_data, comment = _characteristics(cursor)
     start, body = cursor.index, _body(cursor, is_table)
-    definition = RoutineDefinition(parameters, returns, body, reads_data, comment, cursor.origin(start).fragment)
-    text = f"CREATE FUNCTION {t.quoted(name[-1])}{cursor.origin(first).fragment}"
+    definition = RoutineDefinition(parameters, returns, body, reads_data, comment, cursor.text_since(start))
+    text = f"CREATE FUNCTION {t.quoted(name[-1])}{cursor.text_since(first)}"
     return c.CreateFunction(name, definition, text, temporary, replace, if_not_exists)
 
 

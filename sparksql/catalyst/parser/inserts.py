@@ -82,7 +82,7 @@ def _head(cursor: Cursor) -> tc.Insert | tc.InsertDirectory:
     if not overwrite and cursor.accept("REPLACE", "WHERE"):
         start = cursor.index
         read_value(cursor)
-        overwrite, options = True, {**options, "replaceWhere": cursor.origin(start).fragment}
+        overwrite, options = True, {**options, "replaceWhere": cursor.text_since(start)}
     elif cursor.key == "REPLACE":
         raise shared.refuse_table_feature(cursor, "INSERT with REPLACE")
     return tc.Insert(name, ONE_ROW, overwrite, partition, columns, by_name, if_not_exists, options)

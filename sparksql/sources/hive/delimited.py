@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -22,13 +22,22 @@ from sparksql.columnar.values import (
     numbers,
     only_where,
     scalar_of,
+    spread,
 )
+from sparksql.functions.families.csv.dialect import Dialect
+from sparksql.functions.families.csv.syntax import Syntax
+from sparksql.functions.families.csv.tokens import is_large, tokenize
+from sparksql.functions.families.csv.values import quick_columns
 from sparksql.functions.families.records.bytes import bytes_of, has_any_byte, pieces_of
+from sparksql.functions.families.records.options import FormatOptions
 from sparksql.functions.families.records.values import or_else
 from sparksql.functions.vectors import offsets_of
 from sparksql.sources.hive.properties import DEFAULT_NULL, Properties, malformed
 from sparksql.sources.hive.values import from_texts, to_texts, unreadable
 from sparksql.sources.text.blocks import Block
+
+if TYPE_CHECKING:
+    from sparksql.functions.compiled.csv_columns import UsualColumn
 
 _ESCAPED_BREAKS = {b"n": b"\n", b"r": b"\r"}
 
@@ -115,28 +124,50 @@ class DelimitedBlock:
             raise malformed(self._block, self._block.row_at(spans.starts[is_lost.argmax()]), problem)
 
     def columns(self, schema: t.StructType, wanted: Sequence[str]) -> list[pa.Array]:
-        return self._fields(self._lines, schema, wanted, 0, "")
+        places = [schema.names.index(name) for name in wanted]
+        quick = self._quick_columns({place: schema.fields[place].dataType for place in places})
+        part, columns = self._fields(self._lines, len(schema), 0, "the table"), []
+        for place in places:
+            field = schema.fields[place]
+            if place not in quick:
+                columns.append(self._values(part(place), field.dataType, 1, field.name))
+                continue
+            values, left = quick[place].array(field.dataType, self._properties.values.zone)
+            if left.any():
+                rest = self._values(_Spans(*(side[left] for side in part(place))), field.dataType, 1, field.name)
+                values = pc.if_else(from_numpy(left), spread(rest, left), values)
+            columns.append(values)
+        return columns
 
-    def _fields(
-        self, spans: _Spans, schema: t.StructType, wanted: Sequence[str], depth: int, prefix: str
-    ) -> list[pa.Array]:
-        split, width, takes_rest = self._split(spans, depth), len(schema), self._properties.last_takes_rest
+    def _quick_columns(self, types: Mapping[int, t.DataType]) -> Mapping[int, UsualColumn]:
+        """Lines without escapes are CSV with no quotes, whose usual numbers and times machine code reads."""
+        properties, data = self._properties, self._block.data
+        kinds = (t.NumericType, t.DatetimeType) if properties.is_strict else t.NumericType
+        types = {place: kind for place, kind in types.items() if isinstance(kind, kinds)}
+        is_csv = not (len(self._escapes) or properties.last_takes_rest or self._block.separator or b"\r" in data)
+        if not (types and is_csv and is_large(data)):
+            return {}
+        separator = properties.separator(0).decode().replace("\\", "\\\\")
+        given = {"sep": separator, "quote": "", "escape": "", "nullvalue": properties.null}
+        options = FormatOptions(tuple(given.items()), properties.values.zone, is_careful=True)
+        return quick_columns(tokenize(Syntax(Dialect(options, writing=False), b"\n"), data)[0], types, options)
+
+    def _fields(self, spans: _Spans, width: int, depth: int, whole: str) -> Callable[[int], _Spans]:
+        """Gives a field by its place."""
+        split, takes_rest = self._split(spans, depth), self._properties.last_takes_rest
         if not takes_rest and (split.counts > width).any():
             rest = split.part(width, takes_rest=True)
-            problem = f"has more than the {width} fields of {f'`{prefix[:-1]}`' if prefix else 'the table'}"
-            self._refuse(rest, rest.stops - rest.starts > np.maximum(split.counts - width - 1, 0), problem)
-        places = {field.name: place for place, field in enumerate(schema)}
-        parts = (split.part(places[name], takes_rest and places[name] == width - 1) for name in wanted)
-        return [
-            self._values(part, schema[name].dataType, depth + 1, prefix + name) for name, part in zip(wanted, parts)
-        ]
+            is_lost = rest.stops - rest.starts > np.maximum(split.counts - width - 1, 0)
+            self._refuse(rest, is_lost, f"has more than the {width} fields of {whole}")
+        return lambda place: split.part(place, takes_rest and place == width - 1)
 
     def _values(self, spans: _Spans, data_type: t.DataType, depth: int, name: str) -> pa.Array:
         if not len(spans.starts):
             return pa.nulls(0, arrow_type(data_type))
         spans = self._without_nulls(spans)
         if isinstance(data_type, t.StructType):
-            fields = self._fields(spans, data_type, data_type.names, depth, f"{name}.")
+            part = self._fields(spans, len(data_type), depth, f"`{name}`")
+            fields = [self._values(part(n), f.dataType, depth + 1, f"{name}.{f.name}") for n, f in enumerate(data_type)]
             return from_fields(fields, spans.present, arrow_type(data_type))
         if isinstance(data_type, t.ArrayType):
             offsets, parts = self._split(spans, depth).all_parts()

@@ -74,6 +74,7 @@ def show_columns(context: Context, command: tc.ShowColumns) -> Values:
 @runs
 def show_partitions(context: Context, command: tc.ShowPartitions) -> Values:
     table = context.table(command.name)
+    context.catalog.check_visible(table.name)
     if not table.partition_by:
         raise error("INVALID_PARTITION_OPERATION.PARTITION_SCHEMA_IS_EMPTY", name=table.name)
     folders = [partition.folder for partition in matching_partitions(context, table, command.partition)]
@@ -82,7 +83,7 @@ def show_partitions(context: Context, command: tc.ShowPartitions) -> Values:
 
 @runs
 def show_properties(context: Context, command: tc.ShowProperties) -> Values:
-    name, found = context.find(command.name)
+    name, found = details.described(context, command.name)
     if not isinstance(found, Table | StoredView):
         return result([], key=t.STRING, value=t.STRING)
     properties = details.shown(found.properties, context)
