@@ -186,7 +186,7 @@ class Cursor:
     def text_since(self, first: int) -> str:
         """The same as text to keep, in which a marker that became a token is a literal."""
         position, stop = self.tokens[first].start, self.tokens[self.index - 1].stop
-        pieces = []
+        pieces: list[str] = []
         for _, kind, start, end in self.tokens[first : self.index] if self.bound else ():
             if start in self.bound and start >= position and kind in (NUMBER, STRING):
                 value = self.bound[start]
