@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -13,8 +14,9 @@ _current: ContextVar[Partition] = ContextVar("partition")
 class Partition:
     """`streams` holds the state of each call that counts or draws, by that call's own number."""
 
-    def __init__(self, number: int) -> None:
+    def __init__(self, number: int, metrics: Counter[Hashable] | None = None) -> None:
         self.number = number
+        self.metrics: Counter[Hashable] = Counter() if metrics is None else metrics  # of its task
         self.streams: dict[int, Any] = {}
 
     @contextmanager

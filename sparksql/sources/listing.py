@@ -22,6 +22,7 @@ from sparksql.settings import language
 from sparksql.settings.base import BOOLEAN, Kind
 from sparksql.sources.options import Options
 from sparksql.sources.partitions import split_folder, unescaped
+from sparksql.sources.stream_log import SPARK_STREAM_LOG, committed_names
 from sparksql.storage import configuration, files, globs, paths, snapshot
 from sparksql.storage.files import Entry
 
@@ -121,9 +122,15 @@ class FileIndex:
             roots += [entry for entry in found if entry.is_folder or self._is_data(entry)]
         self._roots = roots
         self._listings: dict[str, list[Entry]] = {}
+        self._committed: dict[str, set[str]] = {}  # for each root that a stream of Spark's has written
         self.outdated_by: object = None  # the first write since then
         self._list_ahead(roots)
         self.top_level = [self._list(root) if root.is_folder else [root] for root in roots]
+
+    @property
+    def base(self) -> str | None:
+        """The folder that holds the outermost partition folders, if there are any."""
+        return self._base or None
 
     def known_paths(self) -> Iterator[str]:
         listings = self._listings.copy().values()
@@ -152,12 +159,22 @@ class FileIndex:
         if (listing := self._listings.get(folder.path)) is None:
             self._has_listed = True
             try:
-                entries = self._snapshot.list_folder(folder.path)
+                entries = self._committed_entries(folder)
             except OSError as failure:
                 raise read_failure(folder.path, failure) from None
             listing = [e for e in entries if (not paths.is_hidden(e.name) if e.is_folder else self._is_data(e))]
             listing = self._listings.setdefault(folder.path, listing)
         return listing
+
+    def _committed_entries(self, folder: Entry) -> list[Entry]:
+        entries = self._snapshot.list_folder(folder.path)
+        if any(entry.name == SPARK_STREAM_LOG for entry in entries) and folder in self._roots:
+            self._committed[folder.path] = committed_names(os.path.join(folder.path, SPARK_STREAM_LOG))
+            entries = self._snapshot.list_folder(folder.path)  # so that it has all that the log names
+        for root, names in self._committed.copy().items():
+            if paths.is_within(folder.path, root):
+                return [entry for entry in entries if entry.is_folder or entry.name in names]
+        return entries
 
     def _files_under(self, top: Entry) -> Iterator[Entry]:
         """Those in partition folders come first, then a folder's own, then those in other folders."""

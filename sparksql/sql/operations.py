@@ -1,4 +1,4 @@
-"""The members of `SparkSession` that tag and interrupt its queries, and those that concern what runs them."""
+"""The members of `SparkSession` that tag and interrupt its queries, start streams, and those that concern what runs them."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import html
 import itertools
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 from sparksql.core.jobs import Job
 from sparksql.errors import error
@@ -19,6 +19,8 @@ from sparksql.version import SPARK_VERSION, __version__
 if TYPE_CHECKING:
     from sparksql.rdd.context import SparkContext
     from sparksql.sql.application import Application
+    from sparksql.sql.session import SparkSession
+    from sparksql.sql.streaming import DataStreamReader, StreamingQueryManager
 
 _SESSION, _TAGS = "sparksql.session", "sparksql.session.tags"
 _next_number = itertools.count(1).__next__
@@ -62,6 +64,18 @@ class Operations:
     @property
     def _sc(self) -> SparkContext:
         return self.sparkContext
+
+    @property
+    def readStream(self) -> DataStreamReader:
+        from sparksql.sql.streaming import DataStreamReader
+
+        return DataStreamReader(cast("SparkSession", self))
+
+    @cached_property
+    def streams(self) -> StreamingQueryManager:
+        from sparksql.sql.streaming import StreamingQueryManager
+
+        return StreamingQueryManager(cast("SparkSession", self))
 
     @cached_property
     def _identity(self) -> str:

@@ -19,6 +19,7 @@ from typing import Any
 from sparksql.core.runtime import Runtime
 from sparksql.settings import ui
 from sparksql.ui.reports import Reports
+from sparksql.ui.streams import StreamLog
 
 _HOST = "127.0.0.1"
 _MOST_CONNECTIONS = 64
@@ -124,7 +125,8 @@ class WebUI:
             self._server = _Server(runtime.settings[ui.PORT], reports)
         except OSError:
             self._server = _Server(0, reports)
-        self.running = reports.queries.running
+        self.running, self.streams = reports.queries.running, StreamLog(runtime.settings)
+        reports.lists["streams"], reports.details["streams"] = self.streams.all, self.streams.one
         self.url = f"http://{_HOST}:{self._server.server_address[1]}/{self._server.token}/"
         self._is_stopping = False
         self._thread = threading.Thread(target=self._serve, name="sparksql-ui", daemon=True)

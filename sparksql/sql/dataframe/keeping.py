@@ -45,6 +45,7 @@ class KeepingMethods(Frame):
     def persist(self, storageLevel: StorageLevel = StorageLevel.MEMORY_AND_DISK_DESER) -> Self:
         """As `cache`. At every level but NONE, rows stay in memory while there is room and go to disk after."""
         expect("storageLevel", storageLevel, StorageLevel)
+        self._refuse_stream("be cached")
         if storageLevel != StorageLevel.NONE and not self.is_cached:
             self._session._application.cache.cache(self._plan, self._session._settings)
             self._level = storageLevel
@@ -64,6 +65,7 @@ class KeepingMethods(Frame):
 
     def localCheckpoint(self, eager: bool = True, storageLevel: StorageLevel | None = None) -> Self:
         """The rows as they are now, or at their first use, without the plan that made them."""
+        self._refuse_stream("be checkpointed")
 
         def compute() -> list[Held]:
             with self._execution() as query:
@@ -88,7 +90,9 @@ class KeepingMethods(Frame):
 
     @property
     def write(self) -> DataFrameWriter:
+        self._refuse_stream("use write")
         return DataFrameWriter(self)
 
     def writeTo(self, table: str) -> DataFrameWriterV2:
+        self._refuse_stream("use writeTo")
         return DataFrameWriterV2(self, table)

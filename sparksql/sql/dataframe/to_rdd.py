@@ -23,6 +23,7 @@ class RddMethods(Frame):
         """The query runs once for each partition, when an action on the RDD first needs it."""
         from sparksql.sql.rdd_bridge import rdd_of
 
+        self._refuse_stream("become an RDD")
         application = self._session._application
         plan = sliced(
             application.cache.use_cached(self._plan), self._session._settings, application.runtime.parallelism

@@ -92,6 +92,54 @@ const query = (one, cancel) => [
   section("Jobs", jobTable(one.jobs, cancel)),
 ];
 
+const INPUT = ["Input rows", (batch) => number(batch.input_rows), "number"];
+const SPEED = ["Rows per second", (batch) => number(batch.rows_per_second), "number"];
+const KEPT = ["Rows of state", (batch) => number(batch.state_rows), "number"];
+
+const streams = (all) => [
+  heading("Streams"),
+  table(
+    [
+      ["Stream", (stream) => link("streams", stream.id), "number"],
+      ["Name", (stream) => link("streams", stream.id, stream.name), "text code"],
+      STATE,
+      STARTED,
+      ["Last batch", (stream) => number(stream.batch), "number"],
+      INPUT,
+      SPEED,
+      KEPT,
+    ],
+    all,
+    "No streams have run.",
+  ),
+];
+
+function stream(one) {
+  const longest = Math.max(...one.batches.map((batch) => batch.seconds));
+  return [
+    heading(`Stream ${one.id}`, badge(one.state)),
+    facts({ Name: one.name, Started: clock(one.started), Reads: one.sources?.join(", "), Writes: one.sink }),
+    failure(one),
+    section(
+      "Latest batches",
+      table(
+        [
+          ["Batch", (batch) => number(batch.batch), "number"],
+          ["Duration", (batch) => html("span", { class: "progress" }, bar(batch.seconds / longest), duration(batch.seconds))],
+          INPUT,
+          SPEED,
+          ["Output rows", (batch) => number(batch.output_rows), "number"],
+          KEPT,
+          ["Late rows", (batch) => number(batch.late_rows), "number"],
+          ["Watermark", (batch) => batch.watermark],
+        ],
+        one.batches,
+        "No batch has run.",
+      ),
+    ),
+  ];
+}
+
 const job = (one, cancel) => [
   heading(`Job ${one.id}`, badge(one.state), cancel("jobs", one)),
   facts({
@@ -194,10 +242,11 @@ function settings(all) {
 
 export const LISTS = {
   queries,
+  streams,
   jobs: (all, cancel) => [heading("Jobs"), jobTable(all, cancel)],
   stages: (all) => [heading("Stages"), stageTable(all)],
   storage,
   workers,
   settings,
 };
-export const DETAILS = { queries: query, jobs: job, stages: stage };
+export const DETAILS = { queries: query, streams: stream, jobs: job, stages: stage };

@@ -1,0 +1,1 @@
+"""Where the rows of a stream come from."""
