@@ -10,14 +10,14 @@ from sparksql.storage import access
 from tests.server.protocol_tour import COLUMNS
 from tests_integration import hive_servers
 
-# Spark rounds times in text, reorders Hive's maps, and fails on its Hive Parquet tables if a nested part allows no NULL.
+# Spark rounds times in text, reorders Hive's maps, and fails on its own Hive Parquet if a nested part has no NULL.
 VALUES = COLUMNS | {
     "c_timestamp": ("timestamp'2020-01-02 03:04:05.120'", "timestamp'1969-12-31 23:59:59'"),
     "c_map": ("map('a', 1.5)", "map('b', NULL)"),
     "c_struct": ("named_struct('x', 1, 'y', NULL)", "named_struct('x', NULL, 'y', '')"),
     "c_deep": (
         "array(named_struct('i', 1, 'At', map('k', array('x', NULL))), named_struct('i', 1, 'At', map('n', NULL)))",
-        "array(NULL, named_struct('i', 1, 'At', NULL), named_struct('i', 1, 'At', map()))",
+        "array(NULL, named_struct('i', 1, 'At', NULL), named_struct('i', NULL, 'At', map()))",
     ),
     "c_variant": ("""parse_json('{"a":[1]}')""", "parse_json('1')"),
 }
@@ -142,6 +142,17 @@ def test_changes_by_each_are_seen_by_the_other(ours, theirs, folder, tmp_path):
     assert not [
         path for path in (folder / "warehouse").iterdir() if path.name.startswith(("log", "text", ".sparksql-t"))
     ]
+
+
+@pytest.mark.parametrize("format", ["TEXTFILE", "PARQUET"])
+def test_an_overwrite_of_a_hive_table_keeps_other_partitions(ours, theirs, format):
+    table = f"kept_{format}"
+    run(
+        ours, f"CREATE TABLE {table} STORED AS {format} PARTITIONED BY (p) AS SELECT 0 AS a, int(id) AS p FROM range(3)"
+    )
+    run(theirs, f"INSERT OVERWRITE {table} VALUES (1, 1)")
+    run(ours, f"INSERT OVERWRITE {table} VALUES (2, 2)")
+    assert sorted(run(ours, f"TABLE {table}")) == [(0, 0), (1, 1), (2, 2)]
 
 
 def test_external_files_stay(ours, theirs, tmp_path):

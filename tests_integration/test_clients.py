@@ -121,7 +121,7 @@ def test_sqlalchemy(server, check, url):
 
 
 def stored_tour(folder):
-    """Statements that fill tables with every type, the queries that show them, and those that show the same of a view."""
+    """Statements that fill tables with every type, and the queries that show a view and then each table."""
     columns = [name for name in COLUMNS if name not in ("c_months", "c_micros")]
     spans = "n, string(c_months) AS months, string(c_micros) AS micros"
     text = r"ROW FORMAT DELIMITED FIELDS TERMINATED BY '\t' STORED AS TEXTFILE"

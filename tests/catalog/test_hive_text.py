@@ -134,6 +134,15 @@ def test_written_files_have_the_lines_that_readers_skip(spark, clauses):
     assert spark.table("t").count() == 1
 
 
+@pytest.mark.parametrize("format", ["TEXTFILE", "PARQUET"])
+def test_an_overwrite_keeps_the_partitions_that_get_no_rows(spark, format):
+    spark.sql(f"CREATE TABLE t (a INT) PARTITIONED BY (p INT, q INT) STORED AS {format}")
+    spark.sql("INSERT INTO t VALUES (0, 1, 1), (0, 1, 2), (0, 2, 1)")
+    spark.sql("INSERT OVERWRITE t VALUES (5, 1, 1)")
+    spark.sql("INSERT OVERWRITE t PARTITION (p = 1, q) VALUES (6, 3)")
+    assert sorted(spark.table("t").collect()) == [(0, 1, 2), (0, 2, 1), (5, 1, 1), (6, 1, 3)]
+
+
 def test_written_text_is_hives(written):
     simple = "1.0E10d a, 1.5f b, 1.50 c, true d, X'616200' e, timestamp_ntz'2020-01-02 03:04:05.12' f"
     nested = (

@@ -64,6 +64,23 @@ def test_every_format_is_confined(client, root):
             )
 
 
+def test_delta_tables_and_database_files_are_confined(client, root):
+    for path in (f"{root}/closed/rows", f"{root}/open/link"):
+        table, database = f"delta.`{path}`", f"USING jdbc OPTIONS (url 'jdbc:sqlite:{path}/data', dbtable 't')"
+        assert_denied(
+            client,
+            *(f"{verb} {table}" for verb in ("TABLE", "DELETE FROM", "DESCRIBE HISTORY", "OPTIMIZE", "VACUUM")),
+            f"INSERT INTO {table} VALUES (1)",
+            f"UPDATE {table} SET x = 1",
+            f"MERGE INTO {table} USING range(1) ON true WHEN MATCHED THEN DELETE",
+            f"RESTORE {table} TO VERSION AS OF 0",
+            f"CREATE TABLE t USING delta LOCATION '{path}'",
+            f"CREATE TABLE t USING delta LOCATION '{path}' AS SELECT 1 AS x",
+            f"CREATE TEMP VIEW v {database}",
+            f"CREATE TABLE t {database} AS SELECT 1 AS x",
+        )
+
+
 def test_locations_are_confined(served, client, root):
     warehouse = served.spark._views.warehouse.location
     client.query(f"CREATE TABLE t {TEXT} PARTITIONED BY (p INT)")
@@ -158,7 +175,8 @@ def test_options_that_name_a_second_file_do_not_read_it(client, root):
     entity = f'<!DOCTYPE r [<!ENTITY e SYSTEM "file://{secret}">]><r><x>&e;</x></r>'
     (root / "open/entity.xml").write_text(entity)
     for format, option in (("xml", "rowValidationXSDPath"), ("avro", "avroSchemaUrl")):
-        create = f"CREATE TEMP VIEW v (x INT) USING {format} OPTIONS (path '{root}/open/rows', rowTag 'r', {option} '{secret}')"
+        options = f"path '{root}/open/rows', rowTag 'r', {option} '{secret}'"
+        create = f"CREATE TEMP VIEW v (x INT) USING {format} OPTIONS ({options})"
         assert "NOT_SUPPORTED_BY_SPARKSQL" in (outcome(client, create) or outcome(client, "TABLE v"))
     assert "NOT_SUPPORTED" in outcome(
         client, f"SELECT from_xml('<r/>', 'x INT', map('rowValidationXSDPath', '{secret}'))"

@@ -171,6 +171,8 @@ def _write(context: Context, table: Table, command: tc.Insert, rows: LogicalPlan
             files.create_folder(location)
     elif is_pattern(location):
         raise unsupported("writes to a table whose location is a glob")
+    if table.hive:  # as in Hive, whatever the setting says, partitions that get no rows stay
+        command = replace(command, options={OVERWRITE_MODE: "dynamic", **command.options})
     options = Options({**table.options, **command.options}, context.settings)
     is_static = (
         is_one_partition or options.or_setting(OVERWRITE_MODE, file_settings.PARTITION_OVERWRITE_MODE) == "STATIC"
