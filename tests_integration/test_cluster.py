@@ -13,7 +13,9 @@ from benchmarks.hosts import ISOLATED
 RUNS = {
     "features": ["features.py"],
     "deploying": ["deploying.py"],
-    **{fault: ["faults.py", "-k", fault] for fault in ("freeze", "cut", "kill or isolate")},
+    "frozen": ["faults.py", "-k", "freeze or (kill and write)"],
+    "cut-off": ["faults.py", "-k", "cut or (kill and shuffle)"],
+    "cut-apart": ["faults.py", "-k", "isolate or rdd"],
 }
 PATIENCE_SECONDS = 240  # less than Dask takes to notice a frozen worker
 

@@ -22,10 +22,11 @@ def queue_workers(settings: Settings, refusals: list[str]) -> Any:
 
     Jobs are submitted in the background, and what goes wrong there is added to `refusals`.
     """
-    import dask_jobqueue
+    from dask_jobqueue.pbs import PBSCluster
+    from dask_jobqueue.slurm import SLURMCluster
 
     master = settings[core.MASTER]
-    kind: Any = dask_jobqueue.SLURMCluster if master == "slurm" else dask_jobqueue.PBSCluster
+    kind: Any = SLURMCluster if master == "slurm" else PBSCluster
 
     class Job(kind.job_cls):  # type: ignore[misc]
         async def start(self) -> None:

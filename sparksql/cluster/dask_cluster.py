@@ -9,7 +9,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from distributed import Security, default_client
-from distributed.comm import connect, get_address_host
+from distributed.comm.addressing import get_address_host
+from distributed.comm.core import connect
 from distributed.core import clean_exception, send_recv
 from distributed.versions import get_package_info
 
@@ -28,7 +29,7 @@ class DaskCluster:
     def __init__(self, settings: Settings) -> None:
         self.master, self.jobs = settings[core.MASTER], None
         self._refusals: list[str] = []  # of jobs, by a batch system
-        known = clients.get(self.master)
+        known: Any = clients.get(self.master)
         if self.master in BATCH_SYSTEMS:
             known = self.jobs = queue_workers(settings, self._refusals)
         elif self.master == "dask":
@@ -36,7 +37,7 @@ class DaskCluster:
                 known = default_client()
             except ValueError:
                 raise self.unreachable("this process has no distributed.Client; use dask://HOST:PORT") from None
-        if known is not None:
+        if known is not None and known.scheduler is not None:  # or it has been closed
             self.security = known.security
             self.address = known.scheduler_address if known is self.jobs else known.scheduler.address
         else:

@@ -62,12 +62,13 @@ async def _follow(dask: DaskCluster, application: _Application) -> int:
     if not workers:
         raise dask.unreachable("it has no worker to run the driver on")
     link = await dask.open(worker := random.choice(workers), __name__)
+    link.send(application)
+    showing = asyncio.ensure_future(_show_output(link))
     try:
-        link.send(application)
-        return await _show_output(link)
+        return await asyncio.shield(showing)  # Dask closes a connection whose reader is cancelled
     except asyncio.CancelledError:
         link.send(None)
-        await _show_output(link)
+        await showing
         raise
     except OSError:
         raise error("CLUSTER_WORKER_LOST", worker=worker, cause="it was running the driver") from None

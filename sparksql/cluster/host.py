@@ -21,7 +21,7 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from typing import Any
 
-from distributed.comm import get_address_host
+from distributed.comm.addressing import get_address_host
 
 from sparksql.alias import alias_pyspark
 from sparksql.cluster.access import Access, place_at

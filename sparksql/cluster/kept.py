@@ -29,7 +29,7 @@ class DriverFolder(FolderTransport):
         self._keeps_copies = keeps_copies
 
     def get(self, name: str, number: int, bucket: int = 0) -> Iterator[bytes]:
-        task = worker.this_worker and worker.this_worker.task
+        task = worker.this_worker.task if worker.this_worker else None
         if task is None:
             yield from super().get(name, number, bucket)
             return

@@ -21,12 +21,16 @@ from sparksql.cluster.link import Hello, Link, Ready
 from sparksql.core.channel import Environment
 from sparksql.core.jobs import Task
 from sparksql.core.remote import OutputTable
-from sparksql.errors import PySparkException, error
+from sparksql.errors import PySparkException, SparkException, error
 
 _TICK_SECONDS, _POLL_SECONDS = 0.1, 0.5
 _PROBE_AFTER_SECONDS, _LOST_AFTER_SECONDS = 3.0, 12.0
 _JOIN_SECONDS = 60.0
 _FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 2.0, 60.0
+
+
+class _Absent(SparkException):
+    """A worker has left, is frozen or is out of reach. That matters only if there is no other."""
 
 
 class Member:
@@ -80,8 +84,9 @@ class Members:
                 await asyncio.sleep(_POLL_SECONDS / 2)
                 continue
             done, _ = await asyncio.wait(set(self._joining), timeout=_LOST_AFTER_SECONDS)
-            if refusal := next(filter(None, [outcome.result() for outcome in done]), None):
-                raise refusal
+            for failure in filter(None, [outcome.result() for outcome in done]):
+                if not isinstance(failure, _Absent) or not (self.by_place or self._joining):
+                    raise failure
         self._has_started = True
         self._spawn(self._keep_looking())
         return True
@@ -131,8 +136,9 @@ class Members:
             outcome.set_result(refusal)
             if self._has_started and worker not in self._setbacks:
                 warnings.warn(str(refusal), stacklevel=1)
-        except OSError:  # it has left, or is frozen
-            outcome.set_result(None)
+        except Exception as failure:
+            cause = f"the driver could not connect to it ({failure!r})"
+            outcome.set_result(error("CLUSTER_WORKER_NOT_USABLE", raises=_Absent, worker=worker, cause=cause))
         else:
             self.by_place[member.place] = member
             self._audience.joined(member)

@@ -77,7 +77,7 @@ class ClusterPeers(NamedTuple):
             place, writer = output
             is_file = place != host_of(place)
             name = ("file", output_name(shuffle.id)) if is_file else ("output", shuffle.id)
-            want = (*name, writer, part.buckets.start, part.buckets.stop)
+            want: Want = (*name, writer, part.buckets.start, part.buckets.stop)
             is_here = host_of(place) == host if is_file else task.blocks.get(output_key(shuffle.id, writer)) is not None
             outputs.append((number, host_of(place), writer, want, is_here))
             if not is_here:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import weakref
 from typing import Any, NamedTuple
 
 from sparksql.errors import unsupported
@@ -20,7 +19,7 @@ _DASK_WAYS = {
     "k8s://": "Start a cluster with the dask-kubernetes operator",
 }
 
-clients: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()  # of Dask, by their masters' text
+clients: dict[str, Any] = {}  # of Dask, by their masters' text
 
 
 class LocalMaster(NamedTuple):
