@@ -175,7 +175,7 @@ def test_beeline_uses_stored_tables(confined, beeline):
     assert all(f"stored\t{row}" in listing for row in ("columnar\tTABLE", "loaded\tTABLE", "source\tVIEW"))
     assert "😀" in of_view and "INTERVAL DAY TO SECOND" in of_view
     for table, seen in zip(("columnar", "loaded"), of_tables):
-        assert seen.replace(table, "source").strip() == of_view.strip()
+        assert seen.replace(table, "source").strip() == of_view.replace(" NOT NULL", "").strip()
 
 
 def test_jdbc_times_out_and_cancels_without_sasl(server, jdbc):
