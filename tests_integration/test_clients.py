@@ -170,8 +170,9 @@ def test_beeline_uses_stored_tables(confined, beeline):
     statements = ["DROP DATABASE IF EXISTS stored CASCADE", *filling, "!tables"]
     for table, own in zip(("source", "columnar", "loaded"), looks):
         statements += ["SELECT 1 AS next_table", f"!columns {table}", *own, f"SELECT * FROM stored.{table} ORDER BY n"]
+    statements.append("SELECT 1 AS next_table")
     lines = beeline(server.url, "--outputformat=tsv2", *(part for each in statements for part in ("-e", each)))
-    listing, of_view, *of_tables = "\n".join(lines).split("next_table")
+    listing, of_view, *of_tables, _ = "\n".join(lines).split("next_table")
     assert all(f"stored\t{row}" in listing for row in ("columnar\tTABLE", "loaded\tTABLE", "source\tVIEW"))
     assert "😀" in of_view and "INTERVAL DAY TO SECOND" in of_view
     for table, seen in zip(("columnar", "loaded"), of_tables):
