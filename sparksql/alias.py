@@ -15,7 +15,7 @@ from typing import Any
 
 from sparksql.version import SPARK_VERSION
 
-_ROOTS = {"pyspark": "sparksql", "graphframes": "sparksql.graph"}
+_ROOTS = {"pyspark": "sparksql", "delta": "sparksql.delta", "graphframes": "sparksql.graph"}
 _RDD_HOMES = {
     "rdd": "rdd",
     "context": "rdd.context",
@@ -29,6 +29,7 @@ _MOVED = {
     **{
         f"pyspark.sql.classic.{name}": f"sparksql.sql.{name}" for name in ("column", "dataframe", "table_arg", "window")
     },
+    "delta.tables": "sparksql.delta",
     "pyspark.accumulators": "sparksql.rdd.shared",
     "pyspark.cloudpickle": "cloudpickle",
     "pyspark.conf": "sparksql.rdd.conf",

@@ -7,7 +7,9 @@ from __future__ import annotations
 
 import datetime
 import functools
+import os
 import re
+import time
 import zoneinfo
 
 import numpy as np
@@ -108,6 +110,18 @@ def days_and_times(instants: Numbers, zone: str) -> tuple[Numbers, Numbers]:
     days, times = np.divmod(instants, _DAY * _MICROS)
     carried, times = np.divmod(times + _offsets(instants, zone, of_wall_clocks=False), _DAY * _MICROS)
     return days + carried, times
+
+
+def machine_time_zone() -> str:
+    """The name of this machine's zone, or its present offset if it has no name."""
+    name = os.environ.get("TZ", "/etc/localtime").removeprefix(":")
+    if name.startswith("/"):
+        name = (os.readlink(name) if os.path.islink(name) else name).partition("zoneinfo/")[2]
+    # Only a region is safe to take: in TZ, "UTC+3" lies west of Greenwich, and to Spark it lies east.
+    if "/" in name and find_zone(name) is not None:
+        return name
+    offset = time.strftime("%z")
+    return "UTC" if offset == "+0000" else f"{offset[:3]}:{offset[3:5]}"
 
 
 def instant_micros(wall_clocks: Numbers, zone: str, preferred_offsets: Numbers | None = None) -> Numbers:

@@ -213,7 +213,7 @@ def _kernels(placed: Sequence[_Placed], inputs: Sequence[e.Attribute], outputs: 
     meters = [Meter() for _ in placed]
 
     def run(batches: Batches, shared: PipelineTask) -> Batches:
-        partition = Partition(shared.partition)
+        partition = Partition(shared.partition, shared.task.metrics)
         most_rows = sys.maxsize
         for batch in batches:
             start = 0

@@ -102,7 +102,7 @@ def write_loose_files(
     Each name holds the `mark`. Every batch passes through `checked`.
     """
     job = _LooseJob(_layout(columns, "parquet", partition_by, options), folder, mark)
-    written = query.run(lambda batches, task: job.write_partition(map(checked, batches), task))
+    written = query.run(portable(lambda batches, task: job.write_partition(map(checked, batches), task)))
     return list(itertools.chain.from_iterable(written))
 
 
@@ -154,7 +154,7 @@ def _layout(columns: Sequence[Attribute], format: str, partition_by: Sequence[st
         if position is None:
             raise error("PARTITION_COLUMN_NOT_FOUND_IN_SCHEMA", column=name, schema=t.StructType(fields).simpleString())
         data_type = fields[position].dataType
-        if not isinstance(data_type, t.AtomicType) or data_type == t.VARIANT:
+        if not isinstance(data_type, t.AtomicType) or data_type == t.VARIANT or data_type.is_collated:
             raise error("INVALID_PARTITION_COLUMN_DATA_TYPE", column=name, type=data_type.sql)
         text = Cast(Attribute(name, data_type, True, 0), t.STRING, Mode.ANSI, zone)
         keys.append(_Key(name, position, None if data_type == t.STRING else text))

@@ -13,6 +13,7 @@ from sparksql.catalyst import commands as c
 from sparksql.catalyst import table_commands as tc
 from sparksql.catalyst.expressions import Literal
 from sparksql.catalyst.ids import canonical
+from sparksql.catalyst.plans import Values
 from sparksql.catalyst.parser import parse_name
 from sparksql.catalyst.plans import LogicalPlan
 from sparksql.catalyst.types import StructType
@@ -88,7 +89,8 @@ class Catalog:
 
     def _run(self, command: c.Command) -> list[Any]:
         """The rows of its result."""
-        return [[cast(Literal, cell).value for cell in row] for row in run_command(self._session, command).rows]
+        rows = cast(Values, run_command(self._session, command)).rows
+        return [[cast(Literal, cell).value for cell in row] for row in rows]
 
     def currentCatalog(self) -> str:
         return CATALOG

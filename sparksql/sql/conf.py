@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import os
 import threading
-import time
 from typing import Any
 
-from sparksql.columnar.zones import find_zone
+from sparksql.columnar.zones import find_zone, machine_time_zone
 from sparksql.errors import error, unsupported
 from sparksql.errors.jvm import check_jars
 from sparksql.settings import DECLARED, Settings, catalog, cluster, core, language, server, ui
@@ -71,18 +69,6 @@ def check_setting(key: str, text: str) -> None:
 
 def default_of(key: str) -> str | None:
     return DECLARED[key].default_text if key in DECLARED else _FIXED.get(key) or _IGNORED.get(key)
-
-
-def machine_time_zone() -> str:
-    """The name of this machine's zone, or its present offset if it has no name."""
-    name = os.environ.get("TZ", "/etc/localtime").removeprefix(":")
-    if name.startswith("/"):
-        name = (os.readlink(name) if os.path.islink(name) else name).partition("zoneinfo/")[2]
-    # Only a region is safe to take: in TZ, "UTC+3" lies west of Greenwich, and to Spark it lies east.
-    if "/" in name and find_zone(name) is not None:
-        return name
-    offset = time.strftime("%z")
-    return "UTC" if offset == "+0000" else f"{offset[:3]}:{offset[3:5]}"
 
 
 class RuntimeConfig:

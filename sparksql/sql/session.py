@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import sys
 import warnings
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from sparksql.catalog.names import SESSION, Name
 from sparksql.catalog.session_catalog import SessionCatalog
@@ -16,6 +16,7 @@ from sparksql.catalyst.plans import LogicalPlan, Range, Scan
 from sparksql.catalyst.types import LONG, StructType
 from sparksql.catalyst.unresolved import UnresolvedRelation
 from sparksql.core.masters import master_text
+from sparksql.columnar.zones import machine_time_zone
 from sparksql.core.runtime import Runtime
 from sparksql.errors import error
 from sparksql.settings import Settings, catalog, core, language
@@ -23,7 +24,7 @@ from sparksql.sql.application import SESSIONS, Application
 from sparksql.sql.arguments import expect, illegal, option_text, partition_count
 from sparksql.sql.catalog import Catalog
 from sparksql.sql.commands import run_command
-from sparksql.sql.conf import READ_AT_START, RuntimeConfig, check_setting, machine_time_zone
+from sparksql.sql.conf import READ_AT_START, RuntimeConfig, check_setting
 from sparksql.sql.conversion.from_python import to_literal
 from sparksql.sql.conversion.sources import SchemaLike, local_source
 from sparksql.sql.dataframe import DataFrame
@@ -38,6 +39,8 @@ if TYPE_CHECKING:
     from sparksql.sql.datasource import DataSourceRegistration
     from sparksql.sql.udf import UDFRegistration
     from sparksql.sql.udtf import UDTFRegistration
+
+T = TypeVar("T")
 
 
 class Builder:
@@ -117,16 +120,21 @@ def _new_application(options: Mapping[str, str]) -> Application:
     return Application(runtime, settings)
 
 
-class _NewBuilder:
-    def __get__(self, session: object, owner: type | None = None) -> Builder:
-        return Builder()
+class classproperty(Generic[T]):
+    """A property that is read from the class, and computed each time."""
+
+    def __init__(self, fget: Callable[[Any], T]) -> None:
+        self.fget = fget
+
+    def __get__(self, instance: object, owner: type | None = None) -> T:
+        return self.fget(owner)
 
 
 class SparkSession(Operations):
     """Runs SQL and makes DataFrames. It has its own settings and temporary views."""
 
     Builder = Builder
-    builder = _NewBuilder()
+    builder = classproperty(lambda cls: Builder())
     version = SPARK_VERSION
 
     def __init__(self, application: Application | SparkContext) -> None:
