@@ -244,9 +244,10 @@ class Runtime:
                 self._scheduler.job_submitted(job)
             while not job.finished.wait(_SIGNAL_CHECK_SECONDS):
                 pass  # a signal that comes just before the thread sleeps does not wake it
-        except KeyboardInterrupt:
-            self.cancel(job, "it was interrupted")
-            job.finished.wait(_INTERRUPT_GRACE_SECONDS)
+        except BaseException:  # Ctrl-C, or whatever another signal's handler raises
+            if job.id >= 0:
+                self.cancel(job, "it was interrupted")
+                job.finished.wait(_INTERRUPT_GRACE_SECONDS)
             raise
         finally:
             if job.updates:
