@@ -162,3 +162,12 @@ def test_no_key_is_shown(spark, capsys):
     shown = capsys.readouterr().out + "".join(traceback.format_exception(raised.value))
     assert "s3a://data/shown" in shown
     assert SECRET not in shown
+
+
+def test_a_stream_keeps_its_input_checkpoint_and_output_in_the_store(spark, place):
+    for first in (0, 2):
+        spark.range(first, first + 3, 1, 1).write.parquet(f"{place}/in", mode="append")
+        ids = spark.readStream.schema("id LONG").parquet(f"{place}/in").distinct().selectExpr("id", "id % 2 AS p")
+        writer = ids.writeStream.partitionBy("p").trigger(availableNow=True)
+        writer.start(f"{place}/out", checkpointLocation=f"{place}/checkpoint").awaitTermination()
+    assert rows(spark.read.parquet(f"{place}/out")) == [(id, id % 2) for id in range(5)]

@@ -86,7 +86,8 @@ class FileSource(Source):
         self._last_selection: tuple[object, Selection] | None = None
         levels = {options.folded(name): level for level, name in enumerate(self.index.column_names)}
         if schema is not None:
-            fields = [field for field in schema if options.folded(field.name) not in levels]
+            # As in Spark, partition columns go last, unless a stream has written the files.
+            fields = [f for f in schema if self.index.is_stream_output or options.folded(f.name) not in levels]
         elif self.index.first_file is not None:
             fields = self._infer_schema().fields
         else:

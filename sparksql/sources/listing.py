@@ -22,7 +22,7 @@ from sparksql.settings import language
 from sparksql.settings.base import BOOLEAN, Kind
 from sparksql.sources.options import Options
 from sparksql.sources.partitions import split_folder, unescaped
-from sparksql.sources.stream_log import SPARK_STREAM_LOG, committed_names
+from sparksql.sources.stream_log import OWN_STREAM_PREFIX, SPARK_STREAM_LOG, committed_names
 from sparksql.storage import configuration, files, globs, paths, snapshot
 from sparksql.storage.files import Entry
 
@@ -123,6 +123,7 @@ class FileIndex:
         self._roots = roots
         self._listings: dict[str, list[Entry]] = {}
         self._committed: dict[str, set[str]] = {}  # for each root that a stream of Spark's has written
+        self.is_stream_output = False
         self.outdated_by: object = None  # the first write since then
         self._list_ahead(roots)
         self.top_level = [self._list(root) if root.is_folder else [root] for root in roots]
@@ -168,7 +169,10 @@ class FileIndex:
 
     def _committed_entries(self, folder: Entry) -> list[Entry]:
         entries = self._snapshot.list_folder(folder.path)
-        if any(entry.name == SPARK_STREAM_LOG for entry in entries) and folder in self._roots:
+        marks = [entry.name for entry in entries if entry.name.startswith((SPARK_STREAM_LOG, OWN_STREAM_PREFIX))]
+        if marks and folder in self._roots:
+            self.is_stream_output = True
+        if SPARK_STREAM_LOG in marks and folder in self._roots:
             self._committed[folder.path] = committed_names(os.path.join(folder.path, SPARK_STREAM_LOG))
             entries = self._snapshot.list_folder(folder.path)  # so that it has all that the log names
         for root, names in self._committed.copy().items():

@@ -9,6 +9,7 @@ import urllib.parse
 from sparksql.storage import files
 
 SPARK_STREAM_LOG = "_spark_metadata"
+OWN_STREAM_PREFIX = "_stream-"  # of the folder that one of ours keeps there, which readers need not look into
 
 _ENTRY = re.compile(r"(\d+)(\.compact)?")
 

@@ -1,4 +1,4 @@
-"""The members of `SparkSession` that tag and interrupt its queries, start streams, and those that concern what runs them."""
+"""The members of `SparkSession` that tag and interrupt queries, start streams, or concern what runs them."""
 
 from __future__ import annotations
 

@@ -69,7 +69,7 @@ class Topics:
         if len(given := [name for name in _STRATEGIES if options.text(name)]) != 1:
             raise error("INVALID_STREAM", problem=f"Kafka needs exactly one of the options {', '.join(_STRATEGIES)}")
         self._names = sorted({name.strip() for name in (options.text("subscribe") or "").split(",")} - {""})
-        self._pattern: Any = options.parsed("subscribePattern", Kind("a regular expression", _pattern), None)
+        self._pattern = options.parsed("subscribePattern", Kind[Any]("a regular expression", _pattern), None)
         self._assigned: list[Place] = options.parsed("assign", _ASSIGNED, [])
         self._choice = ",".join(self._names) or options.text(given[0])
         for name in ("startingOffsets", "endingOffsets"):

@@ -26,7 +26,7 @@ from sparksql.sources.delta.source import DeltaSource
 from sparksql.sql.commands.base import Context
 from sparksql.sql.delta.changes import RowChange
 from sparksql.sql.delta.transaction import FILE_MARK, Rule, Transaction, merges_by_default
-from sparksql.storage import files
+from sparksql.storage import files, paths
 
 _MODE_NAMES = {"append": "Append", "overwrite": "Overwrite", "error": "ErrorIfExists", "ignore": "Ignore"}
 
@@ -36,10 +36,11 @@ def all_files(snapshot: Snapshot) -> Sequence[DataFile]:
 
 
 def holds_other_files(log: Log) -> bool:
-    """Of a folder with no log. What an unfinished first write has left does not count."""
+    """Of a folder with no log. What a first write has left does not count, nor a hidden folder such as a checkpoint."""
     found = files.entry_at(log.location)
     entries = files.list_folder(log.location, recursive=True) if found and found.is_folder else [found] if found else []
-    return any(not entry.is_folder and f"-{FILE_MARK}" not in entry.name for entry in entries)
+    others = [entry.path for entry in entries if not entry.is_folder and f"-{FILE_MARK}" not in entry.name]
+    return any(not any(map(paths.is_hidden, path[len(log.location) :].split("/")[:-1])) for path in others)
 
 
 def check_vacant(log: Log) -> None:

@@ -38,7 +38,7 @@ def check_kind(what: str, value: object, is_right: bool, expected: str) -> None:
 
 
 @contextlib.contextmanager
-def _planning(name: str, step: str) -> Iterator[None]:
+def planning(name: str, step: str) -> Iterator[None]:
     try:
         yield
     except Exception as failure:
@@ -50,30 +50,30 @@ class PythonConnector(Connector):
     def __init__(self, kind: type[api.DataSource]) -> None:
         self._kind, self._name = kind, kind.name()
 
-    def _instance(self, options: Options) -> api.DataSource:
-        with _planning(self._name, "__init__()"):
+    def instance(self, options: Options) -> api.DataSource:
+        with planning(self._name, "__init__()"):
             return self._kind(options=api.CaseInsensitiveDict(options.texts))
 
     def source(self, options: Options, schema: t.StructType | None) -> Source:
-        instance = self._instance(options)
+        instance = self.instance(options)
         if schema is None:
-            with _planning(self._name, "schema()"):
+            with planning(self._name, "schema()"):
                 declared = engine_type(instance.schema())
                 check_kind("A schema", declared, isinstance(declared, t.StructType), "a struct")
             schema = t.StructType(declared.fields)
-        return _PythonSource(self._name, shipped(instance, self._name), t.without_lengths(schema))
+        return PythonSource(self._name, shipped(instance, self._name), t.without_lengths(schema))
 
     def write(self, options: Options, schema: t.StructType, mode: str) -> Write:
         if mode not in ("append", "overwrite"):
             raise error("UNSUPPORTED_DATA_SOURCE_SAVE_MODE", format=self._name, mode=mode)
-        instance = self._instance(options)
-        with _planning(self._name, "writer()"):
+        instance = self.instance(options)
+        with planning(self._name, "writer()"):
             writer = instance.writer(schema, mode == "overwrite")
             check_kind("A writer", writer, isinstance(writer, api.DataSourceWriter), "a DataSourceWriter")
-        return _PythonWrite(shipped(writer, self._name), schema, ArrowForm.of(options.settings))
+        return PythonWrite(shipped(writer, self._name), schema, ArrowForm.of(options.settings))
 
 
-class _PythonSource(Source):
+class PythonSource(Source):
     def __init__(self, name: str, instance: lending.Shipped, schema: t.StructType) -> None:
         self._name, self._instance, self._schema = name, instance, schema
 
@@ -88,14 +88,14 @@ class _PythonSource(Source):
         return Statistics(UNKNOWN_ROWS, {})
 
     def read(self, scan: Scan, context: ScanContext) -> BaseRDD[pa.RecordBatch]:
-        with _planning(self._name, "reader()"):
+        with planning(self._name, "reader()"):
             reader = pickle.loads(self._instance.data).reader(self._schema)  # so no query sees another's changes
             check_kind("A reader", reader, isinstance(reader, api.DataSourceReader), "a DataSourceReader")
         if context.settings.texts.get(_PUSHDOWN, "").lower() != "false" and (filters := offered_filters(scan)):
-            with _planning(self._name, "pushFilters()"):
+            with planning(self._name, "pushFilters()"):
                 if strangers := [each for each in reader.pushFilters(list(filters)) if each not in filters]:
                     raise error("DATA_SOURCE_EXTRANEOUS_FILTERS", name=type(reader).__name__, filters=strangers)
-        with _planning(self._name, "partitions()"):
+        with planning(self._name, "partitions()"):
             partitions = _partitions(reader)
         reading = _Reading(
             shipped(reader, self._name), self._name, self._schema, scan.ordinals, ArrowForm.of(context.settings)
@@ -166,7 +166,7 @@ class _Reading(NamedTuple):
         return error("DATA_SOURCE_RETURN_SCHEMA_MISMATCH", name=self.name, expected=expected, actual=actual)
 
 
-class _PythonWrite(Write):
+class PythonWrite(Write):
     def __init__(self, writer: lending.Shipped, schema: t.StructType, form: ArrowForm) -> None:
         self._writer, self._schema, self._form = writer, schema, form
 

@@ -28,7 +28,7 @@ def save_rows(
             raise unsupported(f"partitionBy with the format {format}")
         given = Options({**options, "path": path} if path else options, session._settings)
         if (write := connector.write(given, frame._plan.schema, mode)) is not None:
-            _run(frame, write)
+            run_write(frame, write)
         return
     is_stored = format.lower() != "noop"
     if is_stored and not path:
@@ -48,7 +48,7 @@ def save_rows(
         session.catalog.refreshByPath(path or "")
 
 
-def _run(frame: Frame, write: Write) -> None:
+def run_write(frame: Frame, write: Write) -> None:
     from sparksql.execution.batches import plain_batches
 
     data_types = [column.data_type for column in frame._plan.output]

@@ -106,7 +106,7 @@ class Incremental:
             time = _event_time(keys, times)
             if time is None and self._mode == "append":
                 raise self._wrong_mode("an aggregation that has no key with a watermark")
-            return Aggregation(node, self._mode, time and keys.index(time), times, self._site)
+            return Aggregation(node, self._mode, keys.index(time) if time else None, times, self._site)
         if isinstance(node, Deduplicate):
             time = _event_time(node.keys, times) or _event_time(node.child.output, times)
             if time is None and node.within_watermark:
@@ -182,7 +182,7 @@ def _check_operator(node: p.LogicalPlan, is_whole_result: bool) -> None:
         raise unsupported(f"a {node.how.value} join with a stream on the {side}", node.origin)
     if isinstance(node, p.Union) and not all(streams):
         raise unsupported("a union of a stream with a static DataFrame", node.origin)
-    if isinstance(node, p.Sort) and not is_whole_result:
+    if isinstance(node, p.Sort) and node.is_global and not is_whole_result:
         raise unsupported("sorting a stream, other than after an aggregation in complete mode", node.origin)
     if isinstance(node, p.Observed):
         raise unsupported("an Observation on a stream; give observe a name, and read the progress reports")

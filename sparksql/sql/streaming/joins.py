@@ -43,8 +43,9 @@ def _rises_with(value: e.Expression, time: e.Attribute) -> bool:
 def _bounds(condition: e.Expression | None, own: frozenset[int], time: e.Attribute) -> list[tuple[e.Expression, ...]]:
     """The pairs of a value that rises with the other side's time, and one of this side that it may not exceed."""
     found: list[tuple[e.Expression, ...]] = []
+    operators = ("=", "<", "<=", ">", ">=") if time.data_type == t.TIMESTAMP else ("=",)  # windows sort by their starts
     for term in e.conjuncts(condition):
-        if isinstance(term, e.Comparison) and term.operator != "<=>":
+        if isinstance(term, e.Comparison) and term.operator in operators:
             found += [(term.left, term.right)] * (">" not in term.operator)
             found += [(term.right, term.left)] * ("<" not in term.operator)
     return [(low, high) for low, high in found if high.references <= own and high.references and _rises_with(low, time)]

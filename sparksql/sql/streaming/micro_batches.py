@@ -127,7 +127,7 @@ class MicroBatches:
         times = {"watermark": batch.watermark or 0} if spans else {}
         if span := next(filter(None, spans), None):
             times |= {"avg": span.mean // 1000, "max": span.greatest // 1000, "min": span.least // 1000}
-        sources = [
+        sources: list[dict[str, Any]] = [
             {"description": source.describe(), "startOffset": start, "endOffset": end, "latestOffset": None}
             | {**rates(run.metrics["input", place]), "metrics": {}}
             for place, (source, start, end) in enumerate(zip(self.plan.sources, batch.starts, batch.ends))

@@ -15,8 +15,8 @@ from sparksql.sources.options import Options
 from sparksql.sql import datasource as api
 from sparksql.sql.dataframe import DataFrame
 from sparksql.sql.python.forms import ArrowForm
-from sparksql.sql.python.sources import PythonConnector, _planning, _PythonSource, _PythonWrite, check_kind
-from sparksql.sql.readwriter.saving import _run
+from sparksql.sql.python.sources import PythonConnector, PythonSource, PythonWrite, check_kind, planning
+from sparksql.sql.readwriter.saving import run_write
 from sparksql.sql.streaming.records import Log
 from sparksql.sql.streaming.sinks.base import Sink
 from sparksql.sql.streaming.sources.base import Reader, StreamSource, read_as
@@ -26,7 +26,7 @@ from sparksql.sql.udf import shipped
 def _instance(connector: Connector, name: str, options: Options) -> api.DataSource:
     if not isinstance(connector, PythonConnector):
         raise unsupported(f"streams of the format {name}; foreachBatch can write each batch")
-    return connector._instance(options)
+    return connector.instance(options)
 
 
 class _Slice(api.DataSourceReader):
@@ -56,7 +56,7 @@ class PythonStream(StreamSource):
         return f"Python source {self.name}"
 
     def open(self, log: Log, resumed: Any) -> Reader:
-        with _planning(self.name, "streamReader()"):
+        with planning(self.name, "streamReader()"):
             reader: Any
             try:
                 reader = self._instance.streamReader(self.schema)
@@ -97,7 +97,7 @@ class _PythonReader(Reader):
             batch = _Slice([api.InputPartition(rows)], None)
         else:
             batch = _Slice(list(self._reader.partitions(*bounds)), self._reader)
-        return read_as(scan, _PythonSource(name, shipped(batch, name), self._stream.schema))
+        return read_as(scan, PythonSource(name, shipped(batch, name), self._stream.schema))
 
     def commit(self, end: Any) -> None:
         self._reader.commit(dict(end))
@@ -130,10 +130,10 @@ class PythonSink(Sink):
 
     def __init__(self, connector: Connector, name: str, options: Options, schema: t.StructType, replaces: bool) -> None:
         self.format, self._form, instance = name, ArrowForm.of(options.settings), _instance(connector, name, options)
-        with _planning(name, "streamWriter()"):
+        with planning(name, "streamWriter()"):
             self._writer = writer = instance.streamWriter(schema, replaces)
             check_kind("A writer", writer, isinstance(writer, api.DataSourceStreamWriter), "a DataSourceStreamWriter")
 
     def add(self, number: int, rows: DataFrame, count: int) -> None:
         kind = _ArrowBatchWriter if isinstance(self._writer, api.DataSourceStreamArrowWriter) else _BatchWriter
-        _run(rows, _PythonWrite(shipped(kind(self._writer, number), self.format), rows.schema, self._form))
+        run_write(rows, PythonWrite(shipped(kind(self._writer, number), self.format), rows.schema, self._form))

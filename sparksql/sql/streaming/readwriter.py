@@ -219,6 +219,8 @@ class DataStreamWriter(FormatOptions):
         return self._start(plan, sink, folder)
 
     def _start(self, plan: Incremental, sink: sinks.Sink, folder: str | None) -> StreamingQuery:
+        if folder is not None:
+            sink.check_place_of(folder)
         return self._session.streams._start(plan, sink, self._trigger, self._options.get("queryname"), folder)
 
     def _checked_plan(self, format: str | None, mode: str | None, keys: Any, name: str | None) -> Incremental:
@@ -250,7 +252,7 @@ class DataStreamWriter(FormatOptions):
         if is_delta(format):
             return _on_use("sinks.stores:DeltaSink")(path, self._partition_by, options, replaces)
         sink = _on_use("sinks.files:FileSink")(format, path, self._partition_by, options)
-        sink.check(frame._plan.output)
+        sink.check(frame._plan.schema)
         return sink
 
 

@@ -9,7 +9,8 @@ from typing import Any
 from sparksql.catalyst import expressions as e
 from sparksql.catalyst import plans as p
 from sparksql.catalyst import types as t
-from sparksql.catalyst.analysis.sets import never_null
+from sparksql.catalyst.non_null import never_null
+from sparksql.catalyst.coercion import cast_to
 from sparksql.catalyst.display import expression_text
 from sparksql.catalyst.function import CallSite
 from sparksql.catalyst.optimizer.building import defining, joined
@@ -96,9 +97,10 @@ class Aggregation(Stateful):
         return calls
 
     def output(self, run: BatchRun, node: p.Aggregate) -> p.LogicalPlan:
-        rows = node.child if self._time is None else self.in_time(run, node.child, e.unalias(node.keys[self._time]))
         calls, count, (state,) = self._calls(node, run.site), len(node.keys), self.states
-        new = p.Aggregate(node.keys, tuple([e.alias(call, "part") for call in calls]), rows)
+        new = _grouped(run, node, calls)
+        if self._time is not None:
+            new = self.in_time(run, new, new.output[self._time])
         old = state.scan()
         old_parts, new_parts = (dict(zip(calls, side.output[count:])) for side in (old, new))
         values = [merged(call, old_parts.__getitem__, new_parts.__getitem__, run.site) for call in calls]
@@ -113,6 +115,27 @@ class Aggregation(Stateful):
             result = p.Filter(state.expiry(run, result.output), result)
         both = zip(result.output, node.output)
         return redefined(node.output, [value if own.nullable else never_null(value) for value, own in both], result)
+
+
+def _grouped(run: BatchRun, node: p.Aggregate, calls: Sequence[e.AggregateCall]) -> p.LogicalPlan:
+    """The keys and the calls. A window is grouped by its two ends, which hash far faster than a struct."""
+    keys: list[e.Alias] = []
+    values: list[e.Expression] = []
+    for key in map(e.unalias, node.keys):
+        kind = key.data_type
+        fields = kind.fields if isinstance(kind, t.StructType) and not key.nullable else []
+        if fields and all(field == t.StructField(field.name, t.TIMESTAMP) for field in fields):
+            names = [e.Literal(field.name, t.STRING) for field in fields]
+            ends = [e.alias(resolve_extract(key, name, run.site), "end") for name in names]
+            keys += ends
+            named = [part for name, end in zip(names, ends) for part in (name, end.attribute)]
+            values.append(cast_to(run.call("named_struct", *named), kind, run.site))
+        else:
+            keys.append(e.alias(key, "key"))
+            values.append(keys[-1].attribute)
+    parts = tuple([e.alias(call, "part") for call in calls])
+    columns: list[e.NamedExpression] = [e.alias(value, "key") for value in values]
+    return p.Project((*columns, *[part.attribute for part in parts]), p.Aggregate(tuple(keys), parts, node.child))
 
 
 class Deduplication(Stateful):

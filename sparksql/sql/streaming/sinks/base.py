@@ -27,6 +27,9 @@ class Sink(ABC):
     def describe(self) -> str:
         return f"{self.format} {self.destination or ''}".strip()
 
+    def check_place_of(self, checkpoint: str) -> None:  # noqa: B027
+        """Raises if a checkpoint there would spoil its output."""
+
     def open(self, query_id: str, next_batch: int) -> None:  # noqa: B027
         """Comes before a run's first batch."""
 

@@ -9,12 +9,13 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 
-from sparksql.catalyst.expressions import Attribute
+from sparksql.catalyst.types import StructType
 from sparksql.errors import error
-from sparksql.execution.write import _layout, write_files
+from sparksql.execution.write import write_files
+from sparksql.sources.formats import open_output
 from sparksql.sources.listing import freeze_listings
 from sparksql.sources.options import Options
-from sparksql.sources.stream_log import SPARK_STREAM_LOG
+from sparksql.sources.stream_log import OWN_STREAM_PREFIX, SPARK_STREAM_LOG
 from sparksql.sql.dataframe import DataFrame
 from sparksql.sql.streaming.records import read_record, write_record
 from sparksql.sql.streaming.sinks.base import Sink
@@ -32,15 +33,30 @@ class FileSink(Sink):
         self.announce: Callable[[set[str]], None] = lambda folders: None  # gets those that are about to get files
         configuration.use_for(self.destination, options.settings.texts, options.texts)
 
-    def check(self, columns: Sequence[Attribute]) -> None:
+    def check(self, schema: StructType) -> None:
         """Raises if the format, the options or the partitioning do not suit these columns."""
-        _layout(columns, self.format, self._partition_by, self._options)
+        fold, keys = self._options.folded, set(map(self._options.folded, self._partition_by))
+        self._options.check_distinct(schema.names)
+        for key in sorted(keys - set(map(fold, schema.names))):
+            raise error("PARTITION_COLUMN_NOT_FOUND_IN_SCHEMA", column=key, schema=schema.simpleString())
+        open_output(self.format, StructType([field for field in schema if fold(field.name) not in keys]), self._options)
+
+    def check_place_of(self, checkpoint: str) -> None:
+        """Readers pass over a folder among the files, but not one among partition folders."""
+        inner = checkpoint[len(self.destination) :].split("/")[1:]
+        if paths.is_within(checkpoint, self.destination) and not (
+            inner and (paths.is_hidden(inner[0]) or not self._partition_by)
+        ):
+            problem = (
+                f"Readers would take the checkpoint for data. Put it elsewhere, or in {self.destination}/_checkpoint"
+            )
+            raise error("INVALID_STREAM", problem=problem)
 
     def open(self, query_id: str, next_batch: int) -> None:
         if files.entry_at(os.path.join(self.destination, SPARK_STREAM_LOG)):
             problem = f"A stream of Spark's has written to {self.destination}, and its log would hide other files"
             raise error("INVALID_STREAM", problem=problem)
-        own = os.path.join(self.destination, f"_stream-{query_id}")
+        own = os.path.join(self.destination, OWN_STREAM_PREFIX + query_id)
         self._record, self._staging = os.path.join(own, "final"), os.path.join(own, "batches")
         self._final = read_record(self._record)["batch"] if files.entry_at(self._record) else -1
         if self._final > next_batch:

@@ -109,6 +109,9 @@ class TableSink(Sink):
             if new := folders - known.keys():
                 store.change_partitions(table.name, map(Partition, new))
 
+    def check_place_of(self, checkpoint: str) -> None:
+        self._inner.check_place_of(checkpoint)
+
     def open(self, query_id: str, next_batch: int) -> None:
         self._inner.open(query_id, next_batch)
 
