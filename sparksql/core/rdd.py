@@ -1,7 +1,6 @@
 """The RDD contract, and the RDDs that only rearrange others.
 
-An RDD gives its partitions, its dependencies and a compute function, and optionally a partitioner and preferred
-locations. It describes work and holds no data, so it can be pickled and computed again anywhere.
+An RDD gives its partitions, its dependencies and a compute function, and optionally a partitioner. It describes work and holds no data, so it can be pickled and computed again anywhere.
 """
 
 from __future__ import annotations
@@ -74,9 +73,6 @@ class BaseRDD(Generic[T]):
 
     def compute(self, partition: int, task: TaskContext) -> Iterator[T]:
         raise NotImplementedError
-
-    def preferred_locations(self, partition: int) -> Sequence[str]:
-        return ()
 
     def map_partitions(
         self, name: str, function: Callable[[Iterator[T], int, TaskContext], Iterable[U]]

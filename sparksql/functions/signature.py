@@ -31,7 +31,6 @@ def either(*choices: t.DataType) -> TypeClass:
 
 ANY = TypeClass("any type", lambda _: True)
 LAMBDA = TypeClass("a lambda", lambda _: True)
-ORDERABLE = TypeClass("a type with an order", t.is_orderable)
 NUMERIC = TypeClass("a number", lambda found: isinstance(found, t.NumericType), (t.DOUBLE,))
 TEXT = TypeClass("STRING", t.STRING.__eq__, for_null=t.STRING)  # with no cast from other types
 TRUE_OR_FALSE = TypeClass("BOOLEAN", t.BOOLEAN.__eq__, for_null=t.BOOLEAN)

@@ -13,12 +13,13 @@ from sparksql.core.task import TaskContext
 from sparksql.errors import error
 from sparksql.settings.binary_formats import BINARY_FILE_MOST_BYTES
 from sparksql.sources.files import FileSource
-from sparksql.sources.hidden import hadoop_path, modified_micros
+from sparksql.sources.hidden import modified_micros
 from sparksql.sources.listing import Located
 from sparksql.sources.options import Options
 from sparksql.sources.pruning import Bounds, chunks_to_read
 from sparksql.sources.scanning import Piece, PieceReader, Request
 from sparksql.storage import files
+from sparksql.storage.paths import with_scheme
 
 _TYPES = {"path": t.STRING, "modificationTime": t.TIMESTAMP, "length": t.LONG, "content": t.BINARY}
 _SCHEMA = t.StructType([t.StructField(name, data_type) for name, data_type in _TYPES.items()])
@@ -56,14 +57,14 @@ class _Reader(PieceReader):
 
     def read(self, piece: Piece, task: TaskContext) -> Iterator[pa.RecordBatch]:
         request, file = self._request, piece.file
-        path = hadoop_path(file.path).encode(errors="surrogateescape")
+        path = with_scheme(file.path).encode(errors="surrogateescape")
         values = {"path": path, "modificationTime": modified_micros(file), "length": file.size}
         known = {key: values.get(name) for key, name in zip(request.column_ids, request.schema.names)}
         if not chunks_to_read(request.filters, 1, lambda key: [Bounds(1, None, known.get(key), known.get(key))]):
             task.metrics[request.scan_id, "files_skipped"] += 1
             return
         task.metrics[request.scan_id, "files_read"] += 1
-        values["path"] = hadoop_path(file.path)
+        values["path"] = with_scheme(file.path)
         if "content" in request.schema.names:
             values["content"] = self._content(file)
             task.metrics[request.scan_id, "bytes_read"] += file.size

@@ -1,4 +1,4 @@
-"""What ORC and Avro share: integers of varying length, and compressed blocks that do not state their full size."""
+"""The compressed blocks of ORC and Avro, which do not state their full size."""
 
 from __future__ import annotations
 
@@ -6,30 +6,9 @@ import zlib
 
 import pyarrow as pa
 
-_MOST_VARINT_BYTES = 10
+from sparksql.storage.varints import varint_at
+
 _MOST_SNAPPY_RATIO = 32
-
-
-def varint_at(data: bytes, position: int) -> tuple[int, int]:
-    """The unsigned value, and the position after it."""
-    value = 0
-    for place, byte in enumerate(data[position : position + _MOST_VARINT_BYTES]):
-        value |= (byte & 0x7F) << 7 * place
-        if byte < 0x80:
-            return value, position + place + 1
-    raise OSError("it is damaged or cut off")
-
-
-def varint(value: int) -> bytes:
-    parts = bytearray()
-    while value >= 0x80:
-        parts.append(value & 0x7F | 0x80)
-        value >>= 7
-    return bytes([*parts, value])
-
-
-def signed(zigzag: int) -> int:
-    return zigzag >> 1 ^ -(zigzag & 1)
 
 
 def decompressed(data: bytes, codec: str) -> bytes:

@@ -18,6 +18,7 @@ from sparksql.columnar.arrays import arrow_type, from_numpy
 from sparksql.columnar.values import from_fields, repeat
 from sparksql.sources.scanning import ColumnMaker, Piece, Share
 from sparksql.storage.files import Entry
+from sparksql.storage.paths import with_scheme
 
 ROW_INDEX = "row_index"
 
@@ -33,16 +34,12 @@ def uri_of(path: str) -> str:
     return _escaped(f"file://{path}" if path.startswith("/") else path)
 
 
-def hadoop_path(path: str) -> str:
-    return f"file:{path}" if path.startswith("/") else path
-
-
 def modified_micros(file: Entry) -> int:
     return file.modified_ns // 1_000_000 * 1000  # Spark knows only milliseconds
 
 
 _METADATA_FIELDS: dict[str, tuple[t.DataType, Callable[[Piece], Any]]] = {
-    "file_path": (t.STRING, lambda piece: _escaped(hadoop_path(piece.file.path))),
+    "file_path": (t.STRING, lambda piece: _escaped(with_scheme(piece.file.path))),
     "file_name": (t.STRING, lambda piece: _escaped(piece.file.name)),
     "file_size": (t.LONG, lambda piece: piece.file.size),
     "file_block_start": (t.LONG, lambda piece: piece.start),

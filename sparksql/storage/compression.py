@@ -9,6 +9,7 @@ from typing import Protocol
 import pyarrow as pa
 
 from sparksql.storage import files
+from sparksql.storage.varints import varint_at
 
 SUFFIXES = {"bzip2": ".bz2", "deflate": ".deflate", "gzip": ".gz", "lz4": ".lz4", "snappy": ".snappy", "zstd": ".zst"}
 _OTHER_NAMES = {"default": "deflate", "zstandard": "zstd"}
@@ -71,15 +72,6 @@ def _inflated(file: files.InputFile, size: int) -> Iterator[bytes]:
         raise OSError("it is cut off")
 
 
-def _snappy_size(piece: bytes) -> int:
-    size = 0
-    for place, byte in enumerate(piece[:5]):
-        size |= (byte & 0x7F) << 7 * place
-        if byte < 0x80:
-            break
-    return size
-
-
 def _fits(piece: bytes, length: int, codec: str) -> bool:
     """Arrow does not tell if a piece holds less than was asked for."""
     try:
@@ -103,7 +95,7 @@ def _unframed(file: files.InputFile, codec: str, size: int) -> Iterator[bytes]:
         left = int.from_bytes(head + exactly(4 - len(head)))
         while left:
             piece = exactly(int.from_bytes(exactly(4)))
-            length = _snappy_size(piece) if codec == "snappy" else min(left, _HADOOP_LZ4_PIECE)
+            length = varint_at(piece, 0)[0] if codec == "snappy" else min(left, _HADOOP_LZ4_PIECE)
             if not 0 < length <= left <= _LARGEST_FRAME:
                 raise OSError("it is damaged, or is not in Hadoop's form")
             if codec != "snappy" and _fits(piece, length - 1, codec):

@@ -11,8 +11,9 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from sparksql.errors import unsupported
-from sparksql.sources.blocks import decompressed, signed, varint, varint_at
+from sparksql.sources.blocks import decompressed
 from sparksql.storage import files
+from sparksql.storage.varints import signed, varint, varint_at
 
 SCHEMA_KEY, CODEC_KEY = "avro.schema", "avro.codec"
 MARKER_BYTES = 16

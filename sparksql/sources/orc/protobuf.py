@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from sparksql.sources.blocks import varint, varint_at
+from sparksql.storage.varints import varint, varint_at
 
 _NUMBER, _BYTES = 0, 2
 _FIXED_SIZES = {1: 8, 5: 4}

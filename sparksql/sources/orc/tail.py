@@ -8,11 +8,12 @@ from typing import NamedTuple
 from sparksql.catalyst import types as t
 from sparksql.catalyst.noted_types import NOTE_KEY, NOTED_TYPES, integer_for
 from sparksql.errors import unsupported
-from sparksql.sources.blocks import decompressed, signed
+from sparksql.sources.blocks import decompressed
 from sparksql.sources.orc.protobuf import Message, encoded
 from sparksql.sources.pruning import Bounds
 from sparksql.sources.rebasing import FIRST_GREGORIAN_DAY
 from sparksql.storage import files
+from sparksql.storage.varints import signed
 
 MAGIC = b"ORC"
 LONG, STRING, TIMESTAMP, LIST, MAP, STRUCT, UNION, DECIMAL, DATE, VARCHAR, CHAR, INSTANT = 4, 7, *range(9, 19)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from sparksql.storage.varints import signed, varint_at
+
 _TRUE, _FALSE, _BYTE, _I16, _I32, _I64, _DOUBLE, _BINARY, _LIST, _SET, _MAP, _STRUCT = range(1, 13)
 _STOP = b"\0"
 
@@ -18,7 +20,7 @@ _NO_KEY_VALUES = bytes([_LIST, 5 << 1, _STRUCT])
 
 
 class _Reader:
-    """Reads the compact protocol. Bytes that are not Thrift raise `IndexError` or `ValueError`."""
+    """Reads the compact protocol. Bytes that are not Thrift raise `IndexError`, `OSError` or `ValueError`."""
 
     def __init__(self, data: bytes) -> None:
         self._data, self.position = data, 0
@@ -28,20 +30,14 @@ class _Reader:
         return self._data[self.position - 1]
 
     def _unsigned(self) -> int:
-        value = shift = 0
-        while (byte := self._byte()) & 0x80:
-            value, shift = value | (byte & 0x7F) << shift, shift + 7
-        return value | byte << shift
-
-    def _signed(self) -> int:
-        value = self._unsigned()
-        return value >> 1 ^ -(value & 1)
+        value, self.position = varint_at(self._data, self.position)
+        return value
 
     def fields(self) -> Iterator[tuple[int, int]]:
         """The id and kind of each field of a struct. The caller reads the value."""
         field = 0
         while header := self._byte():
-            field = field + (header >> 4) if header >> 4 else self._signed()
+            field = field + (header >> 4) if header >> 4 else signed(self._unsigned())
             yield field, header & 15
 
     def list_header(self) -> tuple[int, int]:
@@ -50,7 +46,7 @@ class _Reader:
 
     def value(self, kind: int) -> Any:
         if kind in (_I16, _I32, _I64):
-            return self._signed()
+            return signed(self._unsigned())
         if kind == _STRUCT:
             return {field: self.value(inner) for field, inner in self.fields()}
         if kind in (_BYTE, _DOUBLE, _BINARY):
@@ -113,5 +109,5 @@ def dictionary_page(header: bytes) -> DictionaryPage | None:
     try:
         page = _Reader(header).value(_STRUCT)
         return DictionaryPage(int(page[_DICTIONARY_HEADER][_DICTIONARY_ENTRIES]), int(page[_PAGE_BYTES]))
-    except (LookupError, ValueError, TypeError):
+    except (LookupError, OSError, ValueError, TypeError):
         return None
