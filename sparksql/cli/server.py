@@ -45,7 +45,7 @@ def add_commands(commands: Any, setting: Callable[[str], tuple[str, str]]) -> No
     server.add_argument("--tls-cert", metavar="FILE", help="a PEM certificate chain; clients must then use TLS")
     server.add_argument("--tls-key", metavar="FILE", help="its key, unless the certificate's file holds it")
     server.add_argument("--conf", type=setting, action="append", default=[], metavar="KEY=VALUE", help="a setting")
-    server.add_argument("--master", help="local, local[N] or local[*] (the default)")
+    server.add_argument("--master", help="local, local[N], local[*] (the default), dask://HOST:PORT, slurm or pbs")
     server.set_defaults(run=serve)
 
     passwd = commands.add_parser(

@@ -35,7 +35,7 @@ def add_command(commands: Any, setting: Callable[[str], tuple[str, str]]) -> Non
     sql.add_argument("-c", "--conf", "--hiveconf", **pairs, help="a setting")
     sql.add_argument("-d", "--hivevar", "--define", dest="variables", **pairs, help="a value for ${KEY}")
     place = sql.add_mutually_exclusive_group()
-    place.add_argument("--master", help="local, local[N] or local[*] (the default)")
+    place.add_argument("--master", help="local, local[N], local[*] (the default), dask://HOST:PORT, slurm or pbs")
     place.add_argument("--connect", metavar="URL", help="run on a server, such as jdbc:hive2://localhost:10000")
     sql.add_argument("--user", help="for --connect; the password is asked for, or read from $SPARKSQL_PASSWORD")
     sql.add_argument("--ca-file", metavar="FILE", help="for --connect: the certificates to trust, which turns TLS on")

@@ -39,7 +39,7 @@ class DaskCluster:
                 raise self.unreachable("this process has no distributed.Client; use dask://HOST:PORT") from None
         if known is not None and known.scheduler is not None:  # or it has been closed
             self.security = known.security
-            self.address = known.scheduler_address if known is self.jobs else known.scheduler.address
+            self.address = known.scheduler.address if self.jobs is None else self.jobs.scheduler_address
         else:
             self.security, location = Security(), self.master.removeprefix("dask://")
             if not location.rpartition(":")[0] or not location.rpartition(":")[2].isdigit():

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import importlib
 import inspect
+import sys
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -57,12 +58,16 @@ class Primitive:
     def __post_init__(self) -> None:
         assert self.name not in PRIMITIVES, f"the primitive {self.name} is declared twice"
         PRIMITIVES[self.name] = self
+        frame = sys._getframe()
+        while frame.f_code.co_name != "<module>" and frame.f_back is not None:
+            frame = frame.f_back
+        self._module: str = frame.f_globals["__name__"]  # whose import declares it; some are imported only on use
 
     def __repr__(self) -> str:
         return self.name
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return primitive_named, (self.name,)
+        return _declared_in, (self._module, self.name)
 
     @cached_property
     def keywords(self) -> frozenset[str]:
@@ -111,6 +116,12 @@ class Entry:
     treats_nulls: bool = False  # IGNORE NULLS and RESPECT NULLS, for an aggregate
     takes_order: bool = False  # WITHIN GROUP
     takes_names: bool = False  # as in `name => value`
+
+
+def _declared_in(module: str, name: str) -> Primitive:
+    importlib.import_module("sparksql.functions.registry")
+    importlib.import_module(module)
+    return PRIMITIVES[name]
 
 
 def primitive_named(name: str) -> Primitive:

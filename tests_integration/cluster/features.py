@@ -72,6 +72,11 @@ def test_sql_cases(spark, name, variant):
     assert check_file(spark, SQL_TESTS / f"{name}.test", variant) == []
 
 
+def test_functions_that_are_imported_on_use_run_there(spark):
+    found = spark.sql("SELECT contains(concat('A', id) COLLATE UTF8_LCASE, 'a1') FROM range(2)").collect()
+    assert [row[0] for row in found] == [False, True]
+
+
 def test_files_are_written_and_read_with_metrics(spark, events, tmp_path):
     spark.range(0, 90_000, 1, 6).withColumn("part", F.col("id") % 3).write.partitionBy("part").parquet(f"{tmp_path}/t")
     assert len(hosts_of(events)) == 3
