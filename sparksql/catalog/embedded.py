@@ -63,7 +63,10 @@ class EmbeddedMetastore:
             yield
             return
         try:
-            os.makedirs(self._folder, 0o700, exist_ok=True)  # the options of tables may hold passwords
+            # The options of tables may hold passwords, and a folder that was there before may be open to all.
+            os.makedirs(self._folder, 0o700, exist_ok=True)
+            with contextlib.suppress(FileExistsError):
+                os.close(os.open(self._file, os.O_CREAT | os.O_EXCL, 0o600))
             descriptor = os.open(os.path.join(self._folder, "lock"), os.O_RDWR | os.O_CREAT, 0o666)
         except OSError as failure:
             raise error("CATALOG_STORE.UNUSABLE", path=self._folder, cause=failure.strerror) from None

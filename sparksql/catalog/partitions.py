@@ -13,7 +13,7 @@ from sparksql.catalyst.function import CallSite
 from sparksql.catalyst.types import STRING, StructField
 from sparksql.settings import Settings
 from sparksql.sources.partitions import NULL_VALUE, folder_name, unescaped
-from sparksql.storage import files, paths
+from sparksql.storage import configuration, files, paths
 
 Values: TypeAlias = Mapping[str, str | None]  # as text, by partition column, in the table's order
 
@@ -31,8 +31,11 @@ def value_of(text: str | None, field: StructField, settings: Settings) -> Expres
     return cast_to(Literal(text, STRING), field.dataType, CallSite(settings), Mode.ANSI)
 
 
-def location_of(table: Table, partition: Partition) -> str:
+def location_of(table: Table, partition: Partition, settings: Settings | None = None) -> str:
+    """With `settings`, a partition in another store is then reached with the keys that its table would be."""
     place = partition.location or partition.folder
+    if settings is not None:
+        configuration.use_for(place, settings.texts, table.options)
     return place if paths.is_remote(place) else paths.resolve(os.path.join(table.location, place))
 
 

@@ -166,7 +166,7 @@ def _parts(warehouse: Warehouse, table: Table, settings: Settings) -> Iterator[t
             yield Scan.of(open_source(format, [location], options, schema, settings)), {}
         return
     partitions, on_disk = warehouse.store.partitions(table.name), set(folders_on_disk(table))
-    others = {each.folder: location_of(table, each) for each in partitions if each.location}
+    others = {each.folder: location_of(table, each, settings) for each in partitions if each.location}
     known = on_disk.intersection(each.folder for each in partitions if not each.location)
     has_others_inside = any(paths.is_within(elsewhere, location) for elsewhere in others.values())
     if known and known == on_disk and not has_others_inside:

@@ -51,6 +51,10 @@ def changing_files(location: str) -> Iterator[None]:
         raise error("TASK_WRITE_FAILED", path=location, cause=files.reason(failure)) from None
 
 
+def use_keys(table: Table, settings: Settings) -> None:
+    configuration.use_for(table.location, settings.texts, table.options)
+
+
 class Warehouse:
     """Making one touches no file."""
 
@@ -90,7 +94,7 @@ class Warehouse:
     def folder_of(self, table: Table, settings: Settings | None = None) -> str:
         """With `settings`, a remote store is then reached with the keys in them and in the table's options."""
         if settings is not None:
-            configuration.use_for(table.location, settings.texts, table.options)
+            use_keys(table, settings)
         return self.reachable(table.location) if table.is_managed else access.checked(table.location)
 
     def log_of(self, table: Table, settings: Settings) -> Log:
@@ -127,7 +131,7 @@ class Warehouse:
             elif not if_not_exists:
                 raise error("SCHEMA_ALREADY_EXISTS", name=database.name)
 
-    def drop_database(self, name: str, cascade: bool) -> None:
+    def drop_database(self, name: str, cascade: bool, settings: Settings) -> None:
         """Its folder goes only if nothing is left in it, since external tables may lie there."""
         if name == DEFAULT:
             raise error("UNSUPPORTED_FEATURE.DROP_DATABASE", name=name)
@@ -137,11 +141,14 @@ class Warehouse:
             if (tables or functions) and not cascade:
                 raise error("SCHEMA_NOT_EMPTY", name=name)
             for table in tables:
+                if isinstance(found := store.table(Name(name, table)), Table):
+                    use_keys(found, settings)
                 self.drop(Name(name, table))
             for function in functions:
                 store.drop_function(Name(name, function))
             store.drop_database(name)
             if location == os.path.join(self.location, f"{name}.db"):
+                configuration.use_for(location, settings.texts, {})
                 files.remove_if_empty(self.reachable(location))
 
     def find(self, name: Name) -> Table | StoredView | None:

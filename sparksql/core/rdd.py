@@ -1,6 +1,7 @@
 """The RDD contract, and the RDDs that only rearrange others.
 
-An RDD gives its partitions, its dependencies and a compute function, and optionally a partitioner. It describes work and holds no data, so it can be pickled and computed again anywhere.
+An RDD gives its partitions, its dependencies and a compute function, and optionally a partitioner. It describes work
+and holds no data, so it can be pickled and computed again anywhere.
 """
 
 from __future__ import annotations

@@ -6,8 +6,12 @@ import re
 from typing import NamedTuple
 
 _KEY_IN_URI = re.compile(r"""(?<=://)[^\s/:@]*+:(?!\d+/)[^\s@]{1,300}+(?=@)|(?<=[?&]sig=)[^\s&'"`]+""")
-_PASSWORD = re.compile(
-    r"""password['"`]?(?:\s*=\s*|\s+)(?:'((?:[^'\\]|\\.)*+)|"([^"]*+))|password=([^\s&;'"]++)""", re.IGNORECASE
+# A part of a name that marks its value as a secret, whatever the settings say.
+SECRET_NAME = r"(?:api|account|access|private|encryption)[._-]?key|credential|passphrase|passwd|\bpwd\b|authorization"
+_NAMED_SECRET = re.compile(
+    rf"(?:password|secret|token|{SECRET_NAME})[\w.-]{{0,200}}+"
+    r"""(?:['"`]?(?:\s*+=\s*+|\s++)(?:'((?:[^'\\]|\\.)*+)|"([^"]*+))|=([^\s&;'"]++))""",
+    re.IGNORECASE,
 )
 _EXCERPT_MARGIN = 80
 
@@ -47,5 +51,5 @@ class Origin(NamedTuple):
         first = max(line_start, self.start - _EXCERPT_MARGIN)
         last = min(line_stop, self.start + 2 * _EXCERPT_MARGIN)
         carets = " " * (self.start - first) + "^" * max(1, min(self.stop, last) - self.start)
-        shown = _PASSWORD.sub(_masked, _KEY_IN_URI.sub(_masked, self.text))[first:last].replace("\t", " ")
+        shown = _NAMED_SECRET.sub(_masked, _KEY_IN_URI.sub(_masked, self.text))[first:last].replace("\t", " ")
         return f"== SQL (line {self.line}, position {self.column + 1}) ==\n{shown}\n{carets}"

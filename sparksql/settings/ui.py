@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from sparksql.errors.origin import SECRET_NAME
 from sparksql.settings.base import BOOLEAN, COUNT, Kind, Setting, Settings
 
 HIDDEN = "*********(redacted)"
@@ -44,11 +45,7 @@ REDACTION = Setting(
 SETTINGS = (ENABLED, PORT, KILL_ENABLED, RETAINED_JOBS, RETAINED_TASKS, RETAINED_QUERIES, REDACTION)
 
 # These are secret whatever the setting says: keys of cloud stores and ciphers, and the login in a URL.
-_ALWAYS_SECRET = re.compile(
-    r"(?:api|account|access|private|encryption)[._-]?key|credential|passphrase|passwd|\bpwd\b|authorization"
-    r"|aes_(?:en|de)crypt|[?&]sig=|://[^\s/:@]*+:[^\s/@]++@",
-    re.IGNORECASE,
-)
+_ALWAYS_SECRET = re.compile(rf"{SECRET_NAME}|aes_(?:en|de)crypt|[?&]sig=|://[^\s/:@]*+:[^\s/@]++@", re.IGNORECASE)
 _VALUE = re.compile(r"""['"=]|://|\$\{""")
 
 

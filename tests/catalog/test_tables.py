@@ -5,9 +5,13 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from pyarrow import fs
 
+from sparksql.catalog.embedded import EmbeddedMetastore
+from sparksql.catalog.records import Database
 from sparksql.errors import PySparkException
-from sparksql.storage import access, files
+from sparksql.storage import access, configuration, files
+from sparksql.storage.store import ArrowStore
 
 
 def warehouse_of(spark):
@@ -242,3 +246,52 @@ def test_columns_may_differ_only_in_case(spark):
     spark.sql("CREATE TABLE t (a INT, A INT)")
     spark.sql("INSERT INTO t (A, a) VALUES (2, 1)")
     assert rows(spark, "TABLE t") == [(1, 2)]
+
+
+@pytest.mark.parametrize("key", ["password", "fs.s3a.secret.key", "fs.azure.account.key.shop", "fs.s3a.session.token"])
+def test_an_error_quotes_no_secret(spark, key):
+    for statement in (
+        f"CREATE TABLE t (a INTT) USING parquet OPTIONS ('{key}' 'hunter2')",
+        f'CREATE TABLE t USING parquet OPTIONS (`{key}` = "hunter2") AS SELECT nothing',
+        f"CREATE TABLE t USING jdbc OPTIONS (url 'jdbc:x://host?{key}=hunter2') oops",
+    ):
+        with pytest.raises(PySparkException) as raised:
+            spark.sql(statement)
+        assert "*******" in str(raised.value) and "hunter2" not in str(raised.value)
+
+
+def test_the_store_is_private_in_a_folder_that_is_not(tmp_path):
+    tmp_path.chmod(0o755)
+    EmbeddedMetastore(str(tmp_path), str(tmp_path)).put_database(Database("d", str(tmp_path), ""))
+    assert (tmp_path / "catalog.sqlite").stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "DROP TABLE d.t",
+        "DROP DATABASE d CASCADE",
+        "CREATE OR REPLACE TABLE d.t (a INT) USING parquet LOCATION 's3a://other/t'",
+        "ALTER TABLE d.t ADD PARTITION (p = 2) LOCATION 's3a://third/p'",
+        "MSCK REPAIR TABLE d.t SYNC PARTITIONS",
+        "TABLE d.t",
+    ],
+)
+def test_a_store_is_reached_with_the_sessions_keys_from_the_first_statement(spark, tmp_path, monkeypatch, statement):
+    keys = []
+
+    def local_stand_in(root, given):
+        keys.append(dict(given).get("fs.s3a.access.key"))
+        return ArrowStore(fs.LocalFileSystem(), root, str(tmp_path / root.rpartition("/")[2]))
+
+    monkeypatch.setattr(files, "_remote_store", local_stand_in)
+    monkeypatch.setattr(configuration, "_by_path", {})
+    spark.conf.set("fs.s3a.access.key", "mine")
+    spark.sql("CREATE DATABASE d LOCATION 's3a://main/d'")
+    spark.sql("CREATE TABLE d.t (a INT, p INT) USING parquet PARTITIONED BY (p)")
+    spark.sql("ALTER TABLE d.t ADD PARTITION (p = 1) LOCATION 's3a://other/p'")
+    (tmp_path / "main/d/t").mkdir(parents=True, exist_ok=True)
+    configuration._by_path.clear()
+    keys.clear()
+    spark.sql(statement).collect()
+    assert set(keys) == {"mine"}

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, get_type_hints
 from sparksql.catalog.names import Name, database_named, folded, is_storable
 from sparksql.catalog.records import StoredView, Table
 from sparksql.catalog.views import TemporaryView
+from sparksql.catalog.warehouse import use_keys
 from sparksql.catalyst.commands import Command
 from sparksql.catalyst.expressions import Attribute, Literal, new_id
 from sparksql.catalyst.plans import LogicalPlan, Values
@@ -42,6 +43,8 @@ class Context:
         name = self.catalog.existing(parts, self.settings)
         if (found := self.catalog.get(name)) is None:
             raise error("TABLE_OR_VIEW_NOT_FOUND", name=name, suggestion="")
+        if isinstance(found, Table):
+            use_keys(found, self.settings)
         return name, found
 
     def table(self, parts: tuple[str, ...]) -> Table:

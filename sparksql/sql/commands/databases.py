@@ -57,7 +57,7 @@ def drop_database(context: Context, command: tc.DropDatabase) -> None:
     if command.if_exists and store.database(name) is None:
         return
     tables = store.tables(context.database(command.name))
-    context.warehouse.drop_database(name, command.cascade)
+    context.warehouse.drop_database(name, command.cascade, context.settings)
     for table in tables:
         context.cache.uncache_table(Name(name, table))
 

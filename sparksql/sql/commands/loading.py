@@ -35,7 +35,8 @@ def load_data(context: Context, command: tc.LoadData) -> None:
     if is_pattern(location):
         raise _refusal(table, "its location is a glob")
     partition = _partition(context, table, command.partition)
-    target, sources = location_of(table, partition) if partition else location, _sources(context, table, command)
+    target = location_of(table, partition, context.settings) if partition else location
+    sources = _sources(context, table, command)
     if any(
         paths.is_within(paths.real(source), paths.real(folder)) for source in sources for folder in (location, target)
     ):

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from sparksql.catalog.partitions import Values, folder_of, folders_on_disk, has_values, location_of, placed
 from sparksql.catalog.records import Partition, Table
-from sparksql.catalog.warehouse import changing_files, holds_anything
+from sparksql.catalog.warehouse import changing_files, holds_anything, use_keys
 from sparksql.catalyst import table_commands as tc
 from sparksql.catalyst import types as t
 from sparksql.catalyst.coercion import cast_to
@@ -90,7 +90,7 @@ def add_partitions(context: Context, command: tc.AddPartitions) -> None:
             elif not command.if_not_exists:
                 raise error("PARTITIONS_ALREADY_EXIST", name=table.name, partition=folder)
         for partition in new:
-            files.create_folder(location_of(table, partition))
+            files.create_folder(location_of(table, partition, context.settings))
         context.warehouse.store.change_partitions(table.name, new)
 
 
@@ -148,6 +148,7 @@ def set_location(context: Context, command: tc.SetLocation) -> None:
             return warehouse.store.change_partitions(table.name, [_placed(context, table, folder, command.location)])
         location = warehouse.given_location(command.location, warehouse.database(table.name.database).location)
         moved = replace(table, location=location, is_managed=table.is_managed and location == table.location)
+        use_keys(moved, context.settings)
         # As in Spark, a partition stays where it is when its table moves.
         known = warehouse.store.partitions(table.name)
         warehouse.store.put_table(moved, partitions=[placed(moved, p.folder, location_of(table, p)) for p in known])
@@ -162,7 +163,8 @@ def repair_table(context: Context, command: tc.RepairTable) -> None:
         known = context.warehouse.store.partitions(table.name)
         new = set(folders_on_disk(table)) - {each.folder for each in known} if command.adds else set()
         new -= {each.location for each in known}
-        gone = [each.folder for each in known if command.drops and not files.entry_at(location_of(table, each))]
+        places = {each.folder: location_of(table, each, context.settings) for each in known if command.drops}
+        gone = [folder for folder, place in places.items() if not files.entry_at(place)]
         context.warehouse.store.change_partitions(table.name, map(Partition, new), gone)
 
 
@@ -176,7 +178,7 @@ def truncate(context: Context, command: tc.Truncate) -> None:
         partitions = matching_partitions(context, table, command.partition)
         if command.partition and len(command.partition) == len(table.partition_by):
             partitions = [one_partition(context, table, command.partition)]
-        elsewhere = [location_of(table, each) for each in partitions if each.location]
+        elsewhere = [location_of(table, each, context.settings) for each in partitions if each.location]
         for folder in (*elsewhere, table.location):
             context.warehouse.check_replaceable(folder)
         clear_files(

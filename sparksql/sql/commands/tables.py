@@ -14,7 +14,7 @@ from sparksql.catalog.padding import DeclaredLengths
 from sparksql.catalog.records import DEFAULT_TEXT, StoredView, Table
 from sparksql.catalog.table_source import file_format, is_pattern, literal_pattern, query_schema
 from sparksql.catalog.views import QueryView
-from sparksql.catalog.warehouse import changing_files, hidden_beside, holds_anything, remove
+from sparksql.catalog.warehouse import changing_files, hidden_beside, holds_anything, remove, use_keys
 from sparksql.catalyst import commands as c
 from sparksql.catalyst import table_commands as tc
 from sparksql.catalyst import types as t
@@ -59,6 +59,8 @@ def create_table(context: Context, command: tc.CreateTable) -> None:
         create_connected(context, name, command, query, found)
         return context.cache.uncache_table(name)
     table = _new_table(context, name, command, query)
+    if found is not None:
+        use_keys(found, context.settings)
     warehouse.folder_of(table, context.settings)
     if query is None and (found is None or not table.is_managed):
         warehouse.create(table, found)
