@@ -30,7 +30,9 @@ def _seconds(text: str) -> float:
 
 _DURATION = Kind("a time such as 500ms or 3s", _seconds)
 
-MASTER = Setting("spark.master", TEXT, "local[*]", "Where tasks run: `local`, `local[N]` or `local[*]`.")
+MASTER = Setting(
+    "spark.master", TEXT, "local[*]", "Where tasks run: `local[*]`, `local[N]`, `dask://HOST:PORT`, `slurm` or `pbs`."
+)
 APP_NAME = Setting("spark.app.name", TEXT, "sparksql", "The application's name.")
 LOCAL_DIR = Setting(
     "spark.local.dir", TEXT, tempfile.gettempdir, "Where spilled data goes. By default, the temporary folder."
