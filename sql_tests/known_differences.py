@@ -22,7 +22,6 @@ KNOWN = {
     "Spark counts the stray bytes of malformed UTF-8 otherwise": r"^[lr]pad\tvalue.*X'00FF80'",
     "Java makes empty sentences of some punctuation after a full stop": r"^sentences\tvalue.*\[\]",
     "Spark passes the values through doubles": r"^(percentile_approx|histogram_numeric|vector_avg)\tvalue",
-    "Spark turns -0.0 into 0.0 inside the array": r"^mode\tvalue.*array.*-0\.0",
     "Spark counts equal maps as different, and picks any": r"^mode\tvalue.*map\(",
     "We refuse a malformed sample": r"^schema_of_xml\trefused.*MALFORMED_XML",
     "We answer where Spark refuses an argument": (

@@ -13,11 +13,10 @@ from sparksql.catalog.records import COMMENT, StoredView, Table
 from sparksql.catalyst import types as t
 from sparksql.catalyst.parser import parse_data_type
 from sparksql.errors import PySparkException
-from sparksql.functions.entries import ENTRIES
+from sparksql.functions.usage import built_in_names, usage
 from sparksql.server import messages as m
 from sparksql.server.results import Result, result_of_rows
 from sparksql.sql import SparkSession
-from sparksql.sql.commands.functions import usage
 
 Rows = Sequence[Sequence[Any]]
 
@@ -132,7 +131,7 @@ def _columns(session: SparkSession, request: m.GetColumns) -> Rows:
 
 def _functions(session: SparkSession, request: m.GetNamed) -> Rows:
     rows, matches = [], _matcher(request.name)
-    built_in = {name: f"Usage: {usage(name)}" for name in filter(matches, ENTRIES)}
+    built_in = {name: f"Usage: {usage(name)}" for name in filter(matches, built_in_names())}
     for database in _databases(session, request.schema):
         if database != GLOBAL_TEMP:
             usages = {name.name: "" for name in session._views.functions_in(database) if matches(name.name)} | built_in

@@ -20,6 +20,7 @@ from sparksql.sql.utils import is_remote
 from sparksql.sql.window import Window, WindowSpec
 
 if TYPE_CHECKING:
+    from sparksql.sql.merge import MergeIntoWriter
     from sparksql.sql.pandas.group_ops import PandasCogroupedOps
     from sparksql.sql.udf import UDFRegistration
     from sparksql.sql.udtf import UDTFRegistration
@@ -35,6 +36,7 @@ __all__ = [
     "DataFrameWriterV2",
     "GroupedData",
     "HiveContext",
+    "MergeIntoWriter",
     "Observation",
     "PandasCogroupedOps",
     "Row",
@@ -49,7 +51,12 @@ __all__ = [
 ]
 
 # These load on first use.
-_HOMES = {"PandasCogroupedOps": "pandas.group_ops", "UDFRegistration": "udf", "UDTFRegistration": "udtf"}
+_HOMES = {
+    "MergeIntoWriter": "merge",
+    "PandasCogroupedOps": "pandas.group_ops",
+    "UDFRegistration": "udf",
+    "UDTFRegistration": "udtf",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -13,13 +13,13 @@ from sparksql.catalyst import commands as c
 from sparksql.catalyst import table_commands as tc
 from sparksql.catalyst.expressions import Literal
 from sparksql.catalyst.ids import canonical
-from sparksql.catalyst.plans import Values
 from sparksql.catalyst.parser import parse_name
-from sparksql.catalyst.plans import LogicalPlan
+from sparksql.catalyst.plans import LogicalPlan, Values
 from sparksql.catalyst.types import StructType
 from sparksql.catalyst.unresolved import UnresolvedRelation
 from sparksql.errors import PySparkException, error
 from sparksql.functions.entries import ENTRIES
+from sparksql.functions.usage import built_in_names, usage
 from sparksql.sql.arguments import expect, option_text
 from sparksql.sql.commands import run_command
 from sparksql.storagelevel import StorageLevel
@@ -233,14 +233,12 @@ class Catalog:
         return [self.getFunction(name) for (name,) in self._run(command)]
 
     def functionExists(self, functionName: str, dbName: str | None = None) -> bool:
-        is_built_in = dbName is None and functionName.lower() in ENTRIES
+        is_built_in = dbName is None and functionName.lower() in built_in_names()
         return is_built_in or self._session._views.find_function(_parts(functionName, dbName)) is not None
 
     def getFunction(self, functionName: str) -> Function:
-        from sparksql.sql.commands.functions import usage
-
-        if (lower := functionName.lower()) in ENTRIES:
-            return Function(lower, None, None, usage(lower), ENTRIES[lower].family, True)
+        if (lower := functionName.lower()) in built_in_names():
+            return Function(lower, None, None, usage(lower), ENTRIES[lower].family if lower in ENTRIES else "", True)
         if (name := self._session._views.find_function(_parts(functionName))) is None:
             raise error("UNRESOLVED_ROUTINE", name=functionName, near="none")
         if name.is_temporary:

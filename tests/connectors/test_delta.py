@@ -10,6 +10,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from sparksql.delta import DeltaTable
+from sparksql.errors import PySparkException
+from sparksql.sql import MergeIntoWriter
 from sparksql.sql import functions as F
 from sparksql.sql.delta.transaction import Transaction
 from sparksql.storage.access import confined_to, real_folders
@@ -375,3 +377,16 @@ def test_merge_agrees_with_a_loop_over_rows(spark, tmp_path_factory, rows, targe
         elif "matched" not in kinds or (source[k] or 0) <= 1:
             expected.append((k, source[k] if "matched" in kinds else v))
     assert rows(table.read()) == sorted(expected, key=repr)
+
+
+def test_merge_into_from_a_dataframe(spark):
+    spark.sql("CREATE TABLE stock USING delta AS SELECT * FROM VALUES (1, 'a'), (2, 'b'), (3, 'c'), (4, 'd') t(id, v)")
+    news = spark.sql("SELECT * FROM VALUES (1, 'x'), (2, 'y'), (5, 'z'), (6, 'w') t(id, v)").alias("news")
+    writer = news.mergeInto("stock", news.id == F.col("stock.id"))
+    assert isinstance(writer, MergeIntoWriter)
+    with pytest.raises(PySparkException, match="NO_MERGE_ACTION_SPECIFIED"):
+        writer.merge()
+    writer.whenMatched(F.expr("news.id = 1")).updateAll().whenMatched().update({"v": F.upper(news.v)})
+    writer.whenNotMatched(news.id == 5).insertAll().whenNotMatched().insert({"id": news.id})
+    writer.whenNotMatchedBySource(F.col("id") == 3).delete().merge()
+    assert sorted(spark.table("stock").collect()) == [(1, "x"), (2, "Y"), (4, "d"), (5, "z"), (6, None)]

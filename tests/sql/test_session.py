@@ -137,3 +137,10 @@ def test_describing(spark):
     assert rows(spark, "SHOW FUNCTIONS LIKE 'uppe*'") == [("upper",)]
     assert rows(spark, "DESCRIBE FUNCTION upper")[0] == ("Function: upper",)
     assert spark.sql("EXPLAIN SELECT * FROM ids").first().plan.startswith("== Physical Plan ==")
+
+
+@pytest.mark.parametrize("name", ["case", "cast", "grouping", "grouping_id", "range", "||"])
+def test_syntax_is_listed_among_the_functions(spark, name):
+    assert (name,) in rows(spark, "SHOW FUNCTIONS")
+    assert rows(spark, f"DESCRIBE FUNCTION EXTENDED `{name}`")[0] == (f"Function: {name}",)
+    assert spark.catalog.functionExists(name) and name in spark.catalog.getFunction(name).description.lower()

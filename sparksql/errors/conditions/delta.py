@@ -17,6 +17,7 @@ _OF_ANALYSIS = {
     "DELTA_VERSION_NOT_FOUND": ("22003", "The table has no version {version}. It has {first} to {last}."),
     "INVALID_TIME_TRAVEL_SPEC": ("42K0E", "Give a version or a timestamp, not both."),
     "INVALID_TIME_TRAVEL_TIMESTAMP_EXPR.INPUT": ("42K0E", "AS OF needs a constant {kind}."),
+    "NO_MERGE_ACTION_SPECIFIED": ("42K0E", "mergeInto needs whenMatched, whenNotMatched or whenNotMatchedBySource."),
     "UNSUPPORTED_FEATURE.TIME_TRAVEL": ("0A000", "`{name}` is not a Delta table, so it has no versions."),
     "UNSUPPORTED_MERGE_CONDITION.AGGREGATE": (
         "42K0E",

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from dataclasses import replace
 
 from sparksql.catalog.definitions import SqlFunction
@@ -16,6 +15,7 @@ from sparksql.catalyst.plans import LogicalPlan, Values
 from sparksql.errors import error, unsupported
 from sparksql.functions.entries import ENTRIES
 from sparksql.functions.registry import BUILT_IN
+from sparksql.functions.usage import built_in_names, usage
 from sparksql.settings import Settings
 from sparksql.sql.commands.base import Context, result, runs
 from sparksql.storage.access import is_confined
@@ -108,31 +108,26 @@ def refresh_function(context: Context, command: c.RefreshFunction) -> None:
 
 @runs
 def show_functions(context: Context, command: c.ShowFunctions) -> Values:
-    names = [] if command.scope == "USER" else matching(ENTRIES, command.pattern)
+    names = [] if command.scope == "USER" else matching(built_in_names(), command.pattern)
     if command.scope != "SYSTEM":
         own = context.catalog.functions_in(context.database(command.database))
         names += [".".join(name.parts) for name in own if matching([name.name, ".".join(name.parts)], command.pattern)]
     return result(zip(sorted(set(names))), function=t.STRING)
 
 
-def usage(name: str) -> str:
-    """Of a built-in function."""
-    entry = ENTRIES[name]
-    return f"{name}({', '.join(entry.signature.names)}) - {inspect.cleandoc(entry.doc or '')}"
-
-
 @runs
 def describe_function(context: Context, command: c.DescribeFunction) -> Values:
     text = command.name.lower()
-    name = None if text in ENTRIES else context.catalog.find_function(tuple(text.split(".")))
+    name = None if text in built_in_names() else context.catalog.find_function(tuple(text.split(".")))
     if name is not None:
         lines = [f"Function: {name.name}", "Usage: N/A."]
         if isinstance(function := context.catalog.function(name), SqlFunction):
             lines = _sql_function_lines(name, function, command.extended)
         return result(zip(lines), function_desc=t.STRING)
-    entry = BUILT_IN.entry(text, CallSite(context.settings))
-    lines = [f"Function: {entry.name}", f"Usage: {usage(text)}"]
-    if command.extended:
+    is_syntax = text in built_in_names() and text not in ENTRIES
+    entry = None if is_syntax else BUILT_IN.entry(text, CallSite(context.settings))
+    lines = [f"Function: {text}", f"Usage: {usage(text)}"]
+    if command.extended and entry is not None:
         examples = "".join(f"\n      > SELECT {call};\n       {value}" for call, value in entry.examples.items())
         lines.append(f"Extended Usage:\n    Examples:{examples}")
     return result(zip(lines), function_desc=t.STRING)

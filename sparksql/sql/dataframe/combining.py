@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 from sparksql.catalyst.expressions import alias
 from sparksql.catalyst.plans import Filter, JoinType
@@ -14,6 +14,9 @@ from sparksql.sql.arguments import expect, names_in, unpacked
 from sparksql.sql.column import Column, call, columns_of, value_of
 from sparksql.sql.dataframe.base import Frame, checked_frame
 from sparksql.sql.window import Window
+
+if TYPE_CHECKING:
+    from sparksql.sql.merge import MergeIntoWriter
 
 _MOST_NEAREST = 100_000
 _JOIN_TYPES = {
@@ -130,6 +133,13 @@ class CombiningMethods(Frame):
 
     def unionByName(self, other: Frame, allowMissingColumns: bool = False) -> Self:
         return self._combine("union", other, keep_duplicates=True, by_name=True, allow_missing=allowMissingColumns)
+
+    def mergeInto(self, table: str, condition: Column) -> MergeIntoWriter:
+        """Starts a MERGE of these rows into a Delta table."""
+        from sparksql.sql.merge import MergeIntoWriter
+
+        self._refuse_stream("use mergeInto")
+        return MergeIntoWriter(self, table, condition)
 
     def intersect(self, other: Frame) -> Self:
         return self._combine("intersect", other, keep_duplicates=False)

@@ -161,14 +161,14 @@ class DataFrameWriterV2:
 
         context = Context(self._frame._session, {})
         new = rows_to_insert(context, tc.Insert(self._name, self._frame._leaf, by_name=True))
-        test = _expression(condition).rewrite(up=_by_name)
+        test = expression_of(condition).rewrite(up=_by_name)
         kept = Filter(
             UnresolvedFunction("not", (UnresolvedFunction("<=>", (test, TRUE)),)), UnresolvedRelation(self._name)
         )
         self._insert(self._frame._derive(SetOperation("union", (kept, context.frame(new)._leaf), True)), "static")
 
 
-def _expression(column: Column | str) -> Expression:
+def expression_of(column: Column | str) -> Expression:
     expect("column", column, Column, str)
     return named(column) if isinstance(column, str) else column._expression
 
@@ -178,6 +178,6 @@ def _by_name(node: Expression) -> Expression:
 
 
 def _partition_column(column: Column | str) -> str:
-    if isinstance(value := _by_name(_expression(column)), UnresolvedAttribute):
+    if isinstance(value := _by_name(expression_of(column)), UnresolvedAttribute):
         return ".".join(value.parts)
     raise error("UNSUPPORTED_PARTITION_TRANSFORM", transform=getattr(value, "name", "an expression"))

@@ -71,8 +71,8 @@ def tokens_of(pattern: str, parsing: bool, in_spark_2: bool = True) -> tuple[Tok
                 raise _invalid(pattern, letters, f"{written} is not a field", in_spark_2)
             if parsing and letter in "EFqQ":
                 raise _invalid(pattern, letters, f"{written} can be written but not read", in_spark_2)
-            if written == "zzzz" or (parsing and letter == "g"):
-                raise unsupported(f"{written} in the pattern '{pattern}'")
+            if parsing and (written == "zzzz" or letter == "g"):
+                raise unsupported(f"reading {written} in the pattern '{pattern}'")
             tokens.append(Token(letter, len(written)))
         elif match[2] is not None:
             tokens.append(Token("", text=match[2].replace("''", "'") or "'"))

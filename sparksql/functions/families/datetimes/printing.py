@@ -15,14 +15,11 @@ from sparksql.errors import unsupported
 from sparksql.functions.families.datetimes import calendar
 from sparksql.functions.families.datetimes.calendar import DAY, HOUR, MINUTE, SECOND
 from sparksql.functions.families.datetimes.layout import Token, tokens_of
+from sparksql.functions.families.datetimes.zone_names import printed_name
 from sparksql.functions.families.strings.text import from_bytes
 from sparksql.functions.vectors import Integers, offsets_of
 
 _NOTHING = 0xFF  # fills the rest of a row; UTF-8 has no such byte
-# The names on which Java and the time zone database agree.
-_SHORT_ZONE_NAMES = (
-    "UTC GMT BST WET WEST CET CEST EET EEST MSK IST JST KST HKT EST EDT CST CDT MST MDT PST PDT HST AEST AEDT"
-)
 
 
 def _words(words: Sequence[str], places: Integers) -> Numbers:
@@ -110,7 +107,7 @@ class _Moments:
             # One offset can have had several names, but not on one day.
             days_and_offsets = self.days * (2 * DAY // SECOND) + (self.local - self.instants) // SECOND
             _, rows, places = np.unique(days_and_offsets, return_index=True, return_inverse=True)
-            return _words([self._zone_name(letter, int(instant)) for instant in self.instants[rows]], places)
+            return _words([self._zone_name(token, int(instant)) for instant in self.instants[rows]], places)
         if letter in "XxZO":
             offsets, places = np.unique(self.local - self.instants, return_inverse=True)
             return _words([_offset_text(int(offset) // SECOND, token) for offset in offsets], places)
@@ -123,15 +120,17 @@ class _Moments:
             return _number(np.abs(values) % 100, width)
         return _number(values, width, plus_if_longer=letter == "y" and width > 3)
 
-    def _zone_name(self, letter: str, instant: int) -> str:
-        zone = zone_named(self.zone)
+    def _zone_name(self, token: Token, instant: int) -> str:
+        letter, zone = token.letter, zone_named(self.zone)
         if letter == "V" and ("/" in self.zone or self.zone == "UTC"):
             return self.zone
         if letter == "z" and 0 <= instant < 1 << 57:
-            name = datetime.datetime.fromtimestamp(instant // SECOND, zone).tzname()
-            if name in _SHORT_ZONE_NAMES.split() and ("/" in self.zone or name == self.zone):
+            moment = datetime.datetime.fromtimestamp(instant // SECOND, zone)
+            if name := printed_name(self.zone, moment, is_long=token.width == 4):
                 return name
-        raise unsupported(f"the pattern letter {letter} for this time in the zone {self.zone}; use XXX for its offset")
+        raise unsupported(
+            f"the pattern {letter * token.width} for this time in the zone {self.zone}; use XXX for its offset"
+        )
 
 
 def print_timestamps(instants: Integers, pattern: str, zone: str, nanos: Integers | int = 0) -> pa.Array:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +14,7 @@ from sparksql.catalyst.expressions import Expression, int_literal
 from sparksql.catalyst.function import CallSite
 from sparksql.columnar.arrays import arrow_type, from_numpy
 from sparksql.columnar.ordering import comparable
+from sparksql.columnar.types import with_elements, with_fields
 from sparksql.columnar.values import from_fields, numbers, scalar_of
 from sparksql.errors import error
 from sparksql.functions.arguments import constant
@@ -46,12 +48,22 @@ def _by_frequency(lists: Lists, keys: pa.Array, ascending: bool) -> tuple[Lists,
     return Lists(offsets, pick(lists.elements, places[found[order]])), counts[order]
 
 
+def _without_negative_zeros(values: pa.Array, data_type: t.DataType) -> pa.Array:
+    if not t.holds(data_type, t.FractionalType):
+        return values
+    if isinstance(data_type, t.StructType):
+        fields = [_without_negative_zeros(part, field.dataType) for field, part in zip(data_type, values.flatten())]
+        return with_fields(values, fields, data_type)
+    if isinstance(data_type, t.ArrayType):
+        return with_elements(values, data_type, partial(_without_negative_zeros, data_type=data_type.elementType))
+    return pc.add(values, scalar_of(0.0, data_type)) if isinstance(data_type, t.FLOATING_TYPES) else values
+
+
 @primitive("mode", gives_null=True)
 def _most_frequent(groups: pa.Array, *, ascending: bool, data_type: t.DataType) -> pa.Array:
     lists = Lists.of(groups)
     values, _ = _by_frequency(lists, comparable(keys_of(lists.elements, data_type), data_type), ascending)
-    found = pick(values.elements, values.offsets[:-1], values.lengths > 0)
-    return pc.add(found, scalar_of(0.0, data_type)) if isinstance(data_type, t.FLOATING_TYPES) else found  # no -0.0
+    return _without_negative_zeros(pick(values.elements, values.offsets[:-1], values.lengths > 0), data_type)
 
 
 def _check_flag(flag: Expression, site: CallSite) -> None:
