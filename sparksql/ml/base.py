@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
-from sparksql.errors import error, unsupported
+from sparksql.errors import error
 from sparksql.ml.param import ParamMap
 from sparksql.ml.param.shared import OneToOne
 from sparksql.ml.util import Stage
@@ -88,14 +88,3 @@ class UnaryTransformer(Transformer, OneToOne):
         self.validateInputType(field_of(dataset, self.getInputCol()).dataType)
         function = udf(self.createTransformFunc(), self.outputDataType())
         return appended(dataset, self.getOutputCol(), function(dataset[self.getInputCol()]))
-
-
-def refusing(names: str) -> Callable[[str], Any]:
-    """A module's `__getattr__`, which names those of PySpark's stages that it lacks."""
-
-    def missing(name: str) -> Any:
-        if name.removesuffix("Model") in names.split():
-            raise unsupported(f"the stage {name}")
-        raise AttributeError(name)
-
-    return missing

@@ -16,15 +16,17 @@ from sparksql.ml.linalg import SparseVector, VectorUDT
 from sparksql.ml.linalg.vectors import DENSE, SPARSE, Array, as_vector
 
 try:
+    import threadpoolctl as threadpoolctl  # type: ignore[import-untyped]
     from scipy import sparse as sparse
 except ImportError:
-    raise error("PACKAGE_NOT_INSTALLED", method="sparksql.ml", package="scipy: pip install 'sparksql[ml]'") from None
+    raise error("PACKAGE_NOT_INSTALLED", what="sparksql.ml", extra="ml") from None
 
 Rows: TypeAlias = Any  # a two-dimensional NumPy array, or SciPy's CSR array
 
 VECTOR = VectorUDT()
 VECTOR_FORM = arrow_type(VECTOR)
 _FIELDS = list(VECTOR_FORM)
+_MOST_DENSE_CELLS = 1 << 29
 
 
 def doubles(array: pa.Array) -> Array:
@@ -105,7 +107,16 @@ def one_row(value: Any, size: int) -> Rows:
 
 
 def densified(rows: Rows) -> Array:
-    return rows if isinstance(rows, np.ndarray) else rows.toarray()
+    if isinstance(rows, np.ndarray):
+        return rows
+    check_dense_size(rows.shape[0] * rows.shape[1])
+    return rows.toarray()
+
+
+def check_dense_size(cells: int) -> None:
+    if cells > _MOST_DENSE_CELLS:
+        problem = f"one batch of them would take {cells:,} numbers when dense, and the limit is {_MOST_DENSE_CELLS:,}"
+        raise error("INVALID_ML_DATA", problem=problem)
 
 
 def stored(rows: Rows) -> Array:

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from sparksql.errors import error
-from sparksql.ml.base import Estimator, HasTrainingSummary, refusing
+from sparksql.ml.base import Estimator, HasTrainingSummary
 from sparksql.ml.batches import Rows, densified, stored, sums_by
 from sparksql.ml.linalg import DenseMatrix, DenseVector, Vector
 from sparksql.ml.linalg.matrices import by_rows
@@ -33,8 +33,6 @@ from sparksql.ml.tree import (
 )
 from sparksql.sql import DataFrame
 
-__getattr__ = refusing("FMClassifier LinearSVC MultilayerPerceptronClassifier OneVsRest")
-
 
 class _LogisticParams(ClassifierParams, LinearParams):
     family = choice("the distribution of the label", "auto binomial multinomial")
@@ -54,7 +52,10 @@ class _LogisticParams(ClassifierParams, LinearParams):
             return self.getOrDefault("threshold")
         if len(thresholds) != 2:
             raise error("INVALID_ML_PARAM", name="thresholds", problem="must hold 2 numbers for a binomial model")
-        return thresholds[1] / sum(thresholds)
+        threshold = thresholds[1] / sum(thresholds)
+        if self.isSet("threshold") and abs(self.getOrDefault("threshold") - threshold) > 1e-5:
+            raise error("INVALID_ML_PARAM", name="thresholds", problem="must agree with `threshold`")
+        return threshold
 
 
 class LogisticRegressionModel(ClassificationModel, HasTrainingSummary, _LogisticParams):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sparksql.catalyst import types as t
 from sparksql.lazy import cached_property
-from sparksql.ml.base import Estimator, HasTrainingSummary, refusing
+from sparksql.ml.base import Estimator, HasTrainingSummary
 from sparksql.ml.batches import Rows
 from sparksql.ml.columns import column_named
 from sparksql.ml.linalg.vectors import Array
@@ -15,8 +15,6 @@ from sparksql.ml.summaries import Summary
 from sparksql.ml.training.blocks import training_examples
 from sparksql.ml.training.kmeans import clustered, nearest, unit_rows
 from sparksql.sql import DataFrame
-
-__getattr__ = refusing("BisectingKMeans GaussianMixture LDA PowerIterationClustering")
 
 
 class _KMeansParams(HasFeaturesCol, HasPredictionCol, HasWeightCol, HasSeed):

@@ -9,7 +9,17 @@ from sparksql.catalyst import types as t
 from sparksql.columnar.arrays import from_numpy, numpy_view
 from sparksql.errors import error
 from sparksql.functions.vectors import offsets_of
-from sparksql.ml.batches import VECTOR, VECTOR_FORM, dense_of, doubles, lengths_of, lists_of, row_numbers, sizes_of
+from sparksql.ml.batches import (
+    VECTOR,
+    VECTOR_FORM,
+    check_dense_size,
+    dense_of,
+    doubles,
+    lengths_of,
+    lists_of,
+    row_numbers,
+    sizes_of,
+)
 from sparksql.ml.columns import applied
 from sparksql.ml.linalg.vectors import DENSE
 from sparksql.sql import Column
@@ -31,6 +41,7 @@ def _as_lists(array: pa.Array) -> pa.Array:
     offsets, rows = offsets_of(sizes_of(array)), row_numbers(lengths)
     places = np.arange(len(rows)) - offsets_of(lengths)[rows]
     places[~is_dense[rows]] = numpy_view(array.field(2).flatten(), np.int32)
+    check_dense_size(offsets[-1])
     values = np.zeros(offsets[-1])
     values[offsets[rows] + places] = doubles(array.field(3).flatten())
     return lists_of(offsets, from_numpy(values))

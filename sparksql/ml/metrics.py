@@ -49,7 +49,7 @@ class RegressionMetrics:
             "total": y * y if self._through_origin else (y - center) * (y - center),
         }
         means = [(F.sum(w * term) / F.sum(w)).alias(name) for name, term in terms.items()]
-        totals = {"weight": F.sum(w), "squared_weight": F.sum(w * w), "rows": F.count("*")}
+        totals = {"weight": F.sum(w), "squared_weight": F.sum(w * w), "rows": F.count_if(w > 0)}
         return self._rows.select(*means, *[total.alias(name) for name, total in totals.items()]).first()
 
     @property

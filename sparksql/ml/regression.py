@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sparksql.ml.base import Estimator, HasTrainingSummary, refusing
+from sparksql.ml.base import Estimator, HasTrainingSummary
 from sparksql.ml.batches import Rows
 from sparksql.ml.linalg import DenseVector
 from sparksql.ml.linalg.vectors import Array
@@ -24,8 +24,6 @@ from sparksql.ml.tree import (
     forest,
 )
 from sparksql.sql import DataFrame
-
-__getattr__ = refusing("AFTSurvivalRegression FMRegressor GeneralizedLinearRegression IsotonicRegression")
 
 
 class _LinearRegressionParams(LinearParams):

@@ -22,6 +22,7 @@ _CURVE_BINS = 1000
 class Summary:
     """Has the model's column names, such as `predictionCol`, as attributes."""
 
+    featuresCol: str
     predictionCol: str
     labelCol: str
     weightCol: str | None

@@ -159,7 +159,7 @@ def _prepared(stage: Any, dataset: DataFrame) -> Iterator[tuple[Blocks[Binned], 
             classes = max(
                 2, len(stage._all_classes(dataset, blocks.sum(functools.partial(class_weights, name=p.labelCol))))
             )
-        binning = Binning(blocks, {index: count for index, count in slots if count and count > 1}, p)
+        binning = Binning(blocks, {index: count for index, count in slots if count and count > 1}, classes, p)
         with blocks.flat_map(binning.binned) as binned:
             yield binned, binning, classes, p
 

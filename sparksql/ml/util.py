@@ -165,12 +165,20 @@ class _Persistent:
         return cls.read().load(path)
 
 
-class DefaultParamsWritable(_Persistent):
-    """Custom stages name it among their bases, though every stage can be saved."""
+class MLWritable(_Persistent):
+    """Custom stages name this class and the next three among their bases, though every stage can be saved."""
 
 
-class DefaultParamsReadable(_Persistent):
-    """The same, for loading."""
+class MLReadable(_Persistent):
+    pass
+
+
+class DefaultParamsWritable(MLWritable):
+    pass
+
+
+class DefaultParamsReadable(MLReadable):
+    pass
 
 
 class Stage(Params, _Persistent):

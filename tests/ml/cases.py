@@ -20,7 +20,7 @@ TEXTS = [
 class Bench:
     """The data, and every public name of the package as an attribute."""
 
-    def __init__(self, package, spark):
+    def __init__(self, package):
         for name in ["", *(f".{module}" for module in MODULES.split())]:
             vars(self).update(vars(importlib.import_module(f"{package}.ml{name}")))
         random = np.random.RandomState(0)
@@ -33,15 +33,26 @@ class Bench:
         targets = np.array([noisy + 7, noisy > 0, np.digitize(noisy, [-1, 1]), 0.5 + np.arange(600) % 3]).tolist()
         rows = list(zip(range(600), dense, sparse, *x.T[:2].tolist(), ["pqrs"[at] for at in kind], *targets))
         names = ["id", "features", "counts", "a", "b", "kind", "amount", "label", "grade", "w"]
-        self.train, self.test = (
-            spark.createDataFrame(part, names).coalesce(2).cache() for part in (rows[:300], rows[300:])
-        )
-        self.few = spark.createDataFrame(rows[300:304], names)
-        self.texts = spark.createDataFrame([(text,) for text in TEXTS], ["text"])
         users, items = random.normal(size=(2, 40, 2))
         ratings = [(u, i, float(users[u] @ items[i] + 3 + random.normal() / 5)) for u, i in np.ndindex(40, 40)]
         ratings = [ratings[at] for at in random.permutation(1600)]
-        self.ratings = [spark.createDataFrame(ratings[at::2], ["user", "item", "rating"]).coalesce(2) for at in (0, 1)]
+        self._frames = {
+            "train": (rows[:300], names),
+            "test": (rows[300:], names),
+            "few": (rows[300:304], names),
+            "texts": ([(text,) for text in TEXTS], ["text"]),
+            "ratings": (ratings[::2], ["user", "item", "rating"]),
+            "other_ratings": (ratings[1::2], ["user", "item", "rating"]),
+        }
+
+    def on(self, spark):
+        """A copy, whose DataFrames are made when they are first used."""
+        bench = object.__new__(Bench)
+        vars(bench).update(vars(self), spark=spark)
+        return bench
+
+    def __getattr__(self, name):
+        return vars(self).setdefault(name, self.spark.createDataFrame(*self._frames[name]).coalesce(2))
 
 
 def numbers(*values):
@@ -154,8 +165,8 @@ def clusters(m, **params):
 
 
 def factors(m, **params):
-    model = m.ALS(rank=3, seed=1, regParam=0.02, numUserBlocks=2, numItemBlocks=2, **params).fit(m.ratings[0])
-    return [m.RegressionEvaluator(labelCol="rating").evaluate(model.transform(m.ratings[1]))]
+    model = m.ALS(rank=3, seed=1, regParam=0.02, numUserBlocks=2, numItemBlocks=2, **params).fit(m.ratings)
+    return [m.RegressionEvaluator(labelCol="rating").evaluate(model.transform(m.other_ratings))]
 
 
 def held_out(m, estimator, evaluator):
@@ -185,6 +196,10 @@ EXACT = {
         m, m.DecisionTreeClassifier(impurity="entropy", weightCol="w", minInstancesPerNode=15), "probability"
     ),
     "regression tree": lambda m: tree(m, m.DecisionTreeRegressor(labelCol="amount", maxDepth=4, minInstancesPerNode=5)),
+    "multiclass tree": lambda m: tree(
+        m, m.DecisionTreeClassifier(labelCol="grade", minInstancesPerNode=8), "probability"
+    ),
+    "vector indexer": lambda m: scaler(m, m.VectorIndexer(inputCol="counts", maxCategories=5, handleInvalid="keep")),
     "boosted regression": lambda m: tree(m, m.GBTRegressor(labelCol="amount", maxDepth=2, maxIter=4)),
     "boosted classification": lambda m: tree(m, m.GBTClassifier(maxDepth=2, maxIter=4), "probability"),
     "cross-validation": cross_validation,
@@ -225,8 +240,7 @@ CASES = EXACT | ITERATED | RANDOM | TEXTUAL
 if __name__ == "__main__":
     from pyspark.sql import SparkSession
 
-    bench = Bench(
-        "pyspark", SparkSession.builder.master("local[2]").config("spark.driver.host", "127.0.0.1").getOrCreate()
-    )
+    spark = SparkSession.builder.master("local[2]").config("spark.driver.host", "127.0.0.1").getOrCreate()
+    bench = Bench("pyspark").on(spark)
     lines = [f"{json.dumps(name)}: {json.dumps(case(bench))}" for name, case in CASES.items()]
     RECORDED.write_text("{\n" + ",\n".join(lines) + "\n}\n")

@@ -7,12 +7,13 @@ from pathlib import Path
 import pytest
 
 cases = runpy.run_path(str(Path(__file__).with_name("cases.py")))
+BENCH = cases["Bench"]("sparksql")
 RECORDED = json.loads(cases["RECORDED"].read_text())
 
 
 @pytest.fixture
 def run(spark):
-    return lambda name: cases["CASES"][name](cases["Bench"]("sparksql", spark))
+    return lambda name: cases["CASES"][name](BENCH.on(spark))
 
 
 @pytest.mark.parametrize("name", cases["EXACT"])

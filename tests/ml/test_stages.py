@@ -65,8 +65,8 @@ def test_vectors_and_matrices_pass_through_files_and_arrays(spark, tmp_path):
     spark.createDataFrame(rows, ["v", "m"]).coalesce(1).write.parquet(str(tmp_path / "t"))
     stored = spark.read.parquet(str(tmp_path / "t"))
     assert list(map(tuple, stored.collect())) == rows
-    back = stored.select(array_to_vector(vector_to_array("v"))).collect()
-    assert [str(row[0]) for row in back] == ["[1.0,1.0E-5]", "[0.0,4.0,0.0]"]
+    texts = stored.select(stored.v.cast("string"), array_to_vector(vector_to_array("v")).cast("string")).collect()
+    assert texts == [("[1.0,1.0E-5]", "[1.0,1.0E-5]"), ("(3,[1],[4.0])", "[0.0,4.0,0.0]")]
 
 
 @pytest.mark.parametrize("estimator", [LinearRegression, LogisticRegression, NaiveBayes, DecisionTreeRegressor])
@@ -93,7 +93,6 @@ def test_bad_rows_are_named(spark, estimator, features, label, problem):
         (lambda rows: KMeans(k=1), "`k` must be at least 2"),
         (lambda rows: KMeans(k="3"), "`k` takes an integer"),
         (lambda rows: KMeans(clusters=3), "`clusters` is not one of"),
-        (lambda rows: feature.Word2Vec, "stage Word2Vec"),
         (lambda rows: KMeans().fit(rows.limit(0)), "there are none"),
         (lambda rows: KMeans(featuresCol="a").fit(rows), "`a` must hold vectors"),
         (lambda rows: KMeans(predictionCol="a").fit(rows).transform(rows), "`a` exists"),
@@ -161,6 +160,14 @@ def test_a_transform_is_fixed_when_it_is_made_and_can_be_shipped(points):
     assert model.transform(points).where("prediction = 1").isEmpty()
     assert pickle.loads(dumps(model)).predict(Vectors.dense(9, 0)) == 0
     assert pickle.loads(dumps(predictions._plan.expressions))[-1].name == "prediction"
+
+
+def test_rows_without_weight_do_not_count(points):
+    model = LinearRegression(labelCol="id", weightCol="label").fit(points)
+    assert model.summary.numInstances == 45
+    assert list(model.coefficients) == pytest.approx(
+        list(LinearRegression(labelCol="id").fit(points.where("label = 1")).coefficients)
+    )
 
 
 def test_one_class_and_constant_features(points):

@@ -1,6 +1,5 @@
 """Stages that prepare features."""
 
-from sparksql.ml.base import refusing
 from sparksql.ml.feature.assembling import SQLTransformer, VectorAssembler, VectorSizeHint, VectorSlicer
 from sparksql.ml.feature.categories import (
     IndexToString,
@@ -9,6 +8,7 @@ from sparksql.ml.feature.categories import (
     StringIndexer,
     StringIndexerModel,
 )
+from sparksql.ml.feature.indexing import VectorIndexer, VectorIndexerModel
 from sparksql.ml.feature.numbers import Binarizer, Bucketizer, Imputer, ImputerModel, QuantileDiscretizer
 from sparksql.ml.feature.projections import (
     DCT,
@@ -69,11 +69,8 @@ __all__ = [
     "VarianceThresholdSelector",
     "VarianceThresholdSelectorModel",
     "VectorAssembler",
+    "VectorIndexer",
+    "VectorIndexerModel",
     "VectorSizeHint",
     "VectorSlicer",
 ]
-
-__getattr__ = refusing(
-    "BucketedRandomProjectionLSH ChiSqSelector FeatureHasher Interaction MinHashLSH PolynomialExpansion RFormula "
-    "TargetEncoder UnivariateFeatureSelector VectorIndexer Word2Vec"
-)

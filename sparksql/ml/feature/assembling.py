@@ -13,7 +13,7 @@ from sparksql.columnar.arrays import from_numpy
 from sparksql.errors import error
 from sparksql.ml import columns
 from sparksql.ml.base import Transformer
-from sparksql.ml.batches import VECTOR, Rows, VectorBatch, densified, doubles, sizes_of, sparse, stored, vector_array
+from sparksql.ml.batches import VECTOR, Rows, VectorBatch, densified, doubles, sizes_of, sparse, vector_array
 from sparksql.ml.linalg.vectors import is_better_sparse
 from sparksql.ml.param import Rule, at_least, choice, param
 from sparksql.ml.param.shared import HasHandleInvalid, HasInputCol, HasInputCols, HasOutputCol, OneToOne
@@ -27,6 +27,9 @@ def _part(array: pa.Array, name: str, size: int, keeps_invalid: bool) -> Rows:
     """NULL becomes NaN."""
     if not pa.types.is_struct(array.type):
         rows = doubles(array)[:, None]
+        if not keeps_invalid and np.isnan(rows).any():
+            problem = f"`{name}` holds a NULL or NaN. Fill it, or set handleInvalid to 'skip' or 'keep'"
+            raise error("INVALID_ML_DATA", problem=problem)
     elif array.null_count and keeps_invalid:
         rows = np.full((len(array), size), np.nan)
         rows[array.is_valid().to_numpy(zero_copy_only=False)] = densified(
@@ -34,9 +37,6 @@ def _part(array: pa.Array, name: str, size: int, keeps_invalid: bool) -> Rows:
         )
     else:
         rows = VectorBatch(array, name, size).rows
-    if not keeps_invalid and np.isnan(stored(rows)).any():
-        problem = f"`{name}` holds a NULL or NaN. Fill it, or set handleInvalid to 'skip' or 'keep'"
-        raise error("INVALID_ML_DATA", problem=problem)
     return rows
 
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 from sparksql.errors import error
 from sparksql.ml import columns
 from sparksql.ml.base import Estimator, Model
-from sparksql.ml.batches import VectorBatch, densified, row_numbers, vector_array
+from sparksql.ml.batches import VectorBatch, densified, row_numbers, sparse, vector_array
 from sparksql.ml.feature.mapping import VectorMapper
 from sparksql.ml.functions import vector_to_array
 from sparksql.ml.linalg import DenseVector, Vector
@@ -82,8 +82,13 @@ class MinMaxScalerModel(Model, VectorMapper, _MinMaxParams):
     def _mapped(self, batch: VectorBatch) -> pa.Array:
         least, span = self.originalMin.values, self.originalMax.values - self.originalMin.values
         width = self.getMax() - self.getMin()
-        rows = (densified(batch.rows) - least) * (width * inverse(span)) + (self.getMin() + (span == 0) * width / 2)
-        return vector_array(rows, ~is_better_sparse(np.count_nonzero(rows, axis=1), batch.size))
+        scale, start = width * inverse(span), self.getMin() + (span == 0) * width / 2
+        if batch.is_dense.all() or least.any() or start.any():
+            rows = (densified(batch.rows) - least) * scale + start
+        else:
+            rows = sparse.csr_array(batch.rows * scale)
+            rows.eliminate_zeros()
+        return vector_array(rows, ~is_better_sparse((rows != 0).sum(axis=1), batch.size))
 
 
 class MinMaxScaler(Estimator[MinMaxScalerModel], _MinMaxParams):

@@ -17,13 +17,14 @@ from sparksql.execution.slicing import sliced
 from sparksql.ml.batches import Rows, VectorBatch, densified, doubles, finite_rows, stacked, stored
 from sparksql.ml.columns import numeric, vector_size, vectors
 from sparksql.ml.linalg.vectors import Array
+from sparksql.ml.training.blas import ONE_BLAS_THREAD
 from sparksql.sql import DataFrame
 from sparksql.sql import functions as F
 
 B = TypeVar("B")
 T = TypeVar("T")
 
-_BLOCK_CELLS = 400_000  # stays in the processor's cache between two products, and BLAS starts no threads for it
+_BLOCK_CELLS = 400_000  # stays in the processor's cache between two products
 _MOST_BLOCK_ROWS = 32_768
 _MOST_CLASSES = 100_000
 
@@ -95,12 +96,12 @@ class Blocks(Generic[B]):
 
     def sum(self, function: Callable[[B], Any], merge: Callable[[Any, Any], Any] = added) -> Any:
         """Merges the function's results, in the order of the blocks."""
+        action = portable(lambda blocks, _: _reduced(merge, map(function, blocks)))
         properties = self._dataset._session._job_properties()
         self._runtime.set_properties(properties)
         try:
-            results = self._runtime.run_job(
-                self._rdd, portable(lambda blocks, _: _reduced(merge, map(function, blocks)))
-            )
+            with ONE_BLAS_THREAD:
+                results = self._runtime.run_job(self._rdd, action)
         finally:
             self._runtime.set_properties(dict.fromkeys(properties))
         if (total := _reduced(merge, results)) is None:

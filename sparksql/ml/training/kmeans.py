@@ -12,7 +12,7 @@ from sparksql.ml.batches import Rows, densified, sparse, squared_norms, sums_by
 from sparksql.ml.linalg.vectors import Array
 from sparksql.ml.training.blocks import Blocks, Examples, inverse
 
-_PRODUCT_CELLS = 1 << 18  # of one matrix product, for which BLAS then starts no threads of its own
+_PRODUCT_CELLS = 1 << 18  # of one matrix product, whose result then stays in the processor's cache
 _LOCAL_TRIES, _LOCAL_ITERATIONS = 3, 30
 
 
@@ -94,12 +94,17 @@ def _condensed(candidates: Examples, k: int, random: np.random.Generator) -> tup
     return float(weights @ _distances(points, centers)), centers
 
 
+def _distinct(points: Array) -> Array:
+    """`np.unique` is slow for long rows."""
+    return np.array(list({point.tobytes(): point for point in points + 0.0}.values()))
+
+
 def _first_centers(blocks: Blocks[Examples], p: SimpleNamespace) -> Array:
     if p.initMode == "random":
-        return np.unique(_drawn(blocks, p.k, (p.seed, 0)), axis=0)
+        return _distinct(_drawn(blocks, p.k, (p.seed, 0)))
     points = _drawn(blocks, 1, (p.seed, 0))
     for step in range(p.initSteps):
-        points = np.unique(np.concatenate([points, _drawn(blocks, 2 * p.k, (p.seed, step + 1), points)]), axis=0)
+        points = _distinct(np.concatenate([points, _drawn(blocks, 2 * p.k, (p.seed, step + 1), points)]))
     if len(points) <= p.k:
         return points
     weights = blocks.sum(lambda block: np.bincount(nearest(block.x, points), block.w, len(points)))

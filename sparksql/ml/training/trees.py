@@ -86,10 +86,15 @@ def _thresholds(values: Array, weights: Array, most: int) -> Array:
     return middles[cuts[cuts < len(middles)]]
 
 
+def _subsets(numbers: Array, bins: int) -> Array:
+    """Which categories are in the subset of each number."""
+    return (numbers[:, None] + 1) >> np.arange(bins).clip(max=62) & 1 == 1
+
+
 class Binning:
     """The bins of the features that vary, found from a sample. `arities` holds those that are categories."""
 
-    def __init__(self, blocks: Blocks[Examples], arities: dict[int, int], p: SimpleNamespace) -> None:
+    def __init__(self, blocks: Blocks[Examples], arities: dict[int, int], classes: int, p: SimpleNamespace) -> None:
         rows, self.weight, [self.size, *_] = blocks.sum(lambda b: (len(b.w), b.w.sum(), [b.x.shape[1]]))
         if (most := max(arities.values(), default=0)) > p.maxBins:
             raise error(
@@ -115,10 +120,15 @@ class Binning:
             else _thresholds(x[:, [at]].toarray()[:, 0], weights, min(p.maxBins, rows) - 1)
             for at, arity in zip(self.features, self.arities)
         ]
-        self.bins = max(2, 1 + max(map(len, self.cuts)))
+        # With several classes no order of categories is sure to hold the best split, so all subsets of a few are tried.
+        few = int(math.log2(min(p.maxBins, rows) // 2 + 1)) + 1 if classes > 2 else 0
+        self.subsets = np.where(self.arities <= few, (2.0 ** (self.arities.clip(max=few) - 1)).astype(int) - 1, 0).clip(
+            0
+        )
+        self.bins = max(2, 1 + max(map(len, self.cuts)), self.subsets.max())
 
     def binned(self, block: Examples) -> Iterator[Binned]:
-        step = max(_BINNED_CELLS // len(self.features), 1)
+        step = max(_BINNED_CELLS // len(self.features), 256)
         for start in range(0, len(block.y), step):
             rows = slice(start, start + step)
             x = densified(block.x[rows][:, self.features])
@@ -194,9 +204,11 @@ class Grower:
             order = np.where(
                 is_category[..., None], np.argsort(np.where(sums[..., 0] > 0, centers, np.inf), kind="stable"), order
             )
-            sums = np.take_along_axis(sums, order[..., None], axis=2)
-        left = np.cumsum(sums, axis=2)
-        right = left[:, :, -1:] - left
+        left = np.cumsum(np.take_along_axis(sums, order[..., None], axis=2) if is_category.any() else sums, axis=2)
+        whole, by_subset = left[:, :, -1:].copy(), binning.subsets[features] > 0
+        if by_subset.any():
+            left[by_subset] = _subsets(np.arange(binning.bins), binning.bins) @ sums[by_subset]
+        right = whole - left
         remaining, is_allowed = 0, True
         for side in (left, right):
             weight = self._weight(side)
@@ -213,7 +225,8 @@ class Grower:
         splits = (gain > 1e-12 * self._impurity(totals)) & (gain > 0) & (gain >= p.minInfoGain) & (p.maxDepth > 0)
         each, nodes, tried, cut = each[splits], nodes[splits], tried[splits], cut[splits]
         tree.features[nodes], tree.gains[nodes] = features[each, tried], gain[splits]
-        tree.goes_left[nodes] = np.argsort(order[each, tried]) <= cut[:, None]
+        in_order = np.argsort(order[each, tried]) <= cut[:, None]
+        tree.goes_left[nodes] = np.where(by_subset[each, tried, None], _subsets(cut, binning.bins), in_order)
         tree.thresholds[nodes] = [
             np.nan if binning.arities[f] else binning.cuts[f][at] for f, at in zip(features[each, tried], cut)
         ]

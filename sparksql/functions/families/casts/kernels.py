@@ -47,7 +47,7 @@ def cast_array(array: pa.Array, source: t.DataType, target: t.DataType, mode: Mo
         if target == t.VARIANT:
             return to_variant(array, source)
         return from_variant(array, target, mode is not Mode.TRY, zone or "UTC")
-    if isinstance(source, t.UserDefinedType):
+    if isinstance(source, t.UserDefinedType) and not isinstance(target, t.StringType):
         return cast_array(array, source.sqlType(), target, mode, zone)
     if (parts := paired_parts(source, target)) is not None:
         return _cast_parts(array, parts, arrow_type(target), mode, zone)

@@ -30,6 +30,7 @@ from sparksql.columnar.zones import days_and_times
 from sparksql.functions.families.casts.intervals import calendar_interval_text, interval_text
 from sparksql.functions.families.casts.per_value import convert_each, patched
 from sparksql.functions.families.casts.spellings import DAYS_IN_400_YEARS, EPOCH_ORDINAL
+from sparksql.functions.vectors import per_row
 
 _FIRST_DAY, _LAST_DAY = 1 - EPOCH_ORDINAL, datetime.date.max.toordinal() - EPOCH_ORDINAL
 _NUMBER_PARTS = r"(?P<sign>-?)(?P<whole>\d+)\.?(?P<fraction>\d*)e?\+?(?P<exponent>.*)"
@@ -60,6 +61,8 @@ def to_text(array: pa.Array, source: t.DataType, mode: Mode, zone: str | None) -
 
         return variant_json(array, zone or "UTC")
     if isinstance(source, t.UserDefinedType):
+        if source.scalaUDT() and pa.types.is_struct(array.type):  # Spark prints the JVM's object, such as a vector
+            return per_row(lambda fields: str(source.deserialize(tuple(fields.values()))), t.STRING, array)
         return to_text(array, source.sqlType(), mode, zone)
     if isinstance(source, t.CONTAINER_TYPES):
         return _nested_text(array, source, mode, zone)
