@@ -73,6 +73,7 @@ class Scan(LogicalPlan):
     ordinals: tuple[int, ...]
     filters: tuple[Expression, ...] = ()
     limit: int | None = None
+    is_steady: bool = False  # each row must come in the same partition, whichever columns are read
 
     @derived
     def output(self) -> tuple[Attribute, ...]:

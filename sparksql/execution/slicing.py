@@ -19,9 +19,11 @@ def sliced_if_visible(plan: LogicalPlan, settings: Settings, cores: int) -> Logi
     if not plan.contains(Call, AggregateCall):
         return plan
     nodes = list(plan.walk())
-    if not any(map(_is_unsliced, nodes)) or not any(map(_shows_partitions, nodes)):
-        return plan
-    return sliced(plan, settings, cores)
+    if any(map(_draws, nodes)):
+        return sliced(plan, settings, cores).rewrite(up=_steady, needs=Scan.kind)
+    if any(map(_is_unsliced, nodes)) and any(map(_merges_moments, nodes)):
+        return sliced(plan, settings, cores)
+    return plan
 
 
 def sliced(plan: LogicalPlan, settings: Settings, cores: int) -> LogicalPlan:
@@ -50,10 +52,15 @@ def _is_unsliced(node: LogicalPlan) -> bool:
     return isinstance(node, Range) and node.partitions is None
 
 
-def _shows_partitions(node: LogicalPlan) -> bool:
-    for root in node.expressions:
-        if root.children and not root.deterministic:
-            return True
-        if root.kinds & AggregateCall.kind and any("moment" in c.function.name for c in root.find_all(AggregateCall)):
-            return True
-    return False
+def _steady(node: LogicalPlan) -> LogicalPlan:
+    """Queries that read different columns of one DataFrame must agree on its row ids and its samples."""
+    return node.replace(is_steady=True) if isinstance(node, Scan) else node
+
+
+def _draws(node: LogicalPlan) -> bool:
+    return any(root.children and not root.deterministic for root in node.expressions)
+
+
+def _merges_moments(node: LogicalPlan) -> bool:
+    roots = [root for root in node.expressions if root.kinds & AggregateCall.kind]
+    return any("moment" in call.function.name for root in roots for call in root.find_all(AggregateCall))

@@ -59,6 +59,7 @@ class Request(NamedTuple):
     limit: int | None  # no task takes more rows
     settings: Settings  # as they are when the query runs
     row_index: bool = False  # whether batches end in a further column, of each row's place in its file
+    is_steady: bool = False  # whether cuts must be the same whichever columns are read
 
 
 class PieceReader(ABC):

@@ -190,7 +190,9 @@ class DeltaFiles(_Columns):
         }
         has_rows = bool(deleted) or any(o >= len(self._schema) or fields[o].name == ROW_NUMBER for o in scan.ordinals)
         schema, limit = t.StructType(list(stored.values())), None if scan.filters else scan.limit
-        request = Request(context.scan_id, schema, tuple(stored), scan.filters, limit, settings, has_rows)
+        request = Request(
+            context.scan_id, schema, tuple(stored), scan.filters, limit, settings, has_rows, scan.is_steady
+        )
         reader = _LiveRows(request, Options({}, settings), len(chosen) > _MOST_FOOTERS_WHILE_PLANNING)
         reader.deleted = deleted
         shared, partitions = FileScan(request, reader, makers, ()), snapshot.partitions()

@@ -107,6 +107,7 @@ class ParquetReader(PieceReader):
         )
         self._row_index, self._keeps = request.row_index, request.settings[file_settings.SCAN_CACHE] and limit is None
         self._mapped = request.settings[file_settings.MEMORY_MAP] and bool(self._fields)
+        self._is_steady = request.is_steady
 
     def bindings(self, footer: Footer) -> dict[int, Binding]:
         """By id, for the columns that the file has."""
@@ -128,7 +129,9 @@ class ParquetReader(PieceReader):
         for group, size in self.choose_groups(footer, metrics).items():
             start = file.size * footer.first_rows[group] // footer.rows // piece_bytes * piece_bytes
             piece = Piece(file, start, min(piece_bytes, file.size - start), (group,), footer.stored)
-            cuts.append(Cut(piece, size, size + footer.group_rows[group]))
+            rows = footer.group_rows[group]
+            counted = file.size * rows // footer.rows if self._is_steady else size
+            cuts.append(Cut(piece, counted, counted + rows))
         return cuts
 
     def choose_groups(self, footer: Footer, metrics: Metrics) -> dict[int, int]:
