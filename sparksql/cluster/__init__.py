@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def _check_installed(master: str) -> None:
     needed = ("distributed", "dask_jobqueue", "cryptography") if master in BATCH_SYSTEMS else ("distributed",)
     if not all(map(find_spec, needed)):
-        raise error("CLUSTER_NEEDS_PACKAGE", master=master)
+        raise error("PACKAGE_NOT_INSTALLED", what=f"The master '{master}'", extra="dask")
 
 
 def connect(runtime: Runtime) -> Cluster:

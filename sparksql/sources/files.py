@@ -77,6 +77,7 @@ class FileSource(Source):
 
     format: ClassVar[str]
     has_row_index: ClassVar[bool] = False
+    takes_empty_files: ClassVar[bool] = False  # whether a file of no bytes is a table of no columns
     prunes_fields: ClassVar[bool] = False  # whether a request's structs may lack fields that the schema has
 
     def __init__(self, paths: Sequence[str], options: Options, schema: t.StructType | None) -> None:
@@ -90,6 +91,8 @@ class FileSource(Source):
             fields = [f for f in schema if self.index.is_stream_output or options.folded(f.name) not in levels]
         elif self.index.first_file is not None:
             fields = self._infer_schema().fields
+        elif self.takes_empty_files and self.index.has_seen_empty_file:
+            fields = []
         else:
             fields = self._schema_without_files().fields
         options.check_distinct(field.name for field in fields)
@@ -191,7 +194,8 @@ class FileSource(Source):
                 fields.append(t.StructField(field.name, column.data_type, True, field.metadata))
                 ids.append(column.id)
         limit = None if scan.filters else scan.limit
-        request = Request(context.scan_id, t.StructType(fields), tuple(ids), scan.filters, limit, settings, row_index)
+        schema = t.StructType(fields)
+        request = Request(context.scan_id, schema, tuple(ids), scan.filters, limit, settings, row_index, scan.is_steady)
         reader = self._reader(request, selection.files)
         shared = FileScan(request, reader, makers if len(makers) > len(fields) else None, self._ignored(settings))
         most_bytes = max(1, settings[file_settings.MAX_PARTITION_BYTES])

@@ -75,6 +75,7 @@ class FileIndex:
             configuration.use_for(globs.fixed_folder(pattern), options.settings.texts, options.texts)
         self._listing = threading.RLock()
         self._roots: list[Entry] = []
+        self.has_seen_empty_file = False
         self._has_listed = False  # since the listings were last found to fit together
         self.first_file = self._whole(self._start, is_new=True)
         with _OPEN_INDEXES_LOCK:
@@ -149,7 +150,10 @@ class FileIndex:
     def _is_data(self, file: Entry) -> bool:
         wanted = self._name_matches is None or self._name_matches(file.name)
         is_in_time = self._after_ns < file.modified_ns < self._before_ns
-        return bool(wanted) and is_in_time and file.size > 0 and not paths.is_hidden(file.name)
+        is_wanted = bool(wanted) and is_in_time and not paths.is_hidden(file.name)
+        if is_wanted and not file.size:
+            self.has_seen_empty_file = True
+        return is_wanted and file.size > 0
 
     def _list_ahead(self, entries: Iterable[Entry]) -> None:
         """A remote store answers many requests in the time of one."""

@@ -28,7 +28,7 @@ def _plotly(module: str) -> Any:
     try:
         return importlib.import_module(f"plotly.{module}")
     except ImportError:
-        raise error("PACKAGE_NOT_INSTALLED", method="plot", package="plotly (pip install 'sparksql[plot]')") from None
+        raise error("PACKAGE_NOT_INSTALLED", what="plot", extra="plot") from None
 
 
 class PySparkPlotAccessor:

@@ -73,7 +73,7 @@ def name_of(function: Any) -> str:
 
 def require_pandas(method: str) -> None:
     if importlib.util.find_spec("pandas") is None:
-        raise error("PACKAGE_NOT_INSTALLED", method=method, package="pandas")
+        raise error("PACKAGE_NOT_INSTALLED", what=method, extra="pandas")
 
 
 def uses_arrow(chosen: bool | None, default: Setting[bool]) -> bool:

@@ -61,7 +61,7 @@ class HdfsStore:
         try:
             import hdfs_native
         except ImportError:
-            raise error("STORE_NEEDS_PACKAGE", path=root, extra="hdfs") from None
+            raise error("PACKAGE_NOT_INSTALLED", what=root, extra="hdfs") from None
         with _asking():
             self._root, self._client = root, hdfs_native.Client(root, dict(settings))
         self._overwriting = hdfs_native.WriteOptions(overwrite=True, create_parent=False)

@@ -119,3 +119,14 @@ def test_a_long_chain_shares_the_plan_below(staff):
         below, frame = frame, frame.withColumn("boss", frame.boss + staff.id)
     assert frame._plan.child is below._plan
     assert frame.dtypes == staff.dtypes
+
+
+def test_a_union_by_name_arranges_the_structs_in_arrays(spark):
+    first = spark.sql("SELECT array(array(named_struct('a', id, 'b', 'x'))) c FROM range(1)")
+    second = spark.sql("SELECT array(array(named_struct('b', 'y', 'a', 2), NULL), NULL) c")
+    assert first.unionByName(second).collect() == [([[(0, "x")]],), ([[(2, "y"), None], None],)]
+    third = spark.sql("SELECT array(array(named_struct('z', true))) c")
+    filled = first.unionByName(third, allowMissingColumns=True)
+    assert filled.collect() == [([[(0, "x", None)]],), ([[(None, None, True)]],)]
+    with pytest.raises(AnalysisException, match="`a`"):
+        first.unionByName(third)

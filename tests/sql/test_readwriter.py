@@ -68,3 +68,14 @@ def test_scan_metrics_tell_of_the_last_action(spark, folder):
     assert sorted(frame.collect()) == [(1, 1), (4, 1)]
     [scan] = frame.scanMetrics()
     assert 0 < scan["files_read"] <= 2
+
+
+@pytest.mark.parametrize("format", ["csv", "json"])
+def test_a_file_of_no_bytes_has_no_columns(spark, tmp_path, format):
+    (tmp_path / "_SUCCESS").touch()
+    with pytest.raises(AnalysisException, match="UNABLE_TO_INFER_SCHEMA"):
+        spark.read.load(str(tmp_path), format)
+    (tmp_path / "nothing").touch()
+    for path in (tmp_path, tmp_path / "nothing"):
+        frame = spark.read.load(str(path), format, header=True)
+        assert (frame.columns, frame.count()) == ([], 0)

@@ -18,9 +18,7 @@ try:
     from thrift.Thrift import TException
     from thrift.transport import TSocket, TTransport
 except ImportError:
-    raise error(
-        "PACKAGE_NOT_INSTALLED", method="hive.metastore.uris", package="pymetastore (pip install 'sparksql[hive]')"
-    ) from None
+    raise error("PACKAGE_NOT_INSTALLED", what="A Hive Metastore", extra="hive") from None
 
 structs: Any = ttypes
 

@@ -13,7 +13,9 @@ _CALLS = {
     "ZERO_INDEX": Condition(e.PySparkIndexError, None, "Column positions count from 1 here."),
     "ATTRIBUTE_NOT_SUPPORTED": Condition(e.PySparkAttributeError, "0A000", "{owner} has no {kind} named `{name}`."),
     "NOT_IMPLEMENTED": Condition(e.PySparkNotImplementedError, "0A000", "{problem}"),
-    "PACKAGE_NOT_INSTALLED": Condition(e.PySparkImportError, None, "`{method}` needs the package {package}."),
+    "PACKAGE_NOT_INSTALLED": Condition(
+        e.PySparkImportError, None, "{what} needs a package that is missing: pip install 'sparksql[{extra}]'."
+    ),
     "PYSPARK_ALREADY_IMPORTED": Condition(
         e.PySparkRuntimeError, None, "PySpark itself is loaded. Call alias_pyspark() before any import of pyspark."
     ),

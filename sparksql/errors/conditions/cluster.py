@@ -4,11 +4,6 @@ from sparksql.errors import exceptions as e
 from sparksql.errors.catalog import Condition
 
 CONDITIONS = {
-    "CLUSTER_NEEDS_PACKAGE": Condition(
-        e.SparkException,
-        "0A000",
-        "The master '{master}' needs a package that is missing: pip install 'sparksql[dask]'.",
-    ),
     "CLUSTER_NOT_REACHABLE": Condition(e.SparkException, "08001", "Cannot use the cluster '{master}': {cause}."),
     "CLUSTER_VERSION_MISMATCH": Condition(
         e.SparkException,

@@ -4,9 +4,6 @@ from sparksql.errors import exceptions as e
 from sparksql.errors.catalog import Condition
 
 CONDITIONS = {
-    "CONNECTOR_NEEDS_PACKAGE": Condition(
-        e.SparkException, "0A000", "{what} needs a package that is missing: pip install 'sparksql[{extra}]'."
-    ),
     "DATA_SOURCE_ALREADY_EXISTS": Condition(
         e.AnalysisException, "42710", "'{name}' is a built-in format, so give the data source another name."
     ),

@@ -5,9 +5,6 @@ from sparksql.errors.catalog import Condition
 
 CONDITIONS = {
     "INVALID_STORE_SETTING": Condition(e.IllegalArgumentException, "22022", "{setting} {problem}."),
-    "STORE_NEEDS_PACKAGE": Condition(
-        e.SparkException, "0A000", "{path} needs a package that is missing: pip install 'sparksql[{extra}]'."
-    ),
     "UNSUPPORTED_DATA_SOURCE_SAVE_MODE": Condition(
         e.AnalysisException,
         "0A000",

@@ -105,7 +105,7 @@ def _declare(name: str, doc: str, examples: dict[str, object]) -> None:
 
     def build(site: CallSite, *bound: Expression) -> Expression:
         if importlib.util.find_spec("cryptography") is None:
-            raise error("PACKAGE_NOT_INSTALLED", method=name, package="cryptography (pip install 'sparksql[aes]')")
+            raise error("PACKAGE_NOT_INSTALLED", what=name, extra="aes")
         return _AES.call(site, bound, t.BINARY, encrypts=encrypts, tries=name.startswith("try"))
 
     def title(given: Any) -> str:

@@ -98,6 +98,7 @@ class _Reader(PieceReader):
 
 class CsvSource(TextFileSource):
     format = "csv"
+    takes_empty_files = True
 
     def __init__(self, paths: Sequence[str], options: Options, schema: t.StructType | None) -> None:
         self._given = ReadOptions.of(options, schema)

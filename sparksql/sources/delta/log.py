@@ -68,7 +68,7 @@ class Log:
         try:
             import deltalake
         except ImportError:
-            raise error("CONNECTOR_NEEDS_PACKAGE", what="Delta Lake", extra="delta") from None
+            raise error("PACKAGE_NOT_INSTALLED", what="Delta Lake", extra="delta") from None
         try:
             yield deltalake
             return

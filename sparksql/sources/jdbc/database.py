@@ -64,7 +64,7 @@ class Database(ABC):
         try:
             importlib.import_module(f"adbc_driver_{self.name.lower()}")
         except ImportError:
-            raise error("CONNECTOR_NEEDS_PACKAGE", what=self.name, extra=self.name.lower()) from None
+            raise error("PACKAGE_NOT_INSTALLED", what=self.name, extra=self.name.lower()) from None
 
     @contextlib.contextmanager
     def connect(self, is_writing: bool = False) -> Iterator[Connection]:

@@ -34,6 +34,7 @@ class _SelfDescribingReader(BlockReader):
 
 class JsonSource(TextFileSource):
     format = "json"
+    takes_empty_files = True
 
     def __init__(self, paths: Sequence[str], options: Options, schema: t.StructType | None) -> None:
         self._json = JsonFormat(options, schema, is_decoded=options.text("encoding") is not None)

@@ -29,7 +29,7 @@ def library() -> Any:
     try:
         import confluent_kafka
     except ImportError:
-        raise error("CONNECTOR_NEEDS_PACKAGE", what="Kafka", extra="kafka") from None
+        raise error("PACKAGE_NOT_INSTALLED", what="Kafka", extra="kafka") from None
     return confluent_kafka
 
 

@@ -164,7 +164,7 @@ def to_pandas(table: pa.Table, schema: t.StructType, settings: Settings) -> pd.D
     try:
         import pandas as pd
     except ImportError:
-        raise error("PACKAGE_NOT_INSTALLED", method="toPandas", package="pandas") from None
+        raise error("PACKAGE_NOT_INSTALLED", what="toPandas", extra="pandas") from None
     columns, objects = [], {}
     for position, (column, field) in enumerate(zip(table.columns, schema)):
         if _needs_own_objects(field.dataType):
