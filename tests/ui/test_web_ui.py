@@ -59,7 +59,7 @@ def start():
 
 
 def test_a_query_with_its_plan_jobs_stages_and_tasks(start):
-    ui = start({"spark.sql.shuffle.partitions": "3"})
+    ui = start({"spark.sql.shuffle.partitions": "3", "spark.sql.adaptive.enabled": "false"})
     text = "SELECT id % 10 AS k, count(*) FROM range(0, 200000, 1, 4) GROUP BY 1"
     ui.spark.sql(text).collect()
     [listed] = ui.get("queries")
