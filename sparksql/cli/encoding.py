@@ -15,8 +15,16 @@ from sparksql.catalyst.coercion import cast_to
 from sparksql.catalyst.expressions import Attribute, Mode
 from sparksql.catalyst.function import CallSite
 from sparksql.columnar.arrays import plain
-from sparksql.columnar.values import from_internal_values, from_list_parts, is_valid, list_parts, only_where, scalar_of
+from sparksql.columnar.values import (
+    from_internal_values,
+    from_list_parts,
+    is_valid,
+    list_parts,
+    only_where,
+    scalar_of,
+)
 from sparksql.functions.evaluator import evaluate
+from sparksql.functions.families.strings.utf8 import repaired
 from sparksql.functions.families.variant.printing import variant_json
 from sparksql.functions.registry import BUILT_IN
 from sparksql.settings import Settings
@@ -52,18 +60,6 @@ def _escaped(texts: pa.Array) -> pa.Array:
             escape = json.dumps(character)[1:-1] if character != "\x7f" else r"\u007f"
             texts = pc.replace_substring(texts, character, escape)
     return texts
-
-
-def _well_formed(strings: pa.Array) -> pa.Array:
-    """A cast from BINARY can leave any bytes in a string."""
-    try:
-        strings.validate(full=True)
-    except pa.ArrowInvalid:
-        raw = strings.view(pa.binary()).to_pylist()
-        return from_internal_values(
-            [value if value is None else value.decode(errors="replace") for value in raw], t.STRING
-        )
-    return strings
 
 
 def _distinct(names: Sequence[str]) -> list[str]:
@@ -113,7 +109,7 @@ class LineEncoder:
         if isinstance(data_type, (*t.CONTAINER_TYPES, t.VariantType, t.UserDefinedType)):
             return only_where(self._json(array, data_type), is_valid(array))
         if isinstance(data_type, t.StringType):
-            return _well_formed(array).cast(_TEXT)
+            return repaired(array).cast(_TEXT)
         column = Attribute("value", data_type, True, 0)
         if data_type == t.BINARY:
             conversion = BUILT_IN.resolve("base64", [column], self._site)
@@ -129,7 +125,7 @@ class LineEncoder:
         if isinstance(data_type, t.UserDefinedType):
             texts = self._json(array, data_type.sqlType())
         elif data_type == t.VARIANT:
-            texts = _well_formed(variant_json(array, self._site.zone)).cast(_TEXT)
+            texts = repaired(variant_json(array, self._site.zone)).cast(_TEXT)
         elif isinstance(data_type, t.StructType):
             empty = pa.repeat(_constant("{}"), 0 if data_type.fields else len(array))
             objects = self._objects(array.flatten(), data_type, "}") if data_type.fields else empty

@@ -161,3 +161,8 @@ def concat_batches(batches: Sequence[pa.RecordBatch], data_types: Sequence[t.Dat
         for position, data_type in enumerate(data_types)
     ]
     return make_batch(columns, sum(batch.num_rows for batch in batches))
+
+
+def room_for(count: int, dtype: npt.DTypeLike) -> npt.NDArray[Any]:
+    """From Arrow's pool, which unlike NumPy keeps large pieces of memory mapped between uses."""
+    return np.frombuffer(pa.allocate_buffer(count * np.dtype(dtype).itemsize), dtype)

@@ -216,3 +216,12 @@ def repeat(literal: Literal, rows: int) -> pa.Array:
     if literal.value is None or isinstance(literal.data_type, t.NESTED_TYPES):
         return one.take(from_numpy(np.zeros(rows, np.int32)))
     return pa.repeat(one[0], rows)
+
+
+def is_utf8(texts: pa.Array) -> bool:
+    """A cast from BINARY can leave any bytes in a string."""
+    try:
+        texts.validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True

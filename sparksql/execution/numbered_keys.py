@@ -17,6 +17,7 @@ from sparksql.catalyst import types as t
 from sparksql.catalyst.ids import canonical
 from sparksql.catalyst.optimizer import properties
 from sparksql.catalyst.optimizer.pruning import pruned
+from sparksql.catalyst.optimizer.values import is_null
 from sparksql.columnar.arrays import make_batch
 from sparksql.execution.small_sides import SideTooLarge, SmallSides
 from sparksql.functions.numbering import Numbering, number_of, string_of
@@ -134,11 +135,11 @@ class _Marker:
     def _below_expand(self, plan: p.Expand, wanted: Mapping[int, e.Expression], *bounds: int) -> _Found:
         by_id = dict(zip([column.id for column in plan.columns], zip(*plan.projections)))
         sets = {key: by_id[value.id] for key, value in wanted.items() if isinstance(value, e.Attribute)}
-        kept = {key: {value for value in values if not _is_null(value)} for key, values in sets.items()}
+        kept = {key: {value for value in values if not is_null(value)} for key, values in sets.items()}
         child, found = self._numbered(plan.child, {k: v.pop() for k, v in kept.items() if len(v) == 1}, *bounds)
         if not found:
             return plan, {}
-        added = [[e.Literal(None, t.INT) if _is_null(v) else found[key].column for v in sets[key]] for key in found]
+        added = [[e.Literal(None, t.INT) if is_null(v) else found[key].column for v in sets[key]] for key in found]
         found = {
             key: each._replace(column=e.Attribute("number", t.INT, True, e.new_id())) for key, each in found.items()
         }
@@ -176,7 +177,3 @@ class _Marker:
 
 def _can_move(value: e.Expression) -> bool:
     return value.data_type == t.STRING and bool(value.references) and value.deterministic and not value.can_fail
-
-
-def _is_null(value: e.Expression) -> bool:
-    return isinstance(value, e.Literal) and value.value is None

@@ -12,7 +12,6 @@ from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Mode
 from sparksql.columnar.arrays import from_numpy, make_batch
 from sparksql.columnar.values import (
-    from_internal_values,
     from_list_parts,
     from_numbers,
     is_valid,
@@ -21,7 +20,8 @@ from sparksql.columnar.values import (
     only_where,
     scalar_of,
 )
-from sparksql.functions.families.casts.to_text import to_text
+from sparksql.functions.families.casts.to_text import concatenated, to_text
+from sparksql.functions.families.strings.utf8 import repaired
 
 _MICROS_A_DAY = 86_400_000_000
 
@@ -31,7 +31,7 @@ def hive_text(array: pa.Array, data_type: t.DataType, zone: str) -> pa.Array:
     if array.null_count == len(array):
         return pa.nulls(len(array), pa.string())
     if isinstance(data_type, t.BYTES_TYPES):
-        return _valid_utf8(array.view(pa.string()))
+        return repaired(array.view(pa.string()))
     if isinstance(data_type, t.AnsiIntervalType):
         return _interval_text(array, data_type)
     if isinstance(data_type, t.UserDefinedType):
@@ -39,20 +39,6 @@ def hive_text(array: pa.Array, data_type: t.DataType, zone: str) -> pa.Array:
     if isinstance(data_type, t.CONTAINER_TYPES):
         return _nested_text(array, data_type, zone)
     return to_text(array, data_type, Mode.ANSI, zone)
-
-
-def _joined(*pieces: Any) -> pa.Array:
-    operands = [scalar_of(piece, t.STRING) if isinstance(piece, str) else piece for piece in (*pieces, "")]
-    return pc.binary_join_element_wise(*operands)
-
-
-def _valid_utf8(texts: pa.Array) -> pa.Array:
-    try:
-        texts.validate(full=True)
-    except pa.ArrowInvalid:
-        values = texts.view(pa.binary()).to_pylist()
-        return from_internal_values([raw if raw is None else raw.decode(errors="replace") for raw in values], t.STRING)
-    return texts
 
 
 def _interval_text(array: pa.Array, data_type: t.AnsiIntervalType) -> pa.Array:
@@ -64,7 +50,7 @@ def _interval_text(array: pa.Array, data_type: t.AnsiIntervalType) -> pa.Array:
         ending = ["-", from_numpy(rest).cast(pa.string())]
     else:
         ending = [" ", from_numbers(rest, pa.time64("us")).cast(pa.string()), "000"]
-    return _joined(signs, from_numpy(whole).cast(pa.string()), *ending)
+    return concatenated(signs, from_numpy(whole).cast(pa.string()), *ending)
 
 
 def _nested_text(array: pa.Array, data_type: t.DataType, zone: str) -> pa.Array:
@@ -72,23 +58,25 @@ def _nested_text(array: pa.Array, data_type: t.DataType, zone: str) -> pa.Array:
 
     def inner(part: pa.Array, part_type: t.DataType) -> pa.Array:
         texts = hive_text(part, part_type, zone)
-        return pc.coalesce(_joined('"', texts, '"') if part_type == t.STRING else texts, scalar_of("null", t.STRING))
+        return pc.coalesce(
+            concatenated('"', texts, '"') if part_type == t.STRING else texts, scalar_of("null", t.STRING)
+        )
 
     valid = is_valid(array)
     if isinstance(data_type, t.StructType):
         pieces: list[Any] = [pa.repeat(scalar_of("{", t.STRING), len(array))]
         for place, (part, field) in enumerate(zip(array.flatten(), data_type)):
             pieces += [f'{"," * (place > 0)}"{field.name}":', inner(part, field.dataType)]
-        return only_where(_joined(*pieces, "}"), valid)
+        return only_where(concatenated(*pieces, "}"), valid)
     offsets, elements = list_parts(array)
     if isinstance(data_type, t.MapType):
         keys, values = map(inner, elements.flatten(), (data_type.keyType, data_type.valueType))
-        items, brackets = _sorted_within(_joined(keys, ":", values), np.diff(offsets)), "{}"
+        items, brackets = _sorted_within(concatenated(keys, ":", values), np.diff(offsets)), "{}"
     else:
         assert isinstance(data_type, t.ArrayType)
         items, brackets = inner(elements, data_type.elementType), "[]"
     lists = from_list_parts(offsets, [items], valid, pa.list_(pa.string()))
-    return _joined(brackets[0], pc.binary_join(lists, scalar_of(",", t.STRING)), brackets[1])
+    return concatenated(brackets[0], pc.binary_join(lists, scalar_of(",", t.STRING)), brackets[1])
 
 
 def _sorted_within(items: pa.Array, counts: Any) -> pa.Array:

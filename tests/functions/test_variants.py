@@ -122,3 +122,11 @@ def test_many_rows_mix_both_ways(spark):
     assert frame.collect() == expected
     parsed = spark.range(4000).selectExpr(f"try_parse_json({text}) AS v")
     assert parsed.selectExpr("schema_of_variant_agg(v)").first() == ("OBJECT<a: DOUBLE>",)
+
+
+@QUICK
+@given(
+    st.lists(st.sampled_from(['"', "\\", "u", "d800", r"\ud83d", r"\ude00", r"\n", "é", "x" * 17, "\t"]), max_size=6)
+)
+def test_escapes_are_read_alike(pieces):
+    assert_agree([form % "".join(pieces) for form in ('"%s"', '{"%s": 1}', '["%s')])

@@ -9,7 +9,7 @@ from sparksql.catalyst import unresolved as u
 from sparksql.catalyst.expressions import Expression
 from sparksql.catalyst.parser import keywords
 from sparksql.catalyst.parser.cursor import Cursor
-from sparksql.catalyst.parser.fragments import read_alias, read_named, read_value
+from sparksql.catalyst.parser.fragments import read_alias, read_column, read_named, read_value
 from sparksql.catalyst.parser.lexer import NUMBER
 from sparksql.catalyst.parser.literals import read_number
 from sparksql.catalyst.plans import LogicalPlan, SubqueryAlias
@@ -83,17 +83,12 @@ def _with_alias(cursor: Cursor, extension: Extension) -> Extension:
     return extension if name is None else lambda plan: SubqueryAlias((name,), extension(plan))
 
 
-def _column(cursor: Cursor) -> Expression:
-    start = cursor.index
-    return u.UnresolvedAttribute(cursor.dotted_name(), origin=cursor.origin(start))
-
-
 def _pivot(cursor: Cursor) -> Extension:
     start = cursor.index
     cursor.expect("PIVOT", "(")
     aggregates = cursor.separated(lambda: read_named(cursor, ("FOR",)))
     cursor.expect("FOR")
-    keys = cursor.parenthesized(lambda: _column(cursor)) if cursor.key == "(" else (_column(cursor),)
+    keys = cursor.parenthesized(lambda: read_column(cursor)) if cursor.key == "(" else (read_column(cursor),)
     key = keys[0] if len(keys) == 1 else u.UnresolvedFunction("struct", keys)
     cursor.expect("IN")
     values = cursor.parenthesized(lambda: read_named(cursor))
@@ -116,7 +111,9 @@ def _unpivot(cursor: Cursor) -> Extension:
     cursor.expect("IN")
 
     def labelled_set() -> tuple[tuple[Expression, ...], str | None]:
-        return cursor.parenthesized(lambda: _column(cursor)) if has_sets else (_column(cursor),), read_alias(cursor)
+        return cursor.parenthesized(lambda: read_column(cursor)) if has_sets else (read_column(cursor),), read_alias(
+            cursor
+        )
 
     sets, labels = zip(*cursor.parenthesized(labelled_set))
     cursor.expect(")")

@@ -10,6 +10,7 @@ from collections.abc import Container
 from sparksql.catalyst.expressions import Alias, Expression, new_id
 from sparksql.catalyst.parser.cursor import Cursor
 from sparksql.catalyst.plans import LogicalPlan
+from sparksql.catalyst.unresolved import UnresolvedAttribute
 
 
 def read_query(cursor: Cursor) -> LogicalPlan:
@@ -41,3 +42,8 @@ def read_named(cursor: Cursor, keywords: Container[str] = ()) -> Expression:
     start, value = cursor.index, read_value(cursor)
     name = read_alias(cursor, keywords)
     return value if name is None else Alias(value, name, new_id(), origin=cursor.origin(start))
+
+
+def read_column(cursor: Cursor) -> UnresolvedAttribute:
+    start = cursor.index
+    return UnresolvedAttribute(cursor.dotted_name(), origin=cursor.origin(start))

@@ -7,7 +7,7 @@ from sparksql.catalyst.expressions import Expression
 from sparksql.catalyst.parser import keywords, structure
 from sparksql.catalyst.parser.cursor import Cursor
 from sparksql.catalyst.parser.extensions import read_extension
-from sparksql.catalyst.parser.fragments import read_named, read_value
+from sparksql.catalyst.parser.fragments import read_column, read_named, read_value
 from sparksql.catalyst.parser.grouping import as_ordinal
 from sparksql.catalyst.parser.lexer import END
 from sparksql.catalyst.plans import Filter, LogicalPlan, SubqueryAlias
@@ -52,22 +52,17 @@ def _operator(cursor: Cursor, plan: LogicalPlan) -> LogicalPlan:
         case "SET":
             return _assignments(cursor, plan)
         case "DROP":
-            star = u.Star((), cursor.separated(lambda: _column(cursor)), origin=cursor.origin(start))
+            star = u.Star((), cursor.separated(lambda: read_column(cursor)), origin=cursor.origin(start))
             return u.Select((star,), plan, origin=star.origin)
         case "AS":
             return SubqueryAlias((cursor.name(),), plan, origin=cursor.origin(start))
     return _aggregate(cursor, plan)
 
 
-def _column(cursor: Cursor) -> u.UnresolvedAttribute:
-    start = cursor.index
-    return u.UnresolvedAttribute(cursor.dotted_name(), origin=cursor.origin(start))
-
-
 def _assignments(cursor: Cursor, plan: LogicalPlan) -> LogicalPlan:
     """Each one sees the results of those before it."""
     while True:
-        column = _column(cursor)
+        column = read_column(cursor)
         if len(column.parts) > 1:
             raise error("INVALID_SQL_SYNTAX.PIPE_OPERATOR", at=column.origin, operator="SET", expected="plain names")
         cursor.expect("=")

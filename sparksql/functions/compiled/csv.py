@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from sparksql.codegen.ir import I8, I32, I64, I128, Code, Label, Value, Variable, vector
 from sparksql.codegen.jit import Helper
+from sparksql.functions.compiled.characters import byte_at
 
 NUMBERS, TIMES, BOUNDS = range(3)  # what is wanted of a column
 UNUSUAL, EMPTY = -2, -1  # a number's other shapes are the counts of digits after its point
@@ -20,14 +21,10 @@ _TILE_ROWS = 128  # whose text stays in the nearest cache while each column is r
 _DAYS_BEFORE_1970 = 719_468  # from 1 March of the year 0
 
 
-def _byte(text: Value, place: Value | int) -> Value:
-    return text.pointer(I8)[place].to(I64, signed=False)
-
-
 def _digits(text: Value, first: int, count: int, left: Label) -> Value:
     value = text.code.value(0)
     for place in range(first, first + count):
-        digit = _byte(text, place) - ord("0")
+        digit = byte_at(text, place) - ord("0")
         left.jump_if(~digit.below(10), likely=False)
         value = value * 10 + digit
     return value
@@ -41,7 +38,7 @@ def cut_csv(code: Code, data: Value, size: Value, syntax: Value, edges: Value, f
     and line ends. The result is IRREGULAR if a quote stands where readings may differ.
     """
     separator, end, other_end, quote, escape, allows_doubled, allows_breaks = (
-        _byte(syntax, place) for place in range(7)
+        byte_at(syntax, place) for place in range(7)
     )
     fields, records, is_inside = Variable(code, 0), Variable(code, 0), Variable(code, 0)
     edges.pointer(I32)[0], firsts.pointer(I32)[0] = -1, 0
@@ -55,7 +52,7 @@ def cut_csv(code: Code, data: Value, size: Value, syntax: Value, edges: Value, f
             exhausted.jump_if(marks.get().eq(0))
             place = step + marks.get().trailing_zeros()
             marks.set(marks.get() & (marks.get() - 1))
-            byte = _byte(data, place)
+            byte = byte_at(data, place)
             with code.when(byte.ne(quote) & is_inside.get().eq(0), likely=True):
                 fields.add(1)
                 edges.pointer(I32)[fields.get()], firsts.pointer(I32)[records.get() + 1] = place, fields.get()
@@ -64,8 +61,8 @@ def cut_csv(code: Code, data: Value, size: Value, syntax: Value, edges: Value, f
             with code.when(byte.ne(quote)):
                 code.give_if(byte.ne(separator) & allows_breaks.eq(0), IRREGULAR)
                 taken.jump()
-            before = _byte(data, place.eq(0).choose(size, place) - 1)
-            outer = is_inside.get().eq(0).choose(before, _byte(data, place + 1))
+            before = byte_at(data, place.eq(0).choose(size, place) - 1)
+            outer = is_inside.get().eq(0).choose(before, byte_at(data, place + 1))
             is_boundary = outer.eq(separator) | outer.eq(end) | outer.eq(other_end)
             is_regular = is_boundary | (outer.eq(quote) & allows_doubled.ne(0))
             code.give_if(~is_regular | (before.eq(escape) & escape.ne(quote)), IRREGULAR)
@@ -75,24 +72,24 @@ def cut_csv(code: Code, data: Value, size: Value, syntax: Value, edges: Value, f
 
 def _number(text: Value, length: Value, left: Label) -> tuple[Value, Value]:
     """Usual are those such as -12.50, with no needless zero in front. The value is their digits as an integer."""
-    code, sign = text.code, _byte(text, 0).eq(ord("-")).to(I64)
+    code, sign = text.code, byte_at(text, 0).eq(ord("-")).to(I64)
     size, point, end = Variable(code, 0), Variable(code, length), Variable(code, length)
     with code.block() as ended, code.range(sign, length) as place, code.block() as taken:
-        digit = _byte(text, place) - ord("0")
+        digit = byte_at(text, place) - ord("0")
         with code.when(digit.below(10), likely=True):
             size.set(size.get() * 10 + digit)
             taken.jump()
         with code.when(digit.eq(ord(".") - ord("0")) & point.get().eq(length), likely=True):
             point.set(place)
             taken.jump()
-        left.jump_if((_byte(text, place) | 32).ne(ord("e")) | ~(length - place - 3).below(2))
-        left.jump_if(_byte(text, place + 1).ne(ord("-")))
+        left.jump_if((byte_at(text, place) | 32).ne(ord("e")) | ~(length - place - 3).below(2))
+        left.jump_if(byte_at(text, place + 1).ne(ord("-")))
         left.jump_if((_digits(text + place, 2, 1, left) | _digits(text + length, -1, 1, left)).eq(0))
         end.set(place)
         point.set(point.get().min(place))
         ended.jump()
     whole, fraction = point.get() - sign, (end.get() - point.get() - 1).max(0)
-    is_padded = _byte(text, sign).eq(ord("0")) & (whole > 1)
+    is_padded = byte_at(text, sign).eq(ord("0")) & (whole > 1)
     is_lopsided = whole.eq(0) | (point.get() + 1).eq(end.get())
     is_minus_zero = size.get().eq(0) & sign.ne(0)
     left.jump_if(is_padded | is_lopsided | is_minus_zero | (whole > MOST_DIGITS), likely=False)
@@ -102,7 +99,7 @@ def _number(text: Value, length: Value, left: Label) -> tuple[Value, Value]:
 
 def _days(text: Value, left: Label) -> Value:
     year, month, day = _digits(text, 0, 4, left), _digits(text, 5, 2, left), _digits(text, 8, 2, left)
-    left.jump_if(_byte(text, 4).ne(ord("-")) | _byte(text, 7).ne(ord("-")), likely=False)
+    left.jump_if(byte_at(text, 4).ne(ord("-")) | byte_at(text, 7).ne(ord("-")), likely=False)
     with text.code.when(year.eq(0) | ~(month - 1).below(12) | ~(day - 1).below(28), likely=False):
         is_leap = (year & (_digits(text, 2, 2, left).eq(0)).choose(15, 3)).eq(0)
         last_day = month.eq(2).choose(is_leap.to(I64) + 28, ((month + (month >> 3)) & 1) + 30)
@@ -121,16 +118,16 @@ def usual_time(text: Value, length: Value, left: Label) -> tuple[Value, Value]:
     value, shape = Variable(code, _days(text, left)), Variable(code, DATE)
     with code.when(length.ne(10)):
         hour, minute, second = (_digits(text, first, 2, left) for first in (11, 14, 17))
-        left.jump_if(_byte(text, 10).ne(ord(" ")) & _byte(text, 10).ne(ord("T")), likely=False)
-        left.jump_if(_byte(text, 13).ne(ord(":")) | _byte(text, 16).ne(ord(":")), likely=False)
+        left.jump_if(byte_at(text, 10).ne(ord(" ")) & byte_at(text, 10).ne(ord("T")), likely=False)
+        left.jump_if(byte_at(text, 13).ne(ord(":")) | byte_at(text, 16).ne(ord(":")), likely=False)
         left.jump_if((hour > 23) | (minute > 59) | (second > 59), likely=False)
-        is_utc = _byte(text, length - 1).eq(ord("Z"))
+        is_utc = byte_at(text, length - 1).eq(ord("Z"))
         end, micros = length - is_utc.to(I64), Variable(code, 0)
         left.jump_if(end < 19, likely=False)
         with code.when(end > 19):
-            left.jump_if(_byte(text, 19).ne(ord(".")) | (end > 26), likely=False)
+            left.jump_if(byte_at(text, 19).ne(ord(".")) | (end > 26), likely=False)
             with code.range(20, 26) as place:
-                digit = (place < end).choose(_byte(text, place.min(end - 1)) - ord("0"), 0)
+                digit = (place < end).choose(byte_at(text, place.min(end - 1)) - ord("0"), 0)
                 left.jump_if(~digit.below(10), likely=False)
                 micros.set(micros.get() * 10 + digit)
         value.set((((value.get() * 24 + hour) * 60 + minute) * 60 + second) * 10**6 + micros.get())
@@ -166,10 +163,10 @@ def read_csv_columns(code: Code, data: Value, records: Value, columns: Value, va
                     edge = edges.pointer(I32) + (firsts.pointer(I32)[row].to(I64) + place)
                     start = edge[0].to(I64) + 1
                     text, length = Variable(code, data + start), Variable(code, edge[1].to(I64) - start)
-                    with code.when(_byte(text.get(), 0).eq(quote)):
-                        is_quoted = (_byte(text.get(), length.get() - 1).eq(quote) & (length.get() >= least_quoted)).to(
-                            I64
-                        )
+                    with code.when(byte_at(text.get(), 0).eq(quote)):
+                        is_quoted = (
+                            byte_at(text.get(), length.get() - 1).eq(quote) & (length.get() >= least_quoted)
+                        ).to(I64)
                         text.add(is_quoted)
                         length.add(is_quoted * -2)
                     empty.jump_if(length.get().eq(0), likely=False)

@@ -6,11 +6,10 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import numpy.typing as npt
 import pyarrow as pa
 
 from sparksql.catalyst import types as t
-from sparksql.columnar.arrays import arrow_type, plain
+from sparksql.columnar.arrays import arrow_type, plain, room_for
 from sparksql.columnar.values import Mask, Numbers, from_numbers, only_where
 from sparksql.columnar.zones import instant_micros
 from sparksql.functions.compiled import csv as compiled
@@ -26,14 +25,9 @@ _POWERS = 10 ** np.arange(compiled.MOST_DIGITS + 1)
 _TIME_TYPES = (t.DATE, t.TIMESTAMP, t.TIMESTAMP_NTZ)
 
 
-def _room(count: int, dtype: npt.DTypeLike) -> Numbers:
-    """Arrow's pool, unlike NumPy, keeps large buffers mapped for their next use."""
-    return np.frombuffer(pa.allocate_buffer(count * np.dtype(dtype).itemsize), dtype)
-
-
 def regular_fields(syntax: Syntax, values: Numbers) -> tuple[Numbers, Numbers] | None:
     """The edges of fields, and the first field of each record and of what follows the last. It needs 64 bytes."""
-    edges, firsts = _room(len(values) + 1, np.int32), _room(len(values) + 1, np.int32)
+    edges, firsts = room_for(len(values) + 1, np.int32), room_for(len(values) + 1, np.int32)
     characters = syntax.separator + syntax.line_ends[:1] + syntax.line_ends[-1:] + syntax.quote + syntax.escape
     table = np.array([*characters, syntax.allows_doubled_quotes, syntax.breaks is not Breaks.NEVER], np.uint8)
     count = compiled.cut_csv(values.ctypes.data, len(values), table.ctypes.data, edges.ctypes.data, firsts.ctypes.data)
@@ -61,7 +55,7 @@ def usual_columns(records: Records, types: Mapping[int, t.DataType]) -> Iterator
     least_quoted = 3 if syntax.dialect.null or syntax.dialect.empty else 2
     table = np.array([rows, len(wanted), *[a.ctypes.data for a in arrays], ord(syntax.quote), least_quoted], np.int64)
     columns = np.array(wanted, np.int64)
-    values, shapes = (_room(rows * len(wanted), dtype).reshape(-1, rows) for dtype in (np.int64, np.int8))
+    values, shapes = (room_for(rows * len(wanted), dtype).reshape(-1, rows) for dtype in (np.int64, np.int8))
     compiled.read_csv_columns(*[array.ctypes.data for array in (records.values, table, columns, values, shapes)])
     for number, (place, _) in enumerate(wanted):
         yield place, UsualColumn(records, values[number], shapes[number])

@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from sparksql.codegen.ir import I8, I64, Code, Label, Operand, Pointer, Value, Variable
 from sparksql.codegen.jit import Helper
+from sparksql.functions.compiled.characters import byte_at, is_between
 
 _BASE64_LINE = 57  # bytes that fill the 76 characters of a line
 
@@ -36,22 +37,14 @@ def transcoder(name: str) -> Callable[[Conversion], Conversion]:
     return declare
 
 
-def _byte(text: Pointer, place: Value | int) -> Value:
-    return text[place].to(I64, signed=False)
-
-
-def _within(byte: Value, first: str, last: str) -> Value:
-    return (byte - ord(first)).below(ord(last) - ord(first) + 1)
-
-
 def hex_digit(nibble: Value, ten: str) -> Value:
     return nibble + (nibble > 9).choose(ord(ten) - 10, ord("0"))
 
 
 def _hex_pair(text: Pointer, place: Value, leave: Label) -> Value:
     nibbles = []
-    for byte in (_byte(text, place), _byte(text, place + 1)):
-        leave.jump_if(~(_within(byte, "0", "9") | _within(byte | 0x20, "a", "f")))
+    for byte in (byte_at(text, place), byte_at(text, place + 1)):
+        leave.jump_if(~(is_between(byte, "0", "9") | is_between(byte | 0x20, "a", "f")))
         nibbles.append((byte & 15) + (byte >> 6) * 9)
     return nibbles[0] << 4 | nibbles[1]
 
@@ -66,7 +59,7 @@ def _unhex(code: Code, text: Pointer, length: Value, out: Pointer, leave: Label)
 
 def _group(data: Pointer, place: Value, length: Value, size: int) -> Value:
     """The next bytes as one number, with zeros past the end."""
-    parts = [(place + n < length).choose(_byte(data, (place + n).min(length - 1)), 0) for n in range(size)]
+    parts = [(place + n < length).choose(byte_at(data, (place + n).min(length - 1)), 0) for n in range(size)]
     return sum((part << 8 * (size - 1 - n) for n, part in enumerate(parts[1:], 1)), parts[0] << 8 * (size - 1))
 
 
@@ -91,13 +84,13 @@ def _base64(code: Code, data: Pointer, length: Value, out: Pointer, leave: Label
 @transcoder("unbase64")
 def _unbase64(code: Code, text: Pointer, length: Value, out: Pointer, leave: Label) -> Value:
     leave.jump_if(length.eq(0) | (length & 3).ne(0))
-    padded = _byte(text, length - 1).eq(ord("="))
-    digits = length - padded.to(I64) - (padded & _byte(text, length - 2).eq(ord("="))).to(I64)
+    padded = byte_at(text, length - 1).eq(ord("="))
+    digits = length - padded.to(I64) - (padded & byte_at(text, length - 2).eq(ord("="))).to(I64)
     bits = Variable(code, 0)
     with code.range(0, digits) as place:
-        byte, digit = _byte(text, place), code.value(-1)
+        byte, digit = byte_at(text, place), code.value(-1)
         for first, last, value in (("A", "Z", 0), ("a", "z", 26), ("0", "9", 52), ("+", "+", 62), ("/", "/", 63)):
-            digit = _within(byte, first, last).choose(byte + (value - ord(first)), digit)
+            digit = is_between(byte, first, last).choose(byte + (value - ord(first)), digit)
         leave.jump_if(digit < 0)
         bits.set(bits.get() << 6 | digit)
         with code.when((place & 3).ne(0)):
@@ -122,8 +115,8 @@ def _base32(code: Code, data: Pointer, length: Value, out: Pointer, leave: Label
 def _url_encode(code: Code, text: Pointer, length: Value, out: Pointer, leave: Label) -> Value:
     used = Variable(code, 0)
     with code.range(0, length) as place:
-        byte, here = _byte(text, place), out + used.get()
-        stays = _within(byte | 0x20, "a", "z") | _within(byte, "0", "9") | _within(byte, "-", ".")
+        byte, here = byte_at(text, place), out + used.get()
+        stays = is_between(byte | 0x20, "a", "z") | is_between(byte, "0", "9") | is_between(byte, "-", ".")
         stays = stays | byte.eq(ord("*")) | byte.eq(ord("_"))
         is_space = byte.eq(ord(" "))
         here[0] = stays.choose(byte, is_space.choose(ord("+"), ord("%")))
@@ -138,7 +131,7 @@ def _url_decode(code: Code, text: Pointer, length: Value, out: Pointer, leave: L
     place, used = Variable(code, 0), Variable(code, 0)
     with code.loop() as end:
         end.jump_if(place.get() >= length)
-        byte = _byte(text, place.get())
+        byte = byte_at(text, place.get())
         out[used.get()] = byte.eq(ord("+")).choose(ord(" "), byte)
         with code.when(byte.eq(ord("%"))):
             leave.jump_if(place.get() + 2 >= length)

@@ -17,9 +17,9 @@ from sparksql.catalyst.windows import WindowCall, WindowFrame
 from sparksql.columnar.arrays import concat_columns, from_numpy
 from sparksql.columnar.runs import SortedRows
 from sparksql.columnar.values import Numbers, is_valid
-from sparksql.errors import PySparkException, error
 from sparksql.functions.arguments import Args, constant
 from sparksql.functions.entries import Primitive, primitive, rewrite
+from sparksql.functions.families.aggregates import out_of_range
 from sparksql.functions.signature import ANY, Signature, TypeClass, optional, repeated
 
 _ROWS_SO_FAR, _UP_TO_TIES = WindowFrame(False, None, 0), WindowFrame(True, None, 0)
@@ -80,15 +80,10 @@ def cume_dist(rows: SortedRows) -> Numbers:
     return (rows.ties.stop - rows.partitions.start) / (rows.partitions.stop - rows.partitions.start)
 
 
-def _out_of_range(parameter: str, allowed: str, value: int | None, site: CallSite) -> PySparkException:
-    found = "NULL" if value is None else value
-    return error("DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE", at=site.origin, name=parameter, range=allowed, value=found)
-
-
 def _positive(function: str, parameter: str, arg: Expression, site: CallSite) -> int:
     value: int | None = constant(function, parameter, arg, site)
     if value is None or value < 1:
-        raise _out_of_range(parameter, "above 0", value, site)
+        raise out_of_range(parameter, "above 0", value, site)
     return value
 
 
@@ -136,7 +131,7 @@ def _declare_shift(name: str, sign: int, where: str) -> None:
     def build(site: CallSite, value: Expression, distance: Expression, default: Expression) -> Expression:
         rows = constant(name, "offset", distance, site)
         if rows is None:
-            raise _out_of_range("offset", "a number", rows, site)
+            raise out_of_range("offset", "a number", rows, site)
         like_value = Signature(name, {"col": ANY, "offset": ANY, "default": value.data_type})
         default = like_value.bind([value, distance, default], site)[2]
         options = (("ignore_nulls", bool(site.ignore_nulls)), ("offset", sign * rows))

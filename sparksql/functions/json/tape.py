@@ -11,7 +11,8 @@ import pyarrow as pa
 
 from sparksql.catalyst import types as t
 from sparksql.codegen.jit import Helper
-from sparksql.columnar.values import Mask, Numbers, from_internal_values, internal_values, is_valid, only_where, spread
+from sparksql.columnar.arrays import room_for
+from sparksql.columnar.values import Mask, Numbers, internal_values, is_valid, only_where, spread
 from sparksql.errors import unsupported
 from sparksql.functions.compiled.json import layout, nodes, texts
 from sparksql.functions.compiled.json.layout import Allowed, Kind
@@ -19,6 +20,7 @@ from sparksql.functions.compiled.json.scanner import scan_json
 from sparksql.functions.families.records.bytes import pieces_of
 from sparksql.functions.families.records.options import FormatOptions
 from sparksql.functions.families.strings.text import Text
+from sparksql.functions.families.strings.utf8 import repaired
 
 _MOST_WORDS = (1 << 31) - 1
 _FIRST_KEY_ROOM, _MOST_KEYS = 1 << 8, 1 << 24
@@ -40,11 +42,6 @@ def allowed_by(options: FormatOptions) -> Allowed:
 def call(helper: Helper, *args: Numbers | int) -> int:
     """An array, which must be contiguous, passes as its address."""
     return helper(*[arg.ctypes.data if isinstance(arg, np.ndarray) else arg for arg in args])
-
-
-def room_for(count: int, dtype: type[np.generic]) -> Numbers:
-    """From Arrow's pool, which unlike NumPy keeps large pieces of memory mapped between uses."""
-    return np.frombuffer(pa.allocate_buffer(count * np.dtype(dtype).itemsize), dtype)
 
 
 def written_by(helper: Helper, rows: int, most_bytes: int, *args: Numbers | int) -> pa.Array:
@@ -79,11 +76,7 @@ class Tape:
     @staticmethod
     def of(strings: pa.Array, allowed: Allowed) -> Tape:
         """A NULL is an empty document, and bytes that are not UTF-8 are replaced."""
-        try:
-            strings.validate(full=True)
-        except pa.ArrowInvalid:
-            raw = strings.view(pa.binary()).to_pylist()
-            strings = from_internal_values([value and value.decode(errors="replace") for value in raw], t.STRING)
+        strings = repaired(strings)
         text = Text(strings)
         starts, ends = text.offsets[:-1], text.offsets[1:]
         return Tape(text.data, starts, np.where(is_valid(strings), ends, starts), allowed)

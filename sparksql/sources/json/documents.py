@@ -8,14 +8,14 @@ import re
 import numpy as np
 import pyarrow as pa
 
-from sparksql.columnar.arrays import from_numpy
+from sparksql.columnar.arrays import from_numpy, room_for
 from sparksql.columnar.values import Mask, Numbers
 from sparksql.errors import PySparkException, error
 from sparksql.functions.compiled.json import layout
 from sparksql.functions.compiled.json.layout import Allowed
 from sparksql.functions.compiled.json.tokens import find_line_breaks
 from sparksql.functions.json.reading import Misfit
-from sparksql.functions.json.tape import Nodes, Tape, call, room_for
+from sparksql.functions.json.tape import Nodes, Tape, call
 from sparksql.sources.records import OTHER_MODES
 from sparksql.sources.text.blocks import BLOCK_BYTES, Block
 

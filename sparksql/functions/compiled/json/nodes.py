@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from sparksql.codegen.ir import I8, I16, I32, I64, Code, Value, Variable
 from sparksql.codegen.jit import Helper
 from sparksql.functions.compiled import csv
+from sparksql.functions.compiled.characters import byte_at, is_between
 from sparksql.functions.compiled.json.layout import (
     END,
     FINITE_NUMBERS,
@@ -22,7 +23,6 @@ from sparksql.functions.compiled.json.layout import (
     WORDS,
     Kind,
 )
-from sparksql.functions.compiled.json.tokens import byte_at, is_between
 
 _MOST_TENTH = (1 << 63) // 10
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from sparksql.codegen.ir import BOOL, I32, I64, Code, Label, Operand, Value, Variable
 from sparksql.codegen.jit import Helper
 from sparksql.codegen.text import equal, hash_bytes
+from sparksql.functions.compiled.characters import byte_at, is_between, is_one_of
 from sparksql.functions.compiled.json import tokens
 from sparksql.functions.compiled.json.layout import (
     DEEPEST,
@@ -21,7 +22,7 @@ from sparksql.functions.compiled.json.layout import (
     Allowed,
     Kind,
 )
-from sparksql.functions.compiled.json.tokens import byte_at, has, is_between, is_one_of
+from sparksql.functions.compiled.json.tokens import has
 
 _EACH_BYTE = 0x0101010101010101
 _WORDS_OF = {"null": Kind.NULL, "true": Kind.TRUE, "false": Kind.FALSE}

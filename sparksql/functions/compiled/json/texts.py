@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from sparksql.codegen.ir import I8, I32, I64, Code, Operand, Value, Variable, vector
 from sparksql.codegen.jit import Helper
+from sparksql.functions.compiled.characters import byte_at, is_one_of
 from sparksql.functions.compiled.json.layout import CONTAINERS, STRINGS, WORDS, Kind
 from sparksql.functions.compiled.json.nodes import Node, each_node
-from sparksql.functions.compiled.json.tokens import LANES, byte_at, is_one_of
+from sparksql.functions.compiled.json.tokens import LANES
 
 SLACK = LANES  # what `copy_texts` may write past its result
 _LETTERS = dict(zip("\b\f\n\r\t", "bfnrt"))

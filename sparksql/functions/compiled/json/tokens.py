@@ -7,21 +7,10 @@ import operator
 
 from sparksql.codegen.ir import BOOL, I8, I64, Code, Label, Value, Variable, vector
 from sparksql.codegen.jit import Helper
+from sparksql.functions.compiled.characters import byte_at, is_between, is_one_of
 from sparksql.functions.compiled.json.layout import NON_NUMBER_WORDS, Allowed
 
 LANES = 16
-
-
-def byte_at(data: Value, place: Value) -> Value:
-    return data.pointer(I8)[place].to(I64, signed=False)
-
-
-def is_one_of(byte: Value, characters: str) -> Value:
-    return functools.reduce(operator.or_, [byte.eq(ord(character)) for character in characters])
-
-
-def is_between(byte: Value, first: str, last: str) -> Value:
-    return (byte - ord(first)).below(ord(last) - ord(first) + 1)
 
 
 def has(flags: Value, flag: int) -> Value:

@@ -4,13 +4,10 @@ from __future__ import annotations
 
 from sparksql.codegen.ir import I8, I64, Code, Pointer, Value, Variable
 from sparksql.codegen.jit import Helper
+from sparksql.functions.compiled.characters import byte_at
 from sparksql.functions.families.variant.encoding import OBJECT
 
 DAMAGED = 1
-
-
-def byte_at(data: Pointer, place: Value) -> Value:
-    return data[place].to(I64, signed=False)
 
 
 def unsigned_at(code: Code, data: Pointer, place: Value, width: Value) -> Value:

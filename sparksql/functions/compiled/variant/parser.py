@@ -13,7 +13,7 @@ import numpy.typing as npt
 
 from sparksql.codegen.ir import I8, I32, I64, Code, Label, Operand, Pointer, Value, Variable
 from sparksql.codegen.jit import Helper
-from sparksql.functions.compiled.variant.lookup import byte_at
+from sparksql.functions.compiled.characters import byte_at
 from sparksql.functions.compiled.variant.scanner import Scanner
 from sparksql.functions.families.variant.encoding import ARRAY, MOST_BYTES, MOST_LEVELS, OBJECT, VERSION
 

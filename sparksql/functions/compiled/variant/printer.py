@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from sparksql.codegen.ir import I8, I32, I64, Code, Label, Operand, Pointer, Value, Variable, integer
 from sparksql.codegen.jit import Helper
-from sparksql.functions.compiled.variant.lookup import DAMAGED, Holder, Keys, byte_at
+from sparksql.functions.compiled.characters import byte_at
+from sparksql.functions.compiled.variant.lookup import DAMAGED, Holder, Keys
 from sparksql.functions.compiled.variant.scanner import ESCAPED, WORDS
 from sparksql.functions.families.variant.encoding import (
     DECIMAL_DIGITS,

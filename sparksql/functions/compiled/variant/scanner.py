@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from sparksql.codegen.ir import F64, I32, I64, I128, Code, Label, Operand, Pointer, Value, Variable
-from sparksql.functions.compiled.variant.lookup import byte_at
+from sparksql.codegen.ir import F64, I32, I64, I128, Code, Label, Pointer, Value, Variable
+from sparksql.functions.compiled.characters import byte_at
+from sparksql.functions.compiled.json.texts import unescape
+from sparksql.functions.compiled.json.tokens import string_end
 from sparksql.functions.families.variant.encoding import (
     DECIMAL_DIGITS,
     INTEGER_WIDTHS,
@@ -15,6 +17,7 @@ from sparksql.functions.families.variant.encoding import (
 
 ESCAPED = dict(zip(b'"\\/bfnrt', b'"\\/\b\f\n\r\t'))
 WORDS = {b"null": Kind.NULL, b"true": Kind.TRUE, b"false": Kind.FALSE}
+_HALF_A_PAIR = 0xFF  # stands for a lone surrogate. No UTF-8 holds this byte
 # Within these, both the digits and the power of ten are exact doubles, so one operation rounds rightly.
 _EXACT_DIGITS, _EXACT_POWER = 1 << 53, 22
 
@@ -56,50 +59,14 @@ class Scanner:
 
     def characters(self, out: Pointer) -> Value:
         """Copies a string whose opening quote has been passed, and gives its length."""
-        length = Variable(self.code, 0)
-
-        def put(byte: Operand) -> None:
-            out[length.get()] = byte
-            length.add(1)
-
-        with self.code.loop() as done, self.code.block() as copied:
-            byte = self.take()
-            done.jump_if(byte.eq(ord('"')), likely=False)
-            self.give_up.jump_if(byte < 32, likely=False)
-            with self.code.when(byte.ne(ord("\\")), likely=True):
-                put(byte)
-                copied.jump()
-            letter = self.take()
-            for written, meant in ESCAPED.items():
-                with self.code.when(letter.eq(written)):
-                    put(meant)
-                    copied.jump()
-            self.give_up.jump_if(letter.ne(ord("u")))
-            point = self._code_point()
-            more = (point >= 0x80).to(I64) + (point >= 0x800).to(I64) + (point >= 0x10000).to(I64)
-            put((point >> (more * 6)) | more.eq(0).choose(0, self.code.value(0xFF80) >> more))
-            with self.code.range(more - 1, -1, -1) as place:
-                put(((point >> (place * 6)) & 0x3F) | 0x80)
-        return length.get()
-
-    def _hexadecimal(self) -> Value:
-        number = Variable(self.code, 0)
-        with self.code.range(0, 4):
-            byte = self.take()
-            digit, letter = byte - ord("0"), (byte | 0x20) - ord("a")
-            self.give_up.jump_if(~(digit.below(10) | letter.below(6)))
-            number.set(number.get() * 16 + digit.below(10).choose(digit, letter + 10))
-        return number.get()
-
-    def _code_point(self) -> Value:
-        point = Variable(self.code, first := self._hexadecimal())
-        with self.code.when((first - 0xD800).below(0x800)):
-            self.expect("\\")
-            self.expect("u")
-            second = self._hexadecimal() - 0xDC00
-            self.give_up.jump_if((first >= 0xDC00) | ~second.below(0x400))
-            point.set(((first - 0xD800) << 10) + second + 0x10000)
-        return point.get()
+        code, data, start = self.code, self.text.address, self.at.get()
+        after = string_end.emit(code, data, start, self.stop, ord('"'), 0)
+        self.give_up.jump_if(after < 0, likely=False)
+        self.at.set(after)
+        length = unescape.emit(code, data, start, after - 1, _HALF_A_PAIR, out.address)
+        with code.when(length < after - 1 - start, likely=False), code.range(0, length) as place:
+            self.give_up.jump_if(byte_at(out, place).eq(_HALF_A_PAIR), likely=False)
+        return length
 
     def primitive(self, out: Pointer) -> Value:
         """Writes the value that starts here, and gives its size."""

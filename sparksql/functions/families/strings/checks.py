@@ -12,7 +12,7 @@ from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Expression, Literal
 from sparksql.catalyst.function import CallSite
 from sparksql.columnar.arrays import from_numpy
-from sparksql.columnar.values import Mask, is_true, is_valid, only_where
+from sparksql.columnar.values import Mask, is_true, is_utf8, is_valid, only_where
 from sparksql.errors import error
 from sparksql.functions.arguments import Args, constant
 from sparksql.functions.entries import primitive, rewrite, scalar
@@ -32,9 +32,7 @@ def _repaired(data: bytes) -> str:
 
 
 def _are_utf8(col: pa.Array) -> Mask:
-    try:
-        col.validate(full=True)
-    except pa.ArrowInvalid:
+    if not is_utf8(col):
         return is_true(per_row(lambda data: _repaired(data).encode() == data, t.BOOLEAN, col.view(pa.binary())))
     return np.ones(len(col), np.bool_)
 

@@ -7,7 +7,7 @@ import re
 import pyarrow as pa
 
 from sparksql.catalyst import types as t
-from sparksql.functions.families.strings.text import Text
+from sparksql.columnar.values import is_utf8
 from sparksql.functions.vectors import per_row
 
 
@@ -20,9 +20,4 @@ def repaired_text(text: str) -> str:
 
 
 def repaired(col: pa.Array) -> pa.Array:
-    try:
-        if not Text(col).is_ascii:
-            col.validate(full=True)
-    except pa.ArrowInvalid:
-        return per_row(repaired_text, t.STRING, col)
-    return col
+    return col if is_utf8(col) else per_row(repaired_text, t.STRING, col)

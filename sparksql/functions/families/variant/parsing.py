@@ -9,7 +9,7 @@ from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Expression
 from sparksql.catalyst.function import CallSite
 from sparksql.columnar.arrays import arrow_type
-from sparksql.columnar.values import from_fields, from_internal_values, is_valid
+from sparksql.columnar.values import from_fields, from_internal_values, is_utf8, is_valid
 from sparksql.functions.entries import primitive, rewrite
 from sparksql.functions.families.casts.per_value import patched
 from sparksql.functions.families.strings.text import Text, from_bytes
@@ -46,17 +46,9 @@ def parse_compiled(texts: pa.Array) -> pa.Array:
     return from_fields(parts, is_valid(texts) & (np.diff(values[0]) > 0), arrow_type(t.VARIANT))
 
 
-def _is_utf8(texts: pa.Array) -> bool:
-    try:
-        texts.validate(full=True)
-    except pa.ArrowInvalid:
-        return False
-    return True
-
-
 def parse_variants(texts: pa.Array, *, strict: bool) -> pa.Array:
     """Text that is not JSON raises if `strict`, and is otherwise NULL."""
-    if texts.nbytes < FEW_BYTES or not _is_utf8(texts):
+    if texts.nbytes < FEW_BYTES or not is_utf8(texts):
         return parse_each(texts, strict)
     usual = parse_compiled(texts)
     return patched(usual, is_valid(texts) & ~is_valid(usual), texts, lambda rest: parse_each(rest, strict))
