@@ -124,3 +124,14 @@ def test_the_page_says_when_the_application_has_stopped(page):
     page.spark.stop()
     page.wait_for("#notice", "does not answer")
     page.browser.get_log("browser")
+
+
+def test_a_stream_shows_its_batches(page):
+    rows = page.spark.readStream.format("rate-micro-batch").option("rowsPerBatch", 1234).load()
+    writer = rows.withWatermark("timestamp", "1 hour").distinct().writeStream.format("noop").queryName(MARKUP)
+    writer.trigger(once=True).start().awaitTermination()
+    page.visit("Streams")
+    page.wait_for("td a", MARKUP).click()
+    page.wait_for("dd", "rate-micro-batch")
+    page.wait_for("td", "1,234")
+    assert page.all("#injected") == []

@@ -22,6 +22,7 @@ class Watermark(StreamStep):
 
     column: Attribute
     delay: int
+    number: int  # the same for its copies, as on both sides of a self-join, which share one watermark
     child: LogicalPlan
 
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from sparksql.catalyst import types as t
 from sparksql.catalyst.generators import ELEMENT, POSITION, Generate
+from sparksql.catalyst.plans import ONE_ROW
 from sparksql.columnar.arrays import BATCH_ROWS, from_numpy, make_batch
 from sparksql.columnar.values import list_parts
 from sparksql.core.task import TaskContext
@@ -21,10 +22,11 @@ _MOST_REPEATED_BYTES = 1 << 26
 def generate(child: PhysicalPlan, plan: Generate) -> PhysicalPlan:
     place = child.output.index(plan.source)
     carried = [position for position, column in enumerate(child.output) if column != plan.source]
+    alone = plan.replace(child=ONE_ROW)  # a task that goes to another machine must not carry the plan's sources
 
     def run(batches: Batches, partition: int, task: TaskContext) -> Batches:
         for batch in batches:
-            for made in _rows(plan, batch.column(place), [batch.column(position) for position in carried]):
+            for made in _rows(alone, batch.column(place), [batch.column(position) for position in carried]):
                 task.check_killed()
                 yield made
 
@@ -41,6 +43,9 @@ def _rows(plan: Generate, source: pa.Array, carried: Sequence[pa.Array]) -> Batc
     is_padded = plan.outer and not lengths.all()
     starts = offsets_of(np.maximum(lengths, 1)) if is_padded else offsets
     values = [_part(elements, part, column.data_type) for part, column in zip(plan.parts, plan.columns)]
+    if len(lengths) and POSITION not in plan.parts and (lengths == 1).all():  # as with windows that do not overlap
+        yield make_batch([*carried, *[value[: len(lengths)] for value in values if value is not None]], len(lengths))
+        return
     for start, stop, first, repeats in _stretches(starts, carried):
         rows = np.repeat(np.arange(first, first + len(repeats)), repeats)
         valid = lengths[rows] > 0 if is_padded else None

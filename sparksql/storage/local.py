@@ -67,6 +67,17 @@ def can_lease(descriptor: int) -> bool:
         return False
 
 
+def is_being_written(path: str) -> bool:
+    """Whether a process has it open for writing. False wherever the system grants no lease."""
+    if sys.platform != "linux":
+        return False
+    try:
+        with open(path, "rb") as file, lease(file.fileno()):
+            return False
+    except OSError as failure:
+        return failure.errno is None
+
+
 @contextlib.contextmanager
 def lease(descriptor: int) -> Iterator[None]:
     """Makes whoever would cut the file, or open it for writing, wait until the end of the block."""

@@ -12,6 +12,7 @@ from sparksql.errors import AnalysisException, PySparkException, StreamingQueryE
 from sparksql.sql import datasource
 from sparksql.sql import functions as F
 from sparksql.sql.streaming import StreamingQueryListener
+from sparksql.storage import local
 
 
 def flat(batches):
@@ -41,6 +42,31 @@ def test_a_glob_may_match_nothing_at_first(spark, drain, tmp_path):
     for name in ("a.log", "b.log", "c.txt"):
         (tmp_path / name).write_text(name)
     assert sorted(drain(lines)) == [[("a.log",)], [("b.log",)]]
+
+
+def test_a_file_is_read_when_it_is_closed_and_must_not_grow_afterwards(spark, feed, drain):
+    with open(feed.folder / ".probe", "w"):
+        if not local.is_being_written(str(feed.folder / ".probe")):
+            pytest.skip("this system does not tell whether a file is open")
+    lines = spark.readStream.text(str(feed.folder))
+    with open(feed.folder / "log", "a", buffering=1) as file:
+        file.write("one\n")
+        assert drain(lines) == []
+        file.write("two\n")
+    assert drain(lines) == [[("one",), ("two",)]]
+    (feed.folder / "log").write_text("one\ntwo\nthree\n")
+    with pytest.raises(StreamingQueryException, match="STREAM_FILE_CHANGED"):
+        drain(lines)
+    assert drain(spark.readStream.option("ignoreChanges", True).text(str(feed.folder))) == []
+
+
+def test_a_checkpoint_may_not_lie_where_readers_would_take_it_for_data(feed, tmp_path):
+    writer = feed.stream().writeStream.partitionBy("k")
+    with pytest.raises(AnalysisException, match="_checkpoint"):
+        writer.start(str(tmp_path / "out"), checkpointLocation=str(tmp_path / "out/checkpoint"))
+    (tmp_path / "file").touch()
+    with pytest.raises(PySparkException, match="TASK_WRITE_FAILED"):
+        writer.start(str(tmp_path / "out"), checkpointLocation=str(tmp_path / "file"))
 
 
 def test_only_the_files_in_the_log_of_a_spark_stream_are_read(spark, feed, tmp_path):

@@ -68,7 +68,7 @@ def test_a_failed_batch_runs_again_with_the_same_rows_and_state(feed, tmp_path):
             raise ValueError("the disk is full")
 
     writer = counts.writeStream.outputMode("complete").foreachBatch(fail_once).trigger(availableNow=True)
-    with pytest.raises(StreamingQueryException, match="ValueError: the disk is full"):
+    with pytest.raises(StreamingQueryException, match=r"ValueError.*the disk is full"):
         writer.start(checkpointLocation=str(tmp_path / "checkpoint")).awaitTermination()
     feed.add([3])
     writer.start().awaitTermination()

@@ -61,6 +61,19 @@ def test_sessions_grow_and_merge_across_batches(feed, drain):
     assert drain(bounds) == [[], [(1, 8, 2)], [(10, 17, 2)], [], [(19, 30, 4)]]
 
 
+def test_rows_that_a_filter_drops_do_not_move_the_watermark(feed, drain):
+    rows = feed.add([10, 51], [20]).stream(0).withColumn("odd", F.col("t") % 2).filter("odd = 0 AND time IS NOT NULL")
+    assert drain(rows.dropDuplicates(["time"]).select("t")) == [[(10,)], [(20,)], []]
+    assert drain.query.lastProgress.eventTime["watermark"] == "1970-01-01T00:00:20.000Z"
+
+
+def test_the_slower_watermark_leads_unless_both_are_one(feed, drain):
+    one, other = feed.add([10, 51]).stream(0), feed.stream(0)
+    for right, second in ((one, "51"), (other, "10")):
+        drain(one.filter("t = 10").union(right.filter("t = 51")).dropDuplicates(["time"]), checkpoint=second)
+        assert drain.query.lastProgress.eventTime["watermark"][17:19] == second
+
+
 def test_windows_of_windows(feed, drain):
     counts = feed.add(*EVENTS, [100]).stream(0).groupBy(F.window("time", "10 seconds")).count()
     totals = counts.groupBy(F.window(F.window_time("window"), "20 seconds")).sum("count")

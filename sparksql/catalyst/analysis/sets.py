@@ -29,10 +29,11 @@ from sparksql.catalyst.expressions import (
 )
 from sparksql.catalyst.function import CallSite
 from sparksql.catalyst.generators import repeated
+from sparksql.catalyst.lambdas import Lambda, OpenLambda, Slot, lambda_of, new_variables
 from sparksql.catalyst.non_null import never_null
 from sparksql.catalyst.plans import Aggregate, Join, JoinType, LogicalPlan, Project, Union, may_share_ids
 from sparksql.catalyst.streams import Deduplicate, is_streaming
-from sparksql.errors import Origin, PySparkException, error, unsupported
+from sparksql.errors import Origin, PySparkException, error
 
 _Fields = list[tuple[str, Expression]]
 
@@ -259,8 +260,14 @@ def _arranged_inside(analysis: Analysis, value: Expression, model: Expression, a
         fields = _arranged(analysis, fields_of(analysis, value), fields_of(analysis, model), allow_missing)
         struct = struct_of(analysis, fields)
         return CaseWhen((IsNull(value),), (Literal(None, struct.data_type),), struct) if value.nullable else struct
-    if all(isinstance(side, t.ArrayType) and t.StructType in map(type, t.parts_of(side)) for side in (own, wanted)):
-        raise unsupported("a union by name of arrays whose structs have different fields")
+    if isinstance(own, t.ArrayType) and isinstance(wanted, t.ArrayType):
+
+        def close(slots: Sequence[Slot]) -> Lambda:
+            (element,) = new_variables(["element"], slots)
+            body = _arranged_inside(analysis, element, Literal(None, wanted.elementType), allow_missing)
+            return lambda_of([element], body)
+
+        return analysis.call("transform", value, OpenLambda(1, close))
     return value
 
 

@@ -32,6 +32,12 @@ CONDITIONS = {
     "ONLY_ALLOW_SINGLE_TRIGGER": Condition(e.PySparkValueError, None, "Give exactly one kind of trigger."),
     "SOCKET_STREAM_FAILED": Condition(e.SparkException, "08006", "Could not read lines from {address}: {cause}."),
     "STREAM_FAILED": Condition(e.StreamingQueryException, "XXKST", "The stream {query} has failed: {cause}"),
+    "STREAM_FILE_CHANGED": Condition(
+        e.SparkException,
+        "KD001",
+        "{path} had {before} bytes when the stream took it, and now has {now}. A stream reads each path once: "
+        "move the new rows to a file of another name, or set the option ignoreChanges to go on without them.",
+    ),
     "STREAMING_CHECKPOINT_DAMAGED": Condition(
         e.SparkException, "58030", "The checkpoint is damaged: {path} {problem}. " + _UNTOUCHED
     ),

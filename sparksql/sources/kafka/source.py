@@ -108,18 +108,18 @@ class _Reading(NamedTuple):
                 records = records if position <= end else [record for record in records if record.offset() < end]
                 yield from [records] if records else []
             for event in messages if len(records) < len(messages) else ():
-                if position < end and (problem := event.error()) is not None:
-                    position = self._after(problem, consumer, _Range(place, position, end))
+                if position < end and event.error() is not None:
+                    position = self._after(event, consumer, _Range(place, position, end))
 
-    def _after(self, problem: Any, consumer: Any, left: _Range) -> int:
+    def _after(self, event: Any, consumer: Any, left: _Range) -> int:
         """Where to go on."""
-        kafka, (place, position, end) = library(), left
+        kafka, problem, (place, position, end) = library(), event.error(), left
         is_at_end = problem.code() == kafka.KafkaError._PARTITION_EOF
         if not is_at_end and problem.code() != kafka.KafkaError._AUTO_OFFSET_RESET:
             raise kafka.KafkaException(problem)
         first, last = consumer.get_watermark_offsets(kafka.TopicPartition(*place), self.brokers.seconds)
         if is_at_end and last >= end:
-            return end
+            return end if event.offset() >= end else position  # a replica may lag
         if self.fails_on_loss:
             raise error("KAFKA_DATA_LOSS", what=f"offset {position} of {place}, which runs from {first} to {last}")
         if position >= first:

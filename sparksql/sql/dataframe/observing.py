@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
 from sparksql.catalyst.display import plan_text
-from sparksql.catalyst.expressions import Expression
+from sparksql.catalyst.expressions import Expression, new_id
 from sparksql.catalyst.parser.intervals import read_calendar_interval
 from sparksql.catalyst.plans import Observed
 from sparksql.catalyst.streams import Deduplicate, Measured, Watermark
@@ -78,7 +78,7 @@ class ObservingMethods(Actions):
         kind = column.data_type
         if (kind["end"].dataType if isinstance(kind, StructType) and "end" in kind.names else kind) != TIMESTAMP:
             raise error("EVENT_TIME_IS_NOT_ON_TIMESTAMP_TYPE", column=eventTime, type=kind.sql)
-        return self._derive(Watermark(column, delay, self._leaf))
+        return self._derive(Watermark(column, delay, new_id(), self._leaf))
 
     def dropDuplicatesWithinWatermark(self, subset: Sequence[str] | None = None) -> Self:
         """Like `dropDuplicates` on a stream, but a key is forgotten once the watermark's delay has passed."""

@@ -40,7 +40,8 @@ def holds_other_files(log: Log) -> bool:
     found = files.entry_at(log.location)
     entries = files.list_folder(log.location, recursive=True) if found and found.is_folder else [found] if found else []
     others = [entry.path for entry in entries if not entry.is_folder and f"-{FILE_MARK}" not in entry.name]
-    return any(not any(map(paths.is_hidden, path[len(log.location) :].split("/")[:-1])) for path in others)
+    ways = [path[len(log.location) :].split("/")[:-1] for path in others]
+    return any("_delta_log" in folders or not any(map(paths.is_hidden, folders)) for folders in ways)
 
 
 def check_vacant(log: Log) -> None:

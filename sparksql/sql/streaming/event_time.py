@@ -11,8 +11,12 @@ from sparksql.catalyst import types as t
 from sparksql.catalyst.display import expression_text
 from sparksql.catalyst.function import CallSite
 from sparksql.catalyst.generators import Generate
+from sparksql.catalyst.optimizer.building import filtered
 from sparksql.catalyst.streams import Watermark, is_streaming
+from sparksql.catalyst.subqueries import Subquery
 from sparksql.functions.families.time_windows import window_time
+
+_MOST_HEIGHT = 16  # of a condition once the columns that it reads are spelled out, which can double it at each step
 
 
 class EventColumn(NamedTuple):
@@ -66,3 +70,34 @@ def event_columns(
             if sides[0] and all(side and side.is_watermarked == sides[0].is_watermarked for side in sides):
                 known[column.id] = sides[0]
     return {column: found for column, found in known.items() if column in node.output_ids}
+
+
+def with_early_filters(plan: p.LogicalPlan) -> p.LogicalPlan:
+    """As in Spark, a row that a filter right after the watermark drops does not move that watermark."""
+    return plan.rewrite(up=lambda node: _lowered(node) if isinstance(node, p.Filter) else node, needs=Watermark.kind)
+
+
+def _lowered(node: p.Filter) -> p.LogicalPlan:
+    path, mark = [], node.child
+    while isinstance(mark, p.Project | p.SubqueryAlias | p.Filter) and all(x.deterministic for x in mark.expressions):
+        path.append(mark)
+        mark = mark.child
+    if not isinstance(mark, Watermark):
+        return node
+    early: list[e.Expression] = []
+    late: list[e.Expression] = []
+    is_guarded = any(isinstance(step, p.Filter) for step in path)
+    for term in e.conjuncts(node.condition):
+        below = term
+        for step in path:
+            if isinstance(step, p.Project) and below.height <= _MOST_HEIGHT:
+                below = e.substitute(below, {column.id: column.child for column in step.aliases})
+        may_move = below.deterministic and below.height <= _MOST_HEIGHT and not below.contains(Subquery)
+        if may_move and mark.column.id not in below.references and not (below.can_fail and (is_guarded or late)):
+            early.append(below)
+        else:
+            late.append(term)
+    plan: p.LogicalPlan = mark.replace(child=filtered(mark.child, early))
+    for step in reversed(path):
+        plan = step.with_children([plan])
+    return filtered(plan, late)

@@ -20,7 +20,7 @@ from sparksql.settings import Settings
 from sparksql.sql.dataframe import DataFrame
 from sparksql.sql.row import Row
 from sparksql.sql.streaming.batch_run import BatchRun
-from sparksql.sql.streaming.event_time import EventColumn, event_columns
+from sparksql.sql.streaming.event_time import EventColumn, event_columns, with_early_filters
 from sparksql.sql.streaming.joins import StreamJoin
 from sparksql.sql.streaming.merging import check_mergeable
 from sparksql.sql.streaming.sessions import Sessions, session_parts
@@ -50,10 +50,11 @@ class Incremental:
     """Making it refuses what cannot run as a stream. Its lists are in the order of a walk from the leaves up."""
 
     def __init__(self, plan: p.LogicalPlan, mode: str, settings: Settings) -> None:
+        plan = with_early_filters(plan)
         self.plan, self._mode, self._site = plan, mode, CallSite(settings)
         self.sources: list[StreamSource] = []
         self.stateful: list[Stateful] = []
-        self.delays: list[int] = []
+        self.delays: dict[int, int] = {}  # by the number of each watermark
         self._steps: dict[int, Stateful] = {}  # by the place of their node in the walk
         self._walked = 0
         self._session_parts = {id(part) for node in plan.find_all(p.Aggregate) for part in session_parts(node)}
@@ -75,7 +76,7 @@ class Incremental:
             assert isinstance(node.relation, StreamSource)
             self.sources.append(node.relation)
         elif isinstance(node, Watermark):
-            self.delays.append(node.delay)
+            self.delays[node.number] = node.delay
         elif isinstance(node, p.Union) and self._mode == "complete":
             if is_aggregated and not all(each.is_aggregated for each in inputs):
                 raise self._wrong_mode("a union of an aggregation with a stream that has none")
@@ -124,10 +125,10 @@ class Incremental:
         self, run: BatchRun, readers: Sequence[Reader], query_id: str
     ) -> tuple[p.LogicalPlan, dict[str, Row]]:
         """Runs the stateful steps. Gives what is left to run, and the metrics that `observe` asks for."""
-        walked, watermarks, observed = 0, 0, {}
+        walked, observed = 0, {}
 
         def replace(original: p.LogicalPlan, children: list[p.LogicalPlan]) -> p.LogicalPlan:
-            nonlocal walked, watermarks
+            nonlocal walked
             if not is_streaming(original):
                 return original
             walked += 1
@@ -138,9 +139,8 @@ class Incremental:
                 rows = p.Values(node.columns, ()) if start == end else readers[place].rows(start, end, node)
                 return p.Filter(run.tallied(e.TRUE, ("input", place)), rows)
             if isinstance(node, Watermark):
-                watermarks += 1
                 time = end_of(node.column, run.site)
-                return p.Filter(note_times.call(run.site, [time], t.BOOLEAN, key=f"times {watermarks - 1}"), node.child)
+                return p.Filter(note_times.call(run.site, [time], t.BOOLEAN, key=f"times {node.number}"), node.child)
             if isinstance(node, Measured):
                 rows = run.held_plan(node.child)[0]
                 observed[node.name] = node.measure(DataFrame(run.session, rows)).collect()[0]
@@ -151,8 +151,8 @@ class Incremental:
 
     def time_spans(self, run: BatchRun) -> list[TimeSpan | None]:
         spans: list[TimeSpan | None] = []
-        for place in range(len(self.delays)):
-            name = f"times {place}"
+        for number in self.delays:
+            name = f"times {number}"
             met: dict[Any, int] = {k: n for k, n in run.metrics.items() if isinstance(k, tuple) and k[0] == name}
             mean = sum(key[3] * rows for key, rows in met.items()) // max(1, sum(met.values()))
             spans.append(TimeSpan(min(key[1] for key in met), max(key[2] for key in met), mean) if met else None)

@@ -108,7 +108,7 @@ class MicroBatches:
         before = saved if len(saved) == len(spans) else [None] * len(spans)
         each = [
             _greatest(old, span and span.greatest // 1000 - delay)
-            for old, span, delay in zip(before, spans, self.plan.delays)
+            for old, span, delay in zip(before, spans, self.plan.delays.values())
         ]
         known = [mark for mark in each if mark is not None]
         if self._settings[streaming.WATERMARK_POLICY] == "max":

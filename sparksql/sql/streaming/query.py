@@ -23,6 +23,7 @@ from sparksql.sql.streaming.incremental import Incremental
 from sparksql.sql.streaming.listener import StreamingQueryListener, StreamingQueryProgress
 from sparksql.sql.streaming.micro_batches import MicroBatches, time_text
 from sparksql.sql.streaming.sinks.base import Sink
+from sparksql.storage.files import reason
 
 if TYPE_CHECKING:
     from sparksql.sql.session import SparkSession
@@ -129,7 +130,7 @@ class StreamingQuery:
         except BaseException as failure:
             condition = failure.getCondition() if isinstance(failure, PySparkException) else None
             if not (self._runtime.stopped or (self._stopping.is_set() and condition == "SPARK_JOB_CANCELLED")):
-                cause = str(failure) if condition else f"{type(failure).__name__}: {failure}"
+                cause = failure.getMessage() if isinstance(failure, PySparkException) else repr(failure)
                 self._failure = error("STREAM_FAILED", query=self.name or self.id, cause=cause)
                 self._failure.__cause__ = failure
         finally:
@@ -256,9 +257,11 @@ class StreamingQueryManager:
         folder = given or tempfile.mkdtemp(prefix="sparksql-stream-")
         try:
             query = StreamingQuery(self, MicroBatches(self._session, plan, sink, folder, name), trigger, name, folder)
-        except BaseException:
+        except BaseException as failure:
             if given is None:
                 shutil.rmtree(folder, ignore_errors=True)
+            if isinstance(failure, OSError):
+                raise error("TASK_WRITE_FAILED", path=failure.filename or folder, cause=reason(failure)) from None
             raise
         query._is_temporary, _running[folder] = given is None, query
         query._show("running")

@@ -9,10 +9,10 @@ from typing import Any
 from sparksql.catalyst import expressions as e
 from sparksql.catalyst import plans as p
 from sparksql.catalyst import types as t
-from sparksql.catalyst.non_null import never_null
 from sparksql.catalyst.coercion import cast_to
 from sparksql.catalyst.display import expression_text
 from sparksql.catalyst.function import CallSite
+from sparksql.catalyst.non_null import never_null
 from sparksql.catalyst.optimizer.building import defining, joined
 from sparksql.catalyst.optimizer.properties import aggregate_calls
 from sparksql.catalyst.streams import Deduplicate

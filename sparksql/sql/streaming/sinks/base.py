@@ -56,11 +56,11 @@ class ConsoleSink(Sink):
 
         table, remark = rows._first_rows(self._shown[0])
         text = table_text(table, rows._plan.schema, rows._session._settings, 20 * self._shown[1], False)
-        # Like Spark's, it goes to the process's own output: `sys.stdout` may belong to whatever another thread runs.
         print(f"{_RULE}\nBatch: {number}\n{_RULE}\n{text}{remark}", file=_output(), flush=True)
 
 
 def _output() -> Any:
+    """The process's own, as Spark's is, since another thread may have redirected `sys.stdout`. A notebook has none."""
     return sys.stdout if "ipykernel" in sys.modules else sys.__stdout__
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -11,6 +10,7 @@ from sparksql.catalog.table_source import literal_pattern
 from sparksql.catalyst import types as t
 from sparksql.catalyst.plans import LogicalPlan, Scan
 from sparksql.errors import IllegalArgumentException, PySparkException, error, unsupported
+from sparksql.settings import files as file_settings
 from sparksql.settings import streaming
 from sparksql.settings.base import BOOLEAN, COUNT, SIZE
 from sparksql.sources.files import FileSource
@@ -19,7 +19,7 @@ from sparksql.sources.listing import FileIndex
 from sparksql.sources.options import Options
 from sparksql.sql.streaming.records import Log
 from sparksql.sql.streaming.sources.base import Reader, StreamSource, read_by_name
-from sparksql.storage import globs
+from sparksql.storage import files, globs, local, paths
 from sparksql.storage.files import Entry
 
 _FIXED_SCHEMAS = ("text", "binaryfile")
@@ -38,6 +38,8 @@ class FileStream(StreamSource):
         self.most_bytes = options.parsed("maxBytesPerTrigger", SIZE, _UNLIMITED)
         self.latest_first = options.parsed("latestFirst", BOOLEAN, False)
         self.by_name = options.parsed("fileNameOnly", BOOLEAN, False)
+        is_lenient = self.by_name or options.settings[file_settings.SPARK_DEFAULTS]
+        self.ignores_changes = options.parsed("ignoreChanges", BOOLEAN, is_lenient)
         if schema is None and self.format not in _FIXED_SCHEMAS and not options.settings[streaming.INFERS_SCHEMA]:
             problem = f"A stream of {self.format} files needs a schema. Give one, or set {streaming.INFERS_SCHEMA.key}"
             raise error("INVALID_STREAM", raises=IllegalArgumentException, problem=problem)
@@ -75,13 +77,17 @@ class _FileReader(Reader):
         self._stream, self._log = stream, log
         self._horizon: list[Entry] | None = None
         self._base: str | None = None
-        self._seen: set[str] = set()
+        self._seen: dict[str, int] = {}  # the size that each file had
         for number in range(last - last % _SUMMARY_EVERY if last >= 0 else 0, last + 1):
             entry = log.read(number)
-            self._seen.update(entry.get("earlier", ()), map(self._key, entry["files"]))
+            self._seen.update(entry.get("earlier", {}))
+            self._note(entry["files"])
 
     def _key(self, path: str) -> str:
         return os.path.basename(path) if self._stream.by_name else path
+
+    def _note(self, sizes: Mapping[str, int]) -> None:
+        self._seen.update((self._key(path), size) for path, size in sizes.items())
 
     def _new_files(self) -> list[Entry]:
         stream = self._stream
@@ -93,6 +99,9 @@ class _FileReader(Reader):
             raise
         self._base = index.base
         found = {self._key(file.entry.path): file.entry for file in index.select(lambda folders: folders).files}
+        for key, entry in () if stream.ignores_changes else found.items():
+            if self._seen.get(key, entry.size) != entry.size:
+                raise error("STREAM_FILE_CHANGED", path=entry.path, before=self._seen[key], now=entry.size)
         new = [entry for key, entry in found.items() if key not in self._seen]
         return sorted(new, key=lambda entry: (entry.modified_ns, entry.path), reverse=stream.latest_first)
 
@@ -100,18 +109,22 @@ class _FileReader(Reader):
         self._horizon = self._new_files()
 
     def latest(self, start: Any, is_limited: bool) -> Any:
-        new = chosen = self._new_files() if self._horizon is None else self._horizon
-        if not new:
+        new = self._new_files() if self._horizon is None else self._horizon
+        sizes: dict[str, int] = {}
+        total = 0
+        for entry in filter(None, map(_if_finished, new)):
+            total += entry.size
+            if sizes and is_limited and (len(sizes) == self._stream.most_files or total > self._stream.most_bytes):
+                break
+            sizes[entry.path] = entry.size
+        if not sizes:
             return start
-        if is_limited:
-            sizes = itertools.accumulate(entry.size for entry in new[: self._stream.most_files])
-            chosen = new[: max(1, sum(size <= self._stream.most_bytes for size in sizes))]
         number = 0 if start is None else start + 1
-        summary = {} if number % _SUMMARY_EVERY else {"earlier": sorted(self._seen)}
-        self._log.write(number, {"files": [entry.path for entry in chosen], "base": self._base, **summary})
-        self._seen.update(self._key(entry.path) for entry in chosen)
+        summary = {} if number % _SUMMARY_EVERY else {"earlier": self._seen}
+        self._log.write(number, {"files": sizes, "base": self._base, **summary})
+        self._note(sizes)
         if self._horizon is not None:
-            self._horizon = new[len(chosen) :]
+            self._horizon = [entry for entry in new if entry.path not in sizes]
         return number
 
     def rows(self, start: Any, end: Any, scan: Scan) -> LogicalPlan:
@@ -122,3 +135,10 @@ class _FileReader(Reader):
 
     def commit(self, end: Any) -> None:
         self._log.drop_before(max(0, end - 1) // _SUMMARY_EVERY * _SUMMARY_EVERY)
+
+
+def _if_finished(entry: Entry) -> Entry | None:
+    """A local file that is still being copied waits for a later batch."""
+    if paths.is_remote(entry.path):
+        return entry
+    return None if local.is_being_written(entry.path) else files.entry_at(entry.path)
