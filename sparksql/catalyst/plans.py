@@ -73,7 +73,7 @@ class Scan(LogicalPlan):
     ordinals: tuple[int, ...]
     filters: tuple[Expression, ...] = ()
     limit: int | None = None
-    is_steady: bool = False  # each row must come in the same partition, whichever columns are read
+    is_steady: bool = False  # its partitions and estimates must be the same in every query, whatever its columns
 
     @derived
     def output(self) -> tuple[Attribute, ...]:

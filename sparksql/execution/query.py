@@ -31,7 +31,7 @@ from sparksql.execution.physical import Batches, ExecutionContext, PhysicalPlan,
 from sparksql.execution.planner import plan_physical
 from sparksql.execution.profile import OperatorProfile, counted, profile_of, profile_text
 from sparksql.execution.recursion import Recursions
-from sparksql.execution.slicing import sliced_if_visible
+from sparksql.execution.slicing import may_adapt, sliced_if_visible, steadied
 from sparksql.execution.small_sides import SmallSides
 from sparksql.functions.families.environment import fix_query_time
 from sparksql.functions.registry import BUILT_IN
@@ -57,7 +57,7 @@ class QueryExecution:
     @cached_property
     def optimized(self) -> LogicalPlan:
         plan = open_tables(self.analyzed, self.context.settings)
-        plan = optimize(fix_query_time(plan), self.context.settings, BUILT_IN, self._estimator)
+        plan = optimize(steadied(fix_query_time(plan)), self.context.settings, BUILT_IN, self._estimator)
         return sliced_if_visible(plan, self.context.settings, self.context.runtime.parallelism)
 
     @cached_property
@@ -90,7 +90,7 @@ class QueryExecution:
         with nullcontext() if runtime.ui is None else runtime.ui.running(self):
             runtime.set_properties(self.job_properties)
             try:
-                context.adapts = context.settings[execution.ADAPTS]
+                context.adapts = context.settings[execution.ADAPTS] and may_adapt(self.optimized)
                 rdd = self.rdd
                 context.check_cancelled()
                 return runtime.run_job(rdd, action, partitions, context.metrics)

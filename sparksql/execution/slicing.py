@@ -1,14 +1,18 @@
 """Gives ranges, lists of rows and `repartition(n, keys)` Spark's partitions, where a result shows them.
 
 Elsewhere a small input is one partition and keys have our own hash, which is quicker.
+
+Row ids and seeded draws also need the same partitions in every query over a DataFrame, or its splits would overlap.
 """
 
 from __future__ import annotations
 
 from sparksql.catalyst.expressions import AggregateCall, Call, SortOrder
 from sparksql.catalyst.function import CallSite
-from sparksql.catalyst.plans import LogicalPlan, Range, Repartition, Scan
+from sparksql.catalyst.plans import Aggregate, Join, LogicalPlan, Range, Repartition, Scan
+from sparksql.catalyst.tree import Done
 from sparksql.catalyst.types import is_orderable
+from sparksql.catalyst.windows import Window
 from sparksql.functions.registry import BUILT_IN
 from sparksql.settings import Settings, execution
 from sparksql.sources.memory import ArrowSource
@@ -20,7 +24,7 @@ def sliced_if_visible(plan: LogicalPlan, settings: Settings, cores: int) -> Logi
         return plan
     nodes = list(plan.walk())
     if any(map(_draws, nodes)):
-        return sliced(plan, settings, cores).rewrite(up=_steady, needs=Scan.kind)
+        return steadied(sliced(plan, settings, cores))
     if any(map(_is_unsliced, nodes)) and any(map(_merges_moments, nodes)):
         return sliced(plan, settings, cores)
     return plan
@@ -39,6 +43,24 @@ def sliced(plan: LogicalPlan, settings: Settings, cores: int) -> LogicalPlan:
     return plan.rewrite(up=cut, needs=Range.kind | Scan.kind | Repartition.kind)
 
 
+def steadied(plan: LogicalPlan) -> LogicalPlan:
+    """Marks the scans whose rows reach a draw."""
+
+    def mark(node: LogicalPlan) -> LogicalPlan:
+        return node.replace(is_steady=True) if isinstance(node, Scan) and not node.is_steady else node
+
+    def visit(node: LogicalPlan) -> LogicalPlan | Done:
+        return Done(node.rewrite(up=mark, needs=Scan.kind)) if _draws(node) else node
+
+    return plan.rewrite(down=visit, needs=Call.kind)
+
+
+def may_adapt(plan: LogicalPlan) -> bool:
+    """Not below a draw: `cache` and `rdd` plan without running anything, and must give the same rows."""
+    drawing = filter(_draws, plan.walk(Call.kind))
+    return not any(child.contains(Join, Aggregate, Window) for node in drawing for child in node.children)
+
+
 def has_local_leaves(plan: LogicalPlan) -> bool:
     return all(_is_unsliced(node) for node in plan.walk() if not node.children)
 
@@ -50,11 +72,6 @@ def _is_unsliced(node: LogicalPlan) -> bool:
     if isinstance(node, Scan):
         return isinstance(node.relation, ArrowSource) and node.relation.from_list
     return isinstance(node, Range) and node.partitions is None
-
-
-def _steady(node: LogicalPlan) -> LogicalPlan:
-    """Queries that read different columns of one DataFrame must agree on its row ids and its samples."""
-    return node.replace(is_steady=True) if isinstance(node, Scan) else node
 
 
 def _draws(node: LogicalPlan) -> bool:

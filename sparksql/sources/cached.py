@@ -63,7 +63,7 @@ class CachedSource(Source):
     """Keeps each partition of `compute()` when a scan first reads it. `estimate` serves until all are kept.
 
     From then on scans skip batches, and share the rest out evenly and in order unless they are to `keep_partitions`.
-    The blocks are freed once neither this source nor a scan of it needs them.
+    A steady scan sees neither change. The blocks are freed once neither this source nor a scan of it needs them.
     """
 
     def __init__(
@@ -95,7 +95,7 @@ class CachedSource(Source):
 
     def statistics(self, scan: Scan) -> Statistics:
         pairs = zip(scan.columns, scan.ordinals)
-        if contents := self._contents_if_kept():
+        if not scan.is_steady and (contents := self._contents_if_kept()):
             return Statistics(contents.rows, {column.id: contents.statistics[ordinal] for column, ordinal in pairs})
         rows, by_ordinal = self._estimate()
         return Statistics(rows, {column.id: by_ordinal[ordinal] for column, ordinal in pairs if ordinal in by_ordinal})
@@ -152,7 +152,7 @@ class CachedSource(Source):
         chosen = [contents.batches[batch] for batch in chunks_to_read(scan.filters, len(contents.batches), bounds.get)]
         context.metrics[context.scan_id, "batches_read"] += len(chosen)
         context.metrics[context.scan_id, "batches_skipped"] += len(contents.batches) - len(chosen)
-        if self._keep_partitions:
+        if self._keep_partitions or scan.is_steady:
             splits: list[list[_Slice]] = [[] for _ in range(contents.rdd.num_partitions)]
             for batch in chosen:
                 splits[batch.partition].append(batch)

@@ -105,9 +105,9 @@ class ParquetReader(PieceReader):
             Rebase(now.or_setting(option, setting), now.settings[language.TIME_ZONE], setting.key)
             for option, setting in _REBASE_MODES.items()
         )
-        self._row_index, self._keeps = request.row_index, request.settings[file_settings.SCAN_CACHE] and limit is None
+        self._row_index, self._is_steady = request.row_index, request.is_steady
+        self._keeps = request.settings[file_settings.SCAN_CACHE] and limit is None
         self._mapped = request.settings[file_settings.MEMORY_MAP] and bool(self._fields)
-        self._is_steady = request.is_steady
 
     def bindings(self, footer: Footer) -> dict[int, Binding]:
         """By id, for the columns that the file has."""
