@@ -5,9 +5,14 @@ import os
 from random import Random
 
 import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
+from sparksql.execution import adaptive, join_sides, join_skipping, numbered_keys, physical
+from sparksql.sources.parquet import footer
 from tests.execution.random_queries import TABLES, QueryMaker, random_table
 
 MODE, RULES = "sparksql.codegen.mode", "spark.sql.optimizer.excludedRules"
@@ -78,3 +83,57 @@ def check(spark, seed):
 @given(seed=st.integers(0, 2**32))
 def test_all_ways_of_running_a_query_agree(spark, seed):
     check(spark, seed)
+
+
+# With these, a few rows get what only many get otherwise.
+LOW_THRESHOLDS = {
+    adaptive: {"ROWS_WORTH_A_TASK": 1, "_SKEW_FACTOR": 1, "_WORTH_ANOTHER_SHUFFLE": 2},
+    join_sides: {"ROWS_WORTH_A_TASK": 1, "_SMALL_ROWS": 0, "_WORTH_CHANGING_SIDES": 0},
+    physical: {"ROWS_WORTH_A_TASK": 4, "_ROWS_PER_PARTITION": 40},
+    numbered_keys: {"_LEAST_GROUPED_ROWS": 0, "_LEAST_ROWS_PER_SIDE_ROW": 0.01},
+    join_skipping: {"_LEAST_SCANNED_ROWS": 0, "_LEAST_ROWS_PER_SIDE_ROW": 0.01, "_MOST_KEPT_SHARE": 1000},
+    footer: {"_COARSEST_CLOCK_NS": -(10**15)},
+}
+
+
+class StarQueryMaker(QueryMaker):
+    """Favours joins on plain columns, with groups of strings above them."""
+
+    def some(self, columns):
+        return list(dict.fromkeys(super().some(columns) + [column for column in columns if column[1] == "text"][:2]))
+
+    def join_condition(self, left, right):
+        kind = self.random.choice(["long", "long", "text", None])
+        return (
+            f"{self.column(kind, left)} = {self.column(kind, right)}" if kind else super().join_condition(left, right)
+        )
+
+    def relation(self, depth):
+        if not depth or self.random.random() < 0.6:
+            return super().relation(depth)
+        sql, columns = self.join(depth - 1)
+        keys = [column for column in columns if column[1] == "text"][:2] or columns[:1]
+        groups = self.random.choice(["{}", "ROLLUP({})"]).format(", ".join(name for name, _ in keys))
+        return self.select([*keys, self.aggregate_call(columns)], f"({sql}) {self.name('r')} GROUP BY {groups}")
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_adaptive_plans_and_kept_columns_change_no_result(spark, tmp_path, monkeypatch, seed):
+    random = Random(seed)
+    for name, rows in zip(TABLES, (50, 20, 6)):
+        table = random_table(random, rows)
+        table = table.drop_columns("c_text").append_column("c_text", table["c_text"].cast(pa.string()))
+        pq.write_table(table.sort_by(random.choice(["c_long", "c_text"])), tmp_path / name, row_group_size=5)
+        spark.read.parquet(str(tmp_path / name)).createOrReplaceTempView(name)
+    queries = [StarQueryMaker(random).query() for _ in range(10)]
+    spark.conf.set("spark.sql.adaptive.enabled", "false")
+    expected = [rows_of(spark.sql(sql).toArrow(), ordered) for sql, ordered in queries]
+
+    for module, values in LOW_THRESHOLDS.items():
+        for name, value in values.items():
+            monkeypatch.setattr(module, name, value)
+    spark.conf.set("spark.sql.adaptive.enabled", "true")
+    spark.conf.set("spark.sql.files.maxPartitionBytes", "3000")
+    for (sql, ordered), rows in zip(queries, expected):
+        spark.conf.set(BROADCAST, limit := random.choice(["-1", "300", "10m", "10m"]))
+        assert rows_of(spark.sql(sql).toArrow(), ordered) == rows, f"{limit}\n{sql}"
