@@ -8,8 +8,11 @@ from sparksql.catalyst.expressions import Alias, Attribute, Comparison, Expressi
 from sparksql.catalyst.function import CallSite
 from sparksql.catalyst.plans import LogicalPlan, Scan, Union
 from sparksql.catalyst.subqueries import Subquery
+from sparksql.catalyst.tree import Done
 from sparksql.functions.families.storing import padded
 from sparksql.functions.registry import BUILT_IN
+
+_NOTE = "declared_lengths"
 
 
 class DeclaredLengths:
@@ -20,7 +23,19 @@ class DeclaredLengths:
         self.types: dict[int, t.DataType] = {}  # by column id, of those with a CHAR or a VARCHAR in them
 
     def padded(self, plan: LogicalPlan) -> LogicalPlan:
-        return plan.rewrite(up=self._operator)
+        """The result notes its columns' types, so that a DataFrame call walks only the nodes that it adds."""
+        plan = self._padded(plan)
+        plan.__dict__[_NOTE] = {column.id: self.types[column.id] for column in plan.output if column.id in self.types}
+        return plan
+
+    def _padded(self, plan: LogicalPlan) -> LogicalPlan:
+        return plan.rewrite(down=self._unless_noted, up=self._operator)
+
+    def _unless_noted(self, node: LogicalPlan) -> LogicalPlan | Done:
+        if _NOTE not in node.__dict__:
+            return node
+        self.types |= node.__dict__[_NOTE]
+        return Done(node)
 
     def _operator(self, node: LogicalPlan) -> LogicalPlan:
         if isinstance(node, Scan) and isinstance(node.relation, TableSource):
@@ -39,7 +54,7 @@ class DeclaredLengths:
         return declared.length if isinstance(declared, t.CharType) else None
 
     def _expression(self, node: Expression) -> Expression:
-        if isinstance(node, Subquery) and (inner := self.padded(node.plan)) is not node.plan:
+        if isinstance(node, Subquery) and (inner := self._padded(node.plan)) is not node.plan:
             return node.replace(plan=inner)
         if isinstance(node, Alias) and isinstance(node.child, Attribute) and node.child.id in self.types:
             self.types[node.id] = self.types[node.child.id]
