@@ -61,6 +61,11 @@ def acosh(col: Any) -> Column:
     """The inverse of `cosh`."""
 def add_months(start: Any, months: Any) -> Column:
     """The date that is `months` later. A day that the new month lacks becomes its last."""
+def aes_decrypt(input: Any, key: Any, mode: Any = ..., padding: Any = ..., aad: Any = ...) -> Column:
+    """The reverse of `aes_encrypt`."""
+def aes_encrypt(input: Any, key: Any, mode: Any = ..., padding: Any = ..., iv: Any = ..., aad: Any = ...) -> Column:
+    """Encrypts with a key of 16, 24 or 32 bytes, in the mode GCM, CBC or ECB. Without `iv`, each row gets a random
+    one."""
 def aggregate(col: Any, initialValue: Any, merge: Any, finish: Any = ...) -> Column:
     """Merges each element in turn into `initialValue`, and gives the result or what `finish` makes of it."""
 def any_value(col: Any, ignoreNulls: Any = ...) -> Column:
@@ -73,6 +78,9 @@ def approx_percentile(col: Any, percentage: Any, accuracy: Any = ...) -> Column:
     """The least value that a fraction of the values do not exceed. It is exact, whatever the `accuracy`."""
 def approx_top_k(col: Any, k: Any = ..., maxItemsTracked: Any = ...) -> Column:
     """The `k` most frequent values, NULL included, as structs of `item` and `count`. The counts are exact."""
+def approx_top_k_accumulate(*args: Any, **kwargs: Any) -> Column: ...
+def approx_top_k_combine(*args: Any, **kwargs: Any) -> Column: ...
+def approx_top_k_estimate(*args: Any, **kwargs: Any) -> Column: ...
 def array(*cols: Any) -> Column:
     """An array of the values, in their common type."""
 def array_agg(col: Any) -> Column:
@@ -171,6 +179,7 @@ def bround(col: Any, scale: Any = ...) -> Column:
     """Rounds to `scale` digits after the point. Halves go to the even neighbour."""
 def btrim(str: Any, trim: Any = ...) -> Column:
     """Removes spaces, or the characters of `trim`, from both ends."""
+def bucket(*args: Any, **kwargs: Any) -> Column: ...
 def cardinality(col: Any) -> Column:
     """The number of elements or entries. With ANSI mode off, the size of NULL is -1."""
 def cbrt(col: Any) -> Column:
@@ -189,6 +198,10 @@ def chr(n: Any) -> Column:
     """The character whose code point is `n` modulo 256, or an empty string if `n` is negative."""
 def coalesce(*cols: Any) -> Column:
     """The first argument that is not NULL."""
+def collate(col: Any, collation: Any) -> Column:
+    """The string with another collation, which overrules those of the strings that it meets."""
+def collation(col: Any) -> Column:
+    """The full name of the string's collation."""
 def collect_list(col: Any) -> Column:
     """The values as an array. NULLs are left out, except with RESPECT NULLS."""
 def collect_set(col: Any) -> Column:
@@ -215,6 +228,9 @@ def count(*col: Any) -> Column:
     """The number of rows in which no argument is NULL."""
 def count_if(col: Any) -> Column:
     """The number of rows for which the condition is true."""
+def count_min_sketch(*args: Any, **kwargs: Any) -> Column: ...
+def counter_diff(value: Any, startTime: Any = ...) -> Column:
+    """How much a counter has grown since its previous value. NULL after a reset: it fell, or `startTime` moved on."""
 def covar_pop(col1: Any, col2: Any) -> Column:
     """The covariance of a whole population of pairs."""
 def covar_samp(col1: Any, col2: Any) -> Column:
@@ -235,6 +251,8 @@ def current_database() -> Column:
     """The database in which names without a qualifier are looked up."""
 def current_date() -> Column:
     """The date on which the query starts, in the session's time zone."""
+def current_path() -> Column:
+    """The schemas in which a function's name is looked up, in order."""
 def current_schema() -> Column:
     """The database in which names without a qualifier are looked up."""
 def current_time(precision: Any = ...) -> Column:
@@ -275,6 +293,7 @@ def dayofweek(col: Any) -> Column:
     """The day of the week, from 1 for Sunday to 7 for Saturday."""
 def dayofyear(col: Any) -> Column:
     """The day of the year, from 1."""
+def days(*args: Any, **kwargs: Any) -> Column: ...
 def decode(col: Any, *charset: Any) -> Column:
     """The text that bytes stand for in a character set."""
 def degrees(col: Any) -> Column:
@@ -333,6 +352,7 @@ def from_csv(col: Any, schema: Any, options: Any = ...) -> Column:
     """Reads one CSV record as a struct. What does not fit is NULL, unless `mode` is FAILFAST."""
 def from_json(col: Any, schema: Any, options: Any = ...) -> Column:
     """Reads JSON text as a struct, an array or a map. What does not fit is NULL, unless `mode` is FAILFAST."""
+def from_protobuf(*args: Any, **kwargs: Any) -> Column: ...
 def from_unixtime(timestamp: Any, format: Any = ...) -> Column:
     """The time so many seconds after the start of 1970 in UTC, as text in the session's zone."""
 def from_utc_timestamp(timestamp: Any, tz: Any) -> Column:
@@ -353,10 +373,15 @@ def hex(col: Any) -> Column:
     """A number, or the bytes of a string, as hexadecimal digits."""
 def histogram_numeric(col: Any, nBins: Any) -> Column:
     """An approximate histogram with bins of uneven widths, as structs of a centre `x` and a height `y`."""
+def hll_sketch_agg(*args: Any, **kwargs: Any) -> Column: ...
+def hll_sketch_estimate(*args: Any, **kwargs: Any) -> Column: ...
+def hll_union(*args: Any, **kwargs: Any) -> Column: ...
+def hll_union_agg(*args: Any, **kwargs: Any) -> Column: ...
 def hmac(key: Any, message: Any, algorithm: Any = ...) -> Column:
     """The HMAC of a message, by MD5, SHA-1, SHA-224, SHA-256, SHA-384 or SHA-512."""
 def hour(col: Any) -> Column:
     """The hour, from 0 to 23."""
+def hours(*args: Any, **kwargs: Any) -> Column: ...
 def hypot(col1: Any, col2: Any) -> Column:
     """The square root of the sum of both squares, without overflow on the way."""
 def ifnull(col1: Any, col2: Any) -> Column:
@@ -391,12 +416,34 @@ def isnull(col: Any) -> Column:
     """Whether the value is NULL."""
 def jaro_winkler_similarity(left: Any, right: Any) -> Column:
     """From 0 for strings with nothing in common to 1 for equal ones. A common beginning counts extra."""
+def java_method(*args: Any, **kwargs: Any) -> Column: ...
 def json_array_length(col: Any) -> Column:
     """The number of elements of a JSON array. Any other text gives NULL."""
 def json_object_keys(col: Any) -> Column:
     """The keys of a JSON object. Any other text gives NULL."""
 def json_tuple(col: Any, *fields: Any) -> Column:
     """One row, with the values of a JSON object under these keys."""
+def kll_merge_agg_bigint(*args: Any, **kwargs: Any) -> Column: ...
+def kll_merge_agg_double(*args: Any, **kwargs: Any) -> Column: ...
+def kll_merge_agg_float(*args: Any, **kwargs: Any) -> Column: ...
+def kll_sketch_agg_bigint(*args: Any, **kwargs: Any) -> Column: ...
+def kll_sketch_agg_double(*args: Any, **kwargs: Any) -> Column: ...
+def kll_sketch_agg_float(*args: Any, **kwargs: Any) -> Column: ...
+def kll_sketch_get_n_bigint(*args: Any, **kwargs: Any) -> Column: ...
+def kll_sketch_get_n_double(*args: Any, **kwargs: Any) -> Column: ...
+def kll_sketch_get_n_float(*args: Any, **kwargs: Any) -> Column: ...
+def kll_sketch_get_quantile_bigint(*args: Any, **kwargs: Any) -> Column: ...
+def kll_sketch_get_quantile_double(*args: Any, **kwargs: Any) -> Column: ...
+def kll_sketch_get_quantile_float(*args: Any, **kwargs: Any) -> Column: ...
+def kll_sketch_get_rank_bigint(*args: Any, **kwargs: Any) -> Column: ...
+def kll_sketch_get_rank_double(*args: Any, **kwargs: Any) -> Column: ...
+def kll_sketch_get_rank_float(*args: Any, **kwargs: Any) -> Column: ...
+def kll_sketch_merge_bigint(*args: Any, **kwargs: Any) -> Column: ...
+def kll_sketch_merge_double(*args: Any, **kwargs: Any) -> Column: ...
+def kll_sketch_merge_float(*args: Any, **kwargs: Any) -> Column: ...
+def kll_sketch_to_string_bigint(*args: Any, **kwargs: Any) -> Column: ...
+def kll_sketch_to_string_double(*args: Any, **kwargs: Any) -> Column: ...
+def kll_sketch_to_string_float(*args: Any, **kwargs: Any) -> Column: ...
 def kurtosis(col: Any) -> Column:
     """The kurtosis of a whole population, less that of a normal distribution. It is NULL if all values are equal."""
 def lag(col: Any, offset: Any = ..., default: Any = ...) -> Column:
@@ -481,6 +528,7 @@ def md5(col: Any) -> Column:
     """The MD5 digest, in hexadecimal."""
 def mean(col: Any) -> Column:
     """The mean of the values that are not NULL."""
+def measure(*args: Any, **kwargs: Any) -> Column: ...
 def median(col: Any) -> Column:
     """The middle value, or the mean of the two in the middle."""
 def min(col: Any) -> Column:
@@ -497,6 +545,7 @@ def month(col: Any) -> Column:
     """The month, from 1 to 12."""
 def monthname(col: Any) -> Column:
     """The first three letters of the month's English name."""
+def months(*args: Any, **kwargs: Any) -> Column: ...
 def months_between(date1: Any, date2: Any, roundOff: Any = ...) -> Column:
     """The months from `date2` to `date1`, rounded to 8 decimals unless `roundOff` is false."""
 def named_struct(*cols: Any) -> Column:
@@ -562,6 +611,7 @@ def printf(format: Any, *cols: Any) -> Column:
     """Fills the specifiers `%s`, `%d`, `%f`, `%e`, `%x`, `%o`, `%b` and `%c`, with flags, width and precision."""
 def product(col: Any) -> Column:
     """The product of the values that are not NULL."""
+def python_worker_logs(*args: Any, **kwargs: Any) -> Column: ...
 def quarter(col: Any) -> Column:
     """The quarter of the year, from 1 to 4."""
 def quote(col: Any) -> Column:
@@ -582,6 +632,7 @@ def rank() -> Column:
     """One more than the number of rows that sort before this one. Ties leave a gap after them."""
 def reduce(col: Any, initialValue: Any, merge: Any, finish: Any = ...) -> Column:
     """Merges each element in turn into `initialValue`, and gives the result or what `finish` makes of it."""
+def reflect(*args: Any, **kwargs: Any) -> Column: ...
 def regexp(str: Any, regexp: Any) -> Column:
     """Whether some part of the string matches the regular expression."""
 def regexp_count(str: Any, regexp: Any) -> Column:
@@ -650,10 +701,14 @@ def sec(col: Any) -> Column:
     """The secant of an angle in radians."""
 def second(col: Any) -> Column:
     """The whole seconds of the minute."""
+def sentences(string: Any, language: Any = ..., country: Any = ...) -> Column:
+    """The words of each sentence, without the punctuation. The rules are the same for all languages."""
 def sequence(start: Any, stop: Any, step: Any = ...) -> Column:
     """The integers, dates or timestamps from `start` to `stop`. The step is 1 or one day, up or down, unless given."""
 def session_user() -> Column:
     """The user who logged in to the server, or else the account under which the engine runs."""
+def session_window(timeColumn: Any, gapDuration: Any) -> Column:
+    """The `start` and `end` of the row's session, as a key to group by. A session ends after a gap with no row."""
 def sha(col: Any) -> Column:
     """The SHA-1 digest, in hexadecimal."""
 def sha1(col: Any) -> Column:
@@ -702,6 +757,11 @@ def split_part(src: Any, delimiter: Any, partNum: Any) -> Column:
     """The nth part between delimiters, from the end if `partNum` is negative, or an empty string."""
 def sqrt(col: Any) -> Column:
     """The square root. That of a negative number is NaN."""
+def st_asbinary(*args: Any, **kwargs: Any) -> Column: ...
+def st_geogfromwkb(*args: Any, **kwargs: Any) -> Column: ...
+def st_geomfromwkb(*args: Any, **kwargs: Any) -> Column: ...
+def st_setsrid(*args: Any, **kwargs: Any) -> Column: ...
+def st_srid(*args: Any, **kwargs: Any) -> Column: ...
 def stack(*cols: Any) -> Column:
     """The values, laid out in `n` rows from left to right. NULLs fill what is left."""
 def startswith(str: Any, prefix: Any) -> Column:
@@ -732,6 +792,15 @@ def tan(col: Any) -> Column:
     """The tangent of an angle in radians."""
 def tanh(col: Any) -> Column:
     """The hyperbolic tangent."""
+def theta_difference(*args: Any, **kwargs: Any) -> Column: ...
+def theta_intersection(*args: Any, **kwargs: Any) -> Column: ...
+def theta_intersection_agg(*args: Any, **kwargs: Any) -> Column: ...
+def theta_sketch_agg(*args: Any, **kwargs: Any) -> Column: ...
+def theta_sketch_estimate(*args: Any, **kwargs: Any) -> Column: ...
+def theta_union(*args: Any, **kwargs: Any) -> Column: ...
+def theta_union_agg(*args: Any, **kwargs: Any) -> Column: ...
+def time_bucket(bucket_size: Any, ts: Any, origin: Any = ...) -> Column:
+    """The start of the bucket that holds `ts`. Buckets are counted from `origin`, by default the start of 1970."""
 def time_diff(unit: Any, start: Any, end: Any) -> Column:
     """The whole units from `start` to `end`. A unit is HOUR, MINUTE, SECOND, MILLISECOND or MICROSECOND."""
 def time_from_micros(col: Any) -> Column:
@@ -756,6 +825,7 @@ def timestamp_micros(col: Any) -> Column:
     """The timestamp that is so many microseconds after the start of 1970 in UTC."""
 def timestamp_millis(col: Any) -> Column:
     """The timestamp that is so many milliseconds after the start of 1970 in UTC."""
+def timestamp_nanos(*args: Any, **kwargs: Any) -> Column: ...
 def timestamp_seconds(col: Any) -> Column:
     """The timestamp that is so many seconds after the start of 1970 in UTC."""
 def toDegrees(col: Any) -> Column:
@@ -778,6 +848,7 @@ def to_json(col: Any, options: Any = ...) -> Column:
     """A struct, an array or a map as JSON text. A struct's NULL fields are left out."""
 def to_number(col: Any, format: Any) -> Column:
     """Reads a decimal in a format of digits (`0`, `9`), commas, a point, `$` and a sign (`S`, `MI`, `PR`)."""
+def to_protobuf(*args: Any, **kwargs: Any) -> Column: ...
 def to_time(str: Any, format: Any = ...) -> Column:
     """Reads a time of day in a pattern of Java's letters, or with no `format` as a cast does."""
 def to_timestamp(col: Any, format: Any = ...) -> Column:
@@ -808,6 +879,8 @@ def trunc(date: Any, format: Any) -> Column:
     """The first day of the date's `year`, `quarter`, `month` or `week`. Other units give NULL."""
 def try_add(left: Any, right: Any) -> Column:
     """`left + right`, or NULL on overflow."""
+def try_aes_decrypt(input: Any, key: Any, mode: Any = ..., padding: Any = ..., aad: Any = ...) -> Column:
+    """Like `aes_decrypt`, but NULL where that fails."""
 def try_avg(col: Any) -> Column:
     """Like `avg`, but NULL on overflow."""
 def try_divide(left: Any, right: Any) -> Column:
@@ -826,6 +899,7 @@ def try_parse_json(col: Any) -> Column:
     """Like `parse_json`, but text that is not JSON gives NULL."""
 def try_parse_url(url: Any, partToExtract: Any, key: Any = ...) -> Column:
     """Like `parse_url`, but text that is not a URL gives NULL."""
+def try_reflect(*args: Any, **kwargs: Any) -> Column: ...
 def try_subtract(left: Any, right: Any) -> Column:
     """`left - right`, or NULL on overflow."""
 def try_sum(col: Any) -> Column:
@@ -852,6 +926,30 @@ def try_variant_insert(v: Any, path: Any, value: Any) -> Column:
     """Like `variant_insert`, but gives NULL if the variant does not allow it."""
 def try_variant_set(v: Any, path: Any, value: Any, create_if_missing: Any = ...) -> Column:
     """Like `variant_set`, but gives NULL if the variant does not allow it."""
+def tuple_difference_double(*args: Any, **kwargs: Any) -> Column: ...
+def tuple_difference_integer(*args: Any, **kwargs: Any) -> Column: ...
+def tuple_difference_theta_double(*args: Any, **kwargs: Any) -> Column: ...
+def tuple_difference_theta_integer(*args: Any, **kwargs: Any) -> Column: ...
+def tuple_intersection_agg_double(*args: Any, **kwargs: Any) -> Column: ...
+def tuple_intersection_agg_integer(*args: Any, **kwargs: Any) -> Column: ...
+def tuple_intersection_double(*args: Any, **kwargs: Any) -> Column: ...
+def tuple_intersection_integer(*args: Any, **kwargs: Any) -> Column: ...
+def tuple_intersection_theta_double(*args: Any, **kwargs: Any) -> Column: ...
+def tuple_intersection_theta_integer(*args: Any, **kwargs: Any) -> Column: ...
+def tuple_sketch_agg_double(*args: Any, **kwargs: Any) -> Column: ...
+def tuple_sketch_agg_integer(*args: Any, **kwargs: Any) -> Column: ...
+def tuple_sketch_estimate_double(*args: Any, **kwargs: Any) -> Column: ...
+def tuple_sketch_estimate_integer(*args: Any, **kwargs: Any) -> Column: ...
+def tuple_sketch_summary_double(*args: Any, **kwargs: Any) -> Column: ...
+def tuple_sketch_summary_integer(*args: Any, **kwargs: Any) -> Column: ...
+def tuple_sketch_theta_double(*args: Any, **kwargs: Any) -> Column: ...
+def tuple_sketch_theta_integer(*args: Any, **kwargs: Any) -> Column: ...
+def tuple_union_agg_double(*args: Any, **kwargs: Any) -> Column: ...
+def tuple_union_agg_integer(*args: Any, **kwargs: Any) -> Column: ...
+def tuple_union_double(*args: Any, **kwargs: Any) -> Column: ...
+def tuple_union_integer(*args: Any, **kwargs: Any) -> Column: ...
+def tuple_union_theta_double(*args: Any, **kwargs: Any) -> Column: ...
+def tuple_union_theta_integer(*args: Any, **kwargs: Any) -> Column: ...
 def typeof(col: Any) -> Column:
     """The name of the value's type."""
 def ucase(str: Any) -> Column:
@@ -868,10 +966,13 @@ def unix_micros(col: Any) -> Column:
     """The whole microseconds since the start of 1970 in UTC."""
 def unix_millis(col: Any) -> Column:
     """The whole milliseconds since the start of 1970 in UTC."""
+def unix_nanos(*args: Any, **kwargs: Any) -> Column: ...
 def unix_seconds(col: Any) -> Column:
     """The whole seconds since the start of 1970 in UTC."""
 def unix_timestamp(timestamp: Any = ..., format: Any = ...) -> Column:
     """Like `to_unix_timestamp`. With no argument, it gives the second at which the query starts."""
+def unwrap_udt(col: Any) -> Column:
+    """A value of a user-defined type, as the SQL value that stores it."""
 def upper(col: Any) -> Column:
     """The string in capitals."""
 def url_decode(str: Any) -> Column:
@@ -929,6 +1030,10 @@ def weekofyear(col: Any) -> Column:
     """The ISO week. Weeks begin on Monday, and the first holds the year's first Thursday."""
 def width_bucket(v: Any, min: Any, max: Any, numBucket: Any) -> Column:
     """Which of equal buckets from `min` to `max` holds `v`: 0 before the first, `numBucket + 1` past the last."""
+def window(timeColumn: Any, windowDuration: Any, slideDuration: Any = ..., startTime: Any = ...) -> Column:
+    """The `start` and `end` of the window that holds the moment, as a key to group by."""
+def window_time(windowColumn: Any) -> Column:
+    """The last microsecond of a window."""
 def xpath(xml: Any, path: Any) -> Column:
     """The values of the nodes at an XPath."""
 def xpath_boolean(xml: Any, path: Any) -> Column:
@@ -951,6 +1056,7 @@ def xxhash64(*cols: Any) -> Column:
     """The 64-bit xxHash of the values."""
 def year(col: Any) -> Column:
     """The year."""
+def years(*args: Any, **kwargs: Any) -> Column: ...
 def zeroifnull(col: Any) -> Column:
     """The value, or 0 in place of NULL."""
 def zip_with(left: Any, right: Any, f: Any) -> Column:
