@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+
 import numpy as np
 
 from sparksql.catalyst import plans
@@ -15,15 +17,19 @@ from sparksql.functions.evaluator import evaluate_constant
 from sparksql.settings import execution
 from sparksql.sources.base import ScanContext, Source
 
+# No two queries share one, since a query's tasks also run the scans behind a cache or an RDD that it reads.
+_SCAN_IDS = itertools.count(1)
+
 
 def scan(plan: plans.Scan, context: ExecutionContext) -> PhysicalPlan:
     assert isinstance(plan.relation, Source)
-    scanning = ScanContext(context.runtime, context.settings, context.scan_count, context.metrics)
-    context.scan_count += 1  # first, since a scan that fails may have counted something
+    scanning = ScanContext(context.runtime, context.settings, next(_SCAN_IDS), context.metrics)
+    number = len(context.scan_ids)
+    context.scan_ids.append(scanning.scan_id)  # first, since a scan that fails may have counted something
     rdd = plan.relation.read(plan, scanning)
     filters = ["skipping by:", plan.filters] if plan.filters else []
     physical = PhysicalPlan(f"Scan {plan.relation.describe()}", [plan.columns, *filters], [], plan.output, rdd)
-    physical.scan_id = scanning.scan_id
+    physical.scan_number = number
     return physical
 
 

@@ -33,7 +33,7 @@ class ExecutionContext:
     def __init__(self, runtime: Runtime, settings: Settings) -> None:
         self.runtime, self.settings = runtime, settings
         self.metrics: Counter[Hashable] = Counter()
-        self.scan_count = 0
+        self.scan_ids: list[int] = []
         self.adapts = False  # whether planning may run stages to learn their sizes
         self.running: PhysicalPlan | None = None  # the last of those
         self.cancelled_because: str | None = None
@@ -70,7 +70,7 @@ class Explained:
         compiled: bool = False,
     ) -> None:
         self.name, self.details, self.inputs, self.read, self.compiled = name, details, inputs, read, compiled
-        self.scan_id: int | None = None
+        self.scan_number: int | None = None  # its place among the query's scans
 
     @property
     def details_text(self) -> str:

@@ -27,7 +27,9 @@ def profile_of(root: Explained, scans: Sequence[Mapping[Hashable, int]]) -> list
     for place, node in enumerate(nodes):
         inputs = tuple(range(len(nodes), len(nodes) + len(node.inputs)))
         nodes += node.inputs
-        notes = {} if node.scan_id is None else {str(name): count for name, count in scans[node.scan_id].items()}
+        notes = (
+            {} if node.scan_number is None else {str(name): count for name, count in scans[node.scan_number].items()}
+        )
         profiles.append(
             OperatorProfile(place, inputs, node.name, node.details_text, node.compiled, *node.read(), notes)
         )

@@ -121,11 +121,11 @@ class QueryExecution:
     @property
     def scan_metrics(self) -> list[Counter[Hashable]]:
         """What each scan read and skipped, once the query has run."""
-        scans: list[Counter[Hashable]] = [Counter() for _ in range(self.context.scan_count)]
+        scans = {scan_id: Counter[Hashable]() for scan_id in self.context.scan_ids[:]}
         for key, count in list(self.context.metrics.items()):
-            if isinstance(key, tuple) and isinstance(key[0], int):
+            if isinstance(key, tuple) and key[0] in scans:
                 scans[key[0]][key[1]] = count
-        return scans
+        return list(scans.values())
 
     def profile(self) -> list[OperatorProfile]:
         """May be called from any thread while the query runs. It covers what has been planned so far."""

@@ -62,6 +62,15 @@ def test_a_view_of_a_path_sees_new_files(spark, tmp_path):
     assert spark.table("files").count() == 7
 
 
+def test_the_scans_behind_a_cache_or_an_rdd_are_not_the_readers_own(spark, tmp_path):
+    for name in "ab":
+        spark.range(4).write.parquet(str(tmp_path / name))
+    joined = spark.read.parquet(str(tmp_path / "a")).join(spark.read.parquet(str(tmp_path / "b")), "id")
+    for frame in (spark.createDataFrame(joined.rdd, joined.schema), joined.cache()):
+        assert frame.count() == 4
+        assert [scan["row_groups_read"] for scan in frame._scan_metrics] == [0]
+
+
 def test_scan_metrics_tell_of_the_last_action(spark, folder):
     frame = spark.read.parquet(folder).where("part = 1")
     assert frame.scanMetrics() == []
