@@ -27,7 +27,8 @@ WORKER_WAIT = Setting(
     "sparksql.cluster.workerWait",
     LOCALITY_WAIT.kind,
     "2min",
-    "How long a job waits while its cluster has no worker. Unless it is set, the first from Slurm or PBS may take any time.",
+    "How long a job waits while its cluster has no worker. Unless it is set, the first from Slurm or PBS may "
+    "take any time.",
 )
 EXECUTORS = Setting("spark.executor.instances", INTEGER, "2", "The workers to ask Slurm or PBS for.")
 EXECUTOR_CORES = Setting("spark.executor.cores", COUNT, "1", "The cores of each worker from Slurm or PBS.")

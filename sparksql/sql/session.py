@@ -15,8 +15,8 @@ from sparksql.catalyst.parser import parse_name
 from sparksql.catalyst.plans import LogicalPlan, Range, Scan
 from sparksql.catalyst.types import LONG, StructType
 from sparksql.catalyst.unresolved import UnresolvedRelation
-from sparksql.core.masters import master_text
 from sparksql.columnar.zones import machine_time_zone
+from sparksql.core.masters import master_text
 from sparksql.core.runtime import Runtime
 from sparksql.errors import error
 from sparksql.settings import Settings, catalog, core, language
