@@ -36,7 +36,7 @@ def main(benchmark: str, load_queries: Callable[[], dict[str, str]], engines: Se
     if unknown := [name for name in options.queries if name not in queries]:
         sys.exit(f"There is no query {', '.join(unknown)}. The queries are {', '.join(queries)}.")
     queries = {name: queries[name] for name in options.queries or queries}
-    suite = _Suite(generated_data(benchmark, options.scale), queries)
+    suite = _Suite(generated_data(benchmark, options.scale), queries, options.reference)
     names, machine = list(queries), report.machine()
     print(f"{benchmark} at scale {options.scale:g};", ", ".join(f"{key} {value}" for key, value in machine.items()))
 
@@ -64,10 +64,10 @@ def main(benchmark: str, load_queries: Callable[[], dict[str, str]], engines: Se
 
 
 class _Suite:
-    def __init__(self, data: Path, queries: dict[str, str]) -> None:
+    def __init__(self, data: Path, queries: dict[str, str], reference: str) -> None:
         self._tables = {path.stem: path for path in sorted(data.glob("*.parquet"))}
-        self._queries = queries
-        self._answers = WORK / "answers" / data.name
+        self._queries, self._reference = queries, reference
+        self._answers = WORK / "answers" / reference / data.name
 
     def run(self, engine: str, mode: str, settings: Mapping[str, str], passes: int) -> Run:
         for path in self._tables.values():  # so that each engine finds the files in the system's cache
@@ -79,31 +79,37 @@ class _Suite:
 
     def check(self, runs: list[Run]) -> None:
         """Adds each wrong answer, from any pass, to its run's problems."""
-        expected = self._spark_answers(next((run for run in runs if run.engine == "pyspark"), None))
+        expected = self._expected(next((run for run in runs if run.engine == self._reference), None))
+        # DuckDB's answers name no columns.
+        columns = {name: own[0].answer.columns for run in runs[::-1] for name, own in run.samples.items() if own}
         for run in runs:
+            exact = run.engine == report.OURS and self._reference == "pyspark"
             for name, samples in run.samples.items():
                 for sample in samples:
-                    if problem := difference(
-                        sample.answer, expected[name], self._queries[name], exact=run.engine == report.OURS
-                    ):
+                    right = expected[name]._replace(columns=expected[name].columns or columns.get(name, ()))
+                    if right.columns and (problem := difference(sample.answer, right, self._queries[name], exact)):
                         run.problems.setdefault(name, f"gave {problem}")
 
-    def _spark_answers(self, spark: Run | None) -> dict[str, Answer]:
-        """Kept under a digest of the query's text, so that PySpark need not run again."""
+    def _expected(self, run: Run | None) -> dict[str, Answer]:
+        """Kept under a digest of the query's text, so that the reference need not run again."""
         files = {
             name: self._answers / f"{name}-{hashlib.sha256(sql.encode()).hexdigest()[:12]}.pickle"
             for name, sql in self._queries.items()
         }
         if missing := {name: sql for name, sql in self._queries.items() if not files[name].exists()}:
-            set_up = functools.partial(ENGINES["pyspark"], Setup(self._tables, False, {}))
-            spark = spark or run_engine("pyspark", "answers", set_up, missing, passes=1)
+            set_up = functools.partial(ENGINES[self._reference], Setup(self._tables, False, {}))
+            run = run or run_engine(self._reference, "answers", set_up, missing, passes=1)
             self._answers.mkdir(parents=True, exist_ok=True)
-            for name in missing.keys() & spark.samples.keys():
+            for name in missing.keys() & run.samples.keys():
                 staged = files[name].with_suffix(".part")
-                staged.write_bytes(pickle.dumps(spark.samples[name][0].answer))
+                staged.write_bytes(pickle.dumps(run.samples[name][0].answer))
                 staged.replace(files[name])
-            if missing.keys() - spark.samples.keys():
-                sys.exit("\n".join(["PySpark, which needs Java 17, gave no answers.", *report.problem_lines(spark)]))
+            if missing.keys() - run.samples.keys():
+                sys.exit(
+                    "\n".join(
+                        [f"{self._reference} gave no answers. PySpark needs Java 17.", *report.problem_lines(run)]
+                    )
+                )
         return {name: pickle.loads(path.read_bytes()) for name, path in files.items()}
 
 
@@ -128,6 +134,7 @@ def _parse_arguments(benchmark: str, engines: Sequence[str]) -> argparse.Namespa
     add("--engines", nargs="+", choices=ENGINES, default=engines, help=f"(default: {' '.join(engines)})")
     add("--modes", nargs="+", choices=MODES, default=["parquet", "memory"], help="(default: parquet memory)")
     add("--queries", nargs="+", type=lambda text: f"q{text.removeprefix('q')}", default=[], help="such as 1 6 21")
+    add("--reference", choices=["pyspark", "duckdb"], default="pyspark", help="whose answers are right")
     add("--repeats", type=int, default=3, help="warm passes, of which each query's best counts (default: 3)")
     add("--conf", action="append", type=_setting, default=[], metavar="KEY=VALUE", help="a setting for sparksql")
     add("--json", type=Path, metavar="FILE", help="also write every measurement to this file")

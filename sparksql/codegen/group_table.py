@@ -26,6 +26,7 @@ from sparksql.columnar.arrays import make_batch
 
 MOST_GROUPS = 1 << 30
 _FIRST_CAPACITY = 2 * VECTOR
+_MOST_LITTER_BYTES, _MOST_BYTES_PER_GROUP = 16 << 20, 1 << 16
 _RECORDS_AT_ONCE = 256
 _MOST_MEMO_ENTRIES = 1 << 16
 
@@ -112,6 +113,11 @@ class GroupTable:
     @property
     def is_full(self) -> bool:
         return self._plan.has_keys and self.groups + VECTOR > self.capacity
+
+    @property
+    def is_littered(self) -> bool:
+        """`last` and `max` leave each string that they replace in the arena, and only a flush clears it."""
+        return self._buffers["arena"].size > _MOST_LITTER_BYTES + _MOST_BYTES_PER_GROUP * self.groups
 
     def set_owners(self, position: int, address: int) -> None:
         """Where the collecting accumulator with this field notes each value's group."""

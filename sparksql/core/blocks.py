@@ -13,6 +13,8 @@ from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
+import pyarrow as pa
+
 from sparksql.core.memory import MemoryBudget
 from sparksql.errors import error
 
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from sparksql.core.codecs import Codec
 
 _FULL_FILE_BYTES = 128 << 20
+_RETURNED_BYTES = 32 << 20
 
 
 class _Extent(NamedTuple):
@@ -115,6 +118,9 @@ class Block:
             written = self.disk_bytes - before
         with self._store.budget.lock:
             self._store.spilled_bytes += written
+            is_due = self._store.spilled_bytes % _RETURNED_BYTES < written
+        if is_due:  # the allocator would keep what was freed for a while, beyond the budget
+            pa.default_memory_pool().release_unused()
 
 
 class BlockStore:

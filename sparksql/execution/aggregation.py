@@ -183,9 +183,12 @@ class BoundAggregation:
                     return False
                 return memory.resize(size, force or not may_flush or size <= WORKING_BYTES)
 
+            def should_flush() -> bool:
+                return not self.payloads and ((may_flush and table.is_littered) or not has_room(table.capacity))
+
             for batch in batches:
                 # A payload's numbers are good until the next flush, so that must wait for the end of the batch.
-                for _ in table.process(payloads.add(batch), lambda: not self.payloads and not has_room(table.capacity)):
+                for _ in table.process(payloads.add(batch), should_flush):
                     if table.is_full and has_room(table.capacity * _GROWTH, force=bool(self.payloads)):
                         table.grow(table.capacity * _GROWTH)
                     else:

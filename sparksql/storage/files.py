@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import contextvars
 import functools
+import mmap
 import os
 from collections.abc import Callable, Iterator, Sequence
 from types import TracebackType
@@ -89,7 +90,8 @@ class InputFile:
     """
 
     def __init__(self, path: str, mapped: bool = False) -> None:
-        self.path, self.is_remote, self._is_mapped = path, paths.is_remote(path), False
+        self.path, self.is_remote = path, paths.is_remote(path)
+        self._map: mmap.mmap | None = None
         self.data: pa.NativeFile
         if self.is_remote:
             opened = _store(path).open(path)
@@ -99,8 +101,9 @@ class InputFile:
         self._file = pa.OSFile(checked(path))
         access.check_opened(self._file.fileno(), path)
         self.version = local_version(os.fstat(self._file.fileno()))
-        self._is_mapped = mapped and self.version.size >= _LEAST_MAPPED_BYTES and local.can_lease(self._file.fileno())
-        self.data = local.memory_map(self._file.fileno()) if self._is_mapped else self._file
+        if mapped and self.version.size >= _LEAST_MAPPED_BYTES and local.can_lease(self._file.fileno()):
+            self._map = local.memory_map(self._file.fileno())
+        self.data = self._file if self._map is None else pa.BufferReader(pa.py_buffer(self._map))
 
     def read_at(self, offset: int, size: int) -> bytes:
         return self._ranges.read_at(offset, size) if self.is_remote else self._file.read_at(size, offset)
@@ -112,10 +115,12 @@ class InputFile:
     @contextlib.contextmanager
     def reading(self) -> Iterator[None]:
         """Raises if the file changed since it was opened. Keep it short: a process that wants to write may wait."""
-        with local.lease(self._file.fileno()) if self._is_mapped else contextlib.nullcontext():
+        with local.lease(self._file.fileno()) if self._map is not None else contextlib.nullcontext():
             self._check_unchanged()
             yield
             self._check_unchanged()
+        if self._map is not None:
+            self._map.madvise(mmap.MADV_DONTNEED)  # or all pages read so far would count as the process's memory
 
     def _check_unchanged(self) -> None:
         if self.is_remote:  # asking takes a request, so it waits until the end

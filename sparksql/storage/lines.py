@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from sparksql.storage import files
+from sparksql.storage.compression import raw_chunks
 
 _LINE_END = re.compile(rb"\r\n?|\n")
 _PROBE_BYTES = 1 << 14
@@ -22,6 +23,14 @@ def line_start(file: files.InputFile, offset: int, separator: bytes | None = Non
         if found and found.start() < _PROBE_BYTES:
             return start + found.end()
     return file.version.size
+
+
+def line_chunks(file: files.InputFile, start: int, stop: int, size: int, separator: bytes | None) -> Iterator[bytes]:
+    """A range in chunks of about `size` that mostly end where lines do, so that `whole_lines` need not copy them."""
+    while start < stop:
+        end = stop if file.is_remote or start + size >= stop else min(stop, line_start(file, start + size, separator))
+        yield from raw_chunks(file, start, end, size if file.is_remote else 2 * size)
+        start = end
 
 
 def overlaps_itself(separator: bytes) -> bool:
@@ -45,7 +54,7 @@ def whole_lines(chunks: Iterable[bytes], separator: bytes | None = None, longest
     for chunk, following in itertools.pairwise(itertools.chain(filter(None, chunks), [b""])):
         chunk = carried + chunk
         if end := _last_end(chunk, separator) if following else len(chunk):
-            yield b"".join([*pending, memoryview(chunk)[:end]])
+            yield chunk if end == len(chunk) and not any(pending) else b"".join([*pending, memoryview(chunk)[:end]])
             pending, waiting = [], 0
         if (waiting := waiting + len(chunk) - end) > (longest or waiting):
             raise OSError(f"it has a line of more than {longest} bytes")

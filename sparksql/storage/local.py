@@ -13,8 +13,6 @@ import signal
 import sys
 from collections.abc import Iterator
 
-import pyarrow as pa
-
 _AT_CURRENT_FOLDER, _RENAME_EXCHANGE = -100, 2
 _STATFS_WORDS = 32
 # ext4, XFS, Btrfs, tmpfs and overlayfs. On a network or FUSE file system a lease does not bind the other side.
@@ -48,9 +46,9 @@ def flush(path: str) -> None:
         os.close(descriptor)
 
 
-def memory_map(descriptor: int) -> pa.NativeFile:
+def memory_map(descriptor: int) -> mmap.mmap:
     """Touching a page past the end of a file that was cut kills the process, so read it only under a `lease`."""
-    return pa.BufferReader(pa.py_buffer(mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ)))
+    return mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ)
 
 
 def can_lease(descriptor: int) -> bool:

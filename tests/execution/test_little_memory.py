@@ -10,6 +10,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from sparksql.codegen import group_table
 from sparksql.core.runtime import Runtime
 from sparksql.errors import PySparkException
 from sparksql.execution import build_side, pairwise_join, sorting
@@ -197,3 +198,14 @@ def test_an_expression_whose_result_overflows_an_array_takes_fewer_rows_at_a_tim
     monkeypatch.setattr(PRIMITIVES["reverse"], "kernel", reverse_a_few)
     found = spark.sql("SELECT reverse(string(id)) FROM range(500)").collect()
     assert [row[0] for row in found] == [str(number)[::-1] for number in range(500)]
+
+
+@pytest.mark.parametrize(("grouping", "ends"), [("", [29_999]), ("GROUP BY id % 2", [29_998, 29_999])])
+def test_replaced_strings_do_not_pile_up(spark, monkeypatch, grouping, ends):
+    monkeypatch.setattr(group_table, "_MOST_LITTER_BYTES", 0)
+    chosen = Settings({"spark.master": "local[1]"})
+    runtime = Runtime(chosen)
+    plan = spark.sql(f"SELECT last(lpad(id, 100, '0')) FROM range(30000) {grouping}")._plan
+    found = QueryExecution(plan, runtime, chosen).to_table().column(0).to_pylist()
+    runtime.stop()
+    assert (sorted(map(int, found)), runtime.memory.peak < 1 << 20) == (ends, True)

@@ -18,11 +18,11 @@ from sparksql.errors import PySparkException, error
 from sparksql.functions.families.records.bytes import pieces_of
 from sparksql.settings import files as file_settings
 from sparksql.sources.options import Options
-from sparksql.storage.compression import content, is_compressed, raw_chunks
+from sparksql.storage.compression import content, is_compressed
 from sparksql.storage.files import InputFile
-from sparksql.storage.lines import count_line_ends, line_start, overlaps_itself, whole_lines
+from sparksql.storage.lines import count_line_ends, line_chunks, line_start, overlaps_itself, whole_lines
 
-BLOCK_BYTES = 1 << 22
+BLOCK_BYTES = 1 << 23
 LONGEST_LINE = 1 << 30
 _ONE_BYTE_ENCODINGS = ("ascii", "iso8859", "cp125", "koi8", "mac-")
 _LOOKS_WIDE = re.compile(rb"\xff\xfe|\xfe\xff|\0\0\xfe\xff|(?:[^\0]\0){4}|(?:\0[^\0]){4}|(?:[^\0]\0\0\0){2}")
@@ -142,7 +142,7 @@ class TextLayout(NamedTuple):
         return Block(b"".join(parts), file.path, self.separator, True, int)
 
     def _lines(self, file: InputFile, start: int, stop: int | None, size: int) -> Iterator[bytes]:
-        chunks = content(file, size) if stop is None else raw_chunks(file, start, stop, size)
+        chunks = content(file, size) if stop is None else line_chunks(file, start, stop, size, self.separator)
         chunks = chunks if self.encoding == "utf-8" else _recoded(chunks, self.encoding)
         return whole_lines(chunks, self.separator, LONGEST_LINE)
 
