@@ -13,9 +13,7 @@ from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
-import pyarrow as pa
-
-from sparksql.core.memory import MemoryBudget
+from sparksql.core.memory import MemoryBudget, return_freed_memory
 from sparksql.errors import error
 
 if TYPE_CHECKING:
@@ -119,8 +117,8 @@ class Block:
         with self._store.budget.lock:
             self._store.spilled_bytes += written
             is_due = self._store.spilled_bytes % _RETURNED_BYTES < written
-        if is_due:  # the allocator would keep what was freed for a while, beyond the budget
-            pa.default_memory_pool().release_unused()
+        if is_due:
+            return_freed_memory()
 
 
 class BlockStore:

@@ -3,13 +3,31 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import threading
 import weakref
 from collections.abc import Callable, Iterator
 from types import TracebackType
 from typing import Any, Self, TypeVar
 
+import pyarrow as pa
+
 T = TypeVar("T")
+
+
+_MOST_UNRESERVED_SHARE, _UNRESERVED_BYTES_PER_THREAD = 0.3, 160 << 20
+
+
+def reservable(limit: int, threads: int) -> int:
+    """The rest of the limit is for batches under way, and for what the allocator keeps of freed ones."""
+    return limit - min(int(limit * _MOST_UNRESERVED_SHARE), threads * _UNRESERVED_BYTES_PER_THREAD)
+
+
+def return_freed_memory() -> None:
+    """Arrow's allocator and the C library's would keep it, beyond the budget."""
+    pa.default_memory_pool().release_unused()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 class MemoryBudget:

@@ -18,7 +18,7 @@ from sparksql.core.blocks import BlockStore
 from sparksql.core.events import Listener
 from sparksql.core.jobs import DESCRIPTION, GROUP, Job, Task
 from sparksql.core.masters import local_master, needs_cluster
-from sparksql.core.memory import MemoryBudget
+from sparksql.core.memory import MemoryBudget, reservable
 from sparksql.core.policy import Policy, Speculation
 from sparksql.core.rdd import BaseRDD
 from sparksql.core.remote import Cluster
@@ -84,7 +84,7 @@ class Runtime:
         self.settings = settings
         on_cluster = needs_cluster(settings[core.MASTER])
         self.parallelism = local_master(settings[core.MASTER]).slots  # a cluster keeps it at its number of threads
-        self.memory = MemoryBudget(settings[core.MEMORY_LIMIT])
+        self.memory = MemoryBudget(reservable(settings[core.MEMORY_LIMIT], self.parallelism))
         self.blocks = BlockStore(self.memory, settings[core.LOCAL_DIR])
         self._executor = ThreadExecutor(self.parallelism, self.blocks, self, settings[core.SPARE_SLOTS])
         self._scheduler = Scheduler(self._executor, _policy(settings))

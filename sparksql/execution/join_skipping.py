@@ -16,8 +16,10 @@ from sparksql.catalyst.optimizer import properties
 from sparksql.columnar.arrays import plain
 from sparksql.columnar.values import internal_values
 from sparksql.execution.small_sides import SideTooLarge, SmallSides
+from sparksql.sources.files import FileSource
 
-_LEAST_SCANNED_ROWS = 200_000
+_LEAST_SCANNED_ROWS = 20_000_000  # of one column. Below this, a vain attempt costs a noticeable share of the scan
+_FOLDER_DEARNESS = 100
 _LEAST_ROWS_PER_SIDE_ROW = 50
 _MOST_KEPT_SHARE = 0.7
 _MOST_LISTED_KEYS = 2000  # of more, only the range is told
@@ -55,13 +57,20 @@ def _chances(join: p.Join, sides: SmallSides) -> Iterator[tuple[int, _Way, e.Att
             if way is None or pair.operator != "=" or not isinstance(key, e.Attribute):
                 continue
             rows = estimator.rows(way.scan)
-            if rows < _LEAST_SCANNED_ROWS or not isinstance(key.data_type, _KEY_TYPES):
+            if rows < _LEAST_SCANNED_ROWS / _dearness(way) or not isinstance(key.data_type, _KEY_TYPES):
                 continue
             stored = way.scan.relation.statistics(way.scan).columns.get(way.column.id)
             if stored and stored.is_clustered and sides.takes(small, rows / _LEAST_ROWS_PER_SIDE_ROW):
                 scanned = estimator.column(way.scan, way.column.id).distinct or 0
                 if estimator.rows(small) <= _MOST_KEPT_SHARE * scanned:
                     yield large, way, key
+
+
+def _dearness(way: _Way) -> int:
+    """Folders are worth skipping sooner, since each has files to list and open."""
+    relation, ordinals = way.scan.relation, dict(zip([column.id for column in way.scan.columns], way.scan.ordinals))
+    is_by_folder = isinstance(relation, FileSource) and relation.is_partition_column(ordinals[way.column.id])
+    return _FOLDER_DEARNESS if is_by_folder else len(ordinals)
 
 
 def _way_down(plan: p.LogicalPlan, column: e.Expression) -> _Way | None:
