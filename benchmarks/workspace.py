@@ -14,7 +14,7 @@ PROJECT = Path(__file__).resolve().parent.parent
 WORK = PROJECT / "benchmarks" / ".work"
 
 VENVS = {
-    "pyspark": ["pyspark==4.3.0", "numpy==2.4.6", "pandas==3.1.2", "pyarrow==27.0.0"],
+    "pyspark": ["pyspark==4.3.0", "numpy==2.4.6", "pandas==3.1.2", "psutil==7.2.2", "pyarrow==27.0.0"],
     "sail": ["pysail==0.7.2", "pyspark-client==4.2.0"],
 }
 
