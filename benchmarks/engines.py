@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Mapping
 from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from benchmarks import servers
 from benchmarks.answers import Answer
+from benchmarks.queries import Query
+from benchmarks.server_clients import Impyla
 
 
 class Setup(NamedTuple):
@@ -17,14 +21,23 @@ class Setup(NamedTuple):
     settings: Mapping[str, str]  # for sparksql alone
 
 
+def _files(table: Path) -> str:
+    return str(table / "*.parquet" if table.is_dir() else table)
+
+
 class SqlEngine:
-    """`run` takes a query's text and gives all its rows as Python objects."""
+    """`run` takes what `case` makes of a query, and gives all its rows as Python objects."""
 
     distribution: str
     modes: tuple[str, ...] = ("parquet",)
 
     def __init__(self, setup: Setup) -> None:
         raise NotImplementedError
+
+    @classmethod
+    def case(cls, query: Query) -> Any:
+        """None if this engine cannot run the query."""
+        return query.dialects.get(cls.distribution, query.sql)
 
     @property
     def version(self) -> str:
@@ -71,6 +84,44 @@ class Sparksql(SparkApi):
         return self._session._application.runtime.blocks.spilled_bytes
 
 
+class SparksqlFrames(Sparksql):
+    @classmethod
+    def case(cls, query: Query) -> Any:
+        return query.frame
+
+    def run(self, case: Any) -> Any:
+        frame = case(self._session)
+        return frame, frame.collect()
+
+
+class SparksqlServer(SqlEngine):
+    """`sparksql server` in a process of its own, and a client that speaks the Hive JDBC driver's protocol."""
+
+    distribution = "sparksql"
+    modes = ("parquet", "scancache", "memory", "limited")
+
+    def __init__(self, setup: Setup) -> None:
+        options = [part for key, value in setup.settings.items() for part in ("--conf", f"{key}={value}")]
+        with contextlib.ExitStack() as stack:
+            self._client = Impyla(stack.enter_context(servers.sparksql_server(*options)))
+            for name, path in setup.tables.items():
+                self.run(f"CREATE TEMPORARY VIEW {name} AS SELECT * FROM parquet.`{path}`")
+                if setup.in_memory:
+                    self.run(f"CACHE TABLE {name}")
+            self.close = stack.pop_all().close
+
+    def run(self, case: str) -> Any:
+        return self._client.fetch(case)
+
+    def answer(self, result: Any) -> Answer:
+        rows, description = result
+        columns = [
+            (name, f"decimal({precision},{scale})" if kind == "DECIMAL" else kind.lower())
+            for name, kind, _, _, precision, scale, _ in description
+        ]
+        return Answer(rows, columns)
+
+
 class PySpark(SparkApi):
     distribution = "pyspark"
 
@@ -114,7 +165,7 @@ class DuckDB(SqlEngine):
         self._connection.execute("SET parquet_metadata_cache = true")
         self._connection.execute("SET default_null_order = 'nulls_first_on_asc_last_on_desc'")  # as in Spark
         for name, path in setup.tables.items():
-            table = self._connection.read_parquet(str(path))
+            table = self._connection.read_parquet(_files(path))
             if setup.in_memory:
                 table.create(name)
             else:
@@ -133,7 +184,7 @@ class Polars(SqlEngine):
         import polars
 
         read = polars.read_parquet if setup.in_memory else polars.scan_parquet
-        self._context = polars.SQLContext({name: read(path) for name, path in setup.tables.items()})
+        self._context = polars.SQLContext({name: read(_files(path)) for name, path in setup.tables.items()})
 
     def run(self, case: str) -> Any:
         return self._context.execute(case).collect(engine="streaming").rows()
@@ -141,6 +192,8 @@ class Polars(SqlEngine):
 
 ENGINES: dict[str, type[SqlEngine]] = {
     "sparksql": Sparksql,
+    "sparksql-frames": SparksqlFrames,
+    "sparksql-server": SparksqlServer,
     "duckdb": DuckDB,
     "polars": Polars,
     "sail": Sail,

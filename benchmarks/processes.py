@@ -32,6 +32,7 @@ class Run:
     peak_memory: int = 0
     samples: dict[str, list[Sample]] = field(default_factory=dict)
     problems: dict[str, str] = field(default_factory=dict)
+    left_out: set[str] = field(default_factory=set)  # the cases that have no form for this engine
 
 
 def run_engine(engine: str, mode: str, set_up: Callable[[], Subject], cases: Mapping[str, Any], passes: int) -> Run:

@@ -52,7 +52,7 @@ class Impyla(_Client):
     fetched_rows = 1_000_000
     converts_types = True
 
-    def __init__(self, server: servers.Running, spark_home: Path) -> None:
+    def __init__(self, server: servers.Running, spark_home: Path | None = None) -> None:
         from impala.dbapi import connect
 
         self._cursor = connect(servers.HOST, server.port, auth_mechanism="PLAIN").cursor(
@@ -60,13 +60,15 @@ class Impyla(_Client):
         )
         self._cursor.arraysize = FETCH_SIZE
 
+    def fetch(self, statement: str) -> tuple[list[Any], list[Any]]:
+        """The rows, and the DB-API's description of their columns."""
+        self._cursor.execute(statement)
+        result = (self._cursor.fetchall(), self._cursor.description) if self._cursor.has_result_set else ([], [])
+        self._cursor.close_operation()
+        return result
+
     def run(self, case: Sequence[str]) -> list[Any]:
-        results = []
-        for statement in case:
-            self._cursor.execute(statement)
-            results.append(self._cursor.fetchall())
-            self._cursor.close_operation()
-        return results
+        return [self.fetch(statement)[0] for statement in case]
 
     def answer(self, result: list[Any]) -> list[str]:
         gc.collect()  # or the client would collect a large fetch's garbage during the next case

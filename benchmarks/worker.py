@@ -10,7 +10,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 
 class Subject(Protocol):
@@ -27,6 +27,12 @@ class Subject(Protocol):
 
     def spilled_bytes(self) -> int | None:
         """Since the start, or None if the engine does not tell."""
+
+
+@runtime_checkable
+class _Closable(Protocol):
+    def close(self) -> None:
+        """Stops what would outlive the process."""
 
 
 class Ready(NamedTuple):
@@ -66,6 +72,8 @@ def measure(set_up: Callable[[], Subject], cases: Mapping[str, Any], passes: int
                 traceback.print_exc()
                 del working[name]
                 yield Failed(name, f"{type(failure).__name__}: {failure}")
+    if isinstance(subject, _Closable):
+        subject.close()
     yield Finished(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
 
 
