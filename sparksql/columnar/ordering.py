@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 
 from sparksql.catalyst import types as t
 from sparksql.columnar.arrays import from_numpy, numpy_view, plain
+from sparksql.columnar.values import numbers
 
 
 def _bytes(value: bytes) -> pa.Scalar:
@@ -36,6 +37,14 @@ def comparable(array: pa.Array, data_type: t.DataType) -> pa.Array:
     if data_type == t.NULL:
         return array.cast(pa.int8())
     return array.dictionary_decode() if isinstance(array, pa.DictionaryArray) else array
+
+
+def compact_comparable(array: pa.Array, data_type: t.DataType) -> pa.Array:
+    """Like `comparable`, but a dictionary's strings become their ranks, which mean nothing outside this array."""
+    if not isinstance(array, pa.DictionaryArray) or not 0 < len(array.dictionary) <= len(array) // 2:
+        return comparable(array, data_type)
+    ranks = numpy_view(pc.rank(array.dictionary, tiebreaker="dense"), np.int64).astype(np.int32)
+    return _with_nulls_of(array.indices, from_numpy(ranks.take(numbers(array.indices), mode="clip")))
 
 
 def order_bytes(array: pa.Array, data_type: t.DataType) -> pa.Array:

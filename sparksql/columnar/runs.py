@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparksql.catalyst.types import DataType
-from sparksql.columnar.ordering import comparable
+from sparksql.columnar.ordering import compact_comparable
 from sparksql.columnar.values import Mask, Numbers, is_true, is_valid
 
 
@@ -28,7 +28,7 @@ class Runs:
         """These runs, cut wherever one of the columns changes."""
         opens = self.opens.copy()
         for array, data_type in columns:
-            values = comparable(array, data_type)
+            values = compact_comparable(array, data_type)
             opens[1:] |= is_true(pc.not_equal(values[1:], values[:-1]))
             if values.null_count:
                 valid = is_valid(values)

@@ -12,7 +12,7 @@ from sparksql.catalyst.types import NESTED_TYPES, DataType
 from sparksql.columnar.arrays import BATCH_ROWS, concat_batches, plain_batch
 from sparksql.execution.physical import Batches
 
-_SMALL_BATCH_ROWS = BATCH_ROWS // 16
+SMALL_BATCH_ROWS = BATCH_ROWS // 16
 _MOST_MERGED_ROW_BYTES = 128
 _MOST_BATCH_BYTES = 256 << 20
 
@@ -27,7 +27,7 @@ def most_batch_bytes(data_types: Sequence[DataType]) -> float:
 
 
 def merge_small(
-    batches: Iterable[pa.RecordBatch], data_types: Sequence[DataType], least_rows: int = _SMALL_BATCH_ROWS
+    batches: Iterable[pa.RecordBatch], data_types: Sequence[DataType], least_rows: int = SMALL_BATCH_ROWS
 ) -> Batches:
     """Joins neighbouring small batches, each of which would cost as much Python as a large one."""
     waiting: list[pa.RecordBatch] = []

@@ -6,11 +6,14 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
 import pyarrow as pa
 
 from sparksql.catalyst.expressions import Attribute
+from sparksql.catalyst.types import DataType
 from sparksql.codegen.buckets import KeyHasher, sort_by_bucket
-from sparksql.columnar.arrays import from_numpy
+from sparksql.codegen.taking import take_rows
+from sparksql.columnar.values import Numbers
 from sparksql.core.blocks import Block
 from sparksql.core.codecs import ARROW
 from sparksql.core.rdd import BaseRDD, CoalescedRDD
@@ -23,7 +26,7 @@ from sparksql.core.shuffle import (
     SinglePartitioner,
 )
 from sparksql.core.task import TaskContext
-from sparksql.execution.batches import merge_small, slice_rows
+from sparksql.execution.batches import SMALL_BATCH_ROWS, merge_small, slice_rows
 from sparksql.execution.meters import Meter
 from sparksql.execution.physical import Batches, PhysicalPlan
 
@@ -31,6 +34,8 @@ Pieces: TypeAlias = Iterable[tuple[int, pa.RecordBatch]]
 
 SPILL_BUCKETS = 16
 MOST_SPILL_ROUNDS = 4  # rows that stay together that long share one key, and no hash will part them
+_PIECE_ROWS, _MOST_DEALT_ROWS = 1 << 12, 1 << 19
+_BUDGET_PER_DEALT_ROW = 1 << 13  # rows being dealt are not reserved, so they must be a small share of the budget
 
 
 class HashPartitioner:
@@ -42,11 +47,8 @@ class HashPartitioner:
         self._data_types = [column.data_type for column in columns]
 
     def split(self, items: Iterator[pa.RecordBatch], task: TaskContext) -> Pieces:
-        for batch in merge_small(items, self._data_types):
-            task.check_killed()
-            buckets = self._hasher.buckets(batch, self.num_partitions, self._seed)
-            order, starts = sort_by_bucket(buckets, self.num_partitions)
-            yield from cut(batch.take(from_numpy(order)), starts.tolist())
+        for batch in worth_dealing(items, self._data_types, self.num_partitions, task):
+            yield from deal(batch, self._hasher.buckets(batch, self.num_partitions, self._seed), self.num_partitions)
 
 
 class RoundRobinPartitioner:
@@ -60,6 +62,21 @@ class RoundRobinPartitioner:
             for number, piece in cut(batch, [batch.num_rows * n // max(pieces, 1) for n in range(pieces + 1)]):
                 yield (turn + number) % count, piece
             turn += batch.num_rows % count
+
+
+def worth_dealing(batches: Batches, data_types: Sequence[DataType], count: int, task: TaskContext) -> Batches:
+    """Joins batches until their `count` pieces will be large, since each piece costs Python's time."""
+    rows = min(count * _PIECE_ROWS, _MOST_DEALT_ROWS, task.memory.limit // _BUDGET_PER_DEALT_ROW)
+    for batch in merge_small(batches, data_types, max(rows, SMALL_BATCH_ROWS)):
+        task.check_killed()
+        yield batch
+
+
+def deal(batch: pa.RecordBatch, buckets: Numbers, count: int) -> Pieces:
+    """`buckets` has an int32 below `count` for each row. Rows keep their order within a piece."""
+    order, starts = sort_by_bucket(buckets, count)
+    is_one_piece = batch.num_rows in np.diff(starts)
+    return cut(batch if is_one_piece else take_rows(batch, order), starts.tolist())
 
 
 def cut(batch: pa.RecordBatch, starts: Sequence[int]) -> Pieces:

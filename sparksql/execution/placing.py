@@ -9,10 +9,10 @@ import pyarrow as pa
 
 from sparksql.catalyst.expressions import Attribute
 from sparksql.catalyst.types import INT
-from sparksql.columnar.arrays import from_numpy, plain
+from sparksql.columnar.arrays import plain
 from sparksql.columnar.values import is_valid, numbers
 from sparksql.core.task import TaskContext
-from sparksql.execution.exchange import Pieces, cut, exchange
+from sparksql.execution.exchange import Pieces, deal, exchange
 from sparksql.execution.physical import PhysicalPlan
 
 
@@ -24,9 +24,7 @@ class _ByNumber:
         for batch in items:
             wanted = plain(batch.column(self._ordinal), INT)
             buckets = np.where(is_valid(wanted), numbers(wanted) % self.num_partitions, 0)
-            order = np.argsort(buckets, kind="stable")
-            starts = np.searchsorted(buckets[order], np.arange(self.num_partitions + 1))
-            yield from cut(batch.take(from_numpy(order)), starts.tolist())
+            yield from deal(batch, buckets.astype(np.int32), self.num_partitions)
 
 
 def numbered_exchange(child: PhysicalPlan, key: Attribute, count: int) -> PhysicalPlan:

@@ -15,16 +15,28 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparksql.catalyst.expressions import Attribute, SortOrder
-from sparksql.columnar.arrays import concat_batches, from_numpy, numpy_view
+from sparksql.codegen.sort_keys import search_by_prefix, sort_indices
+from sparksql.codegen.taking import LEAST_COMPILED_ROWS, take_rows
+from sparksql.columnar.arrays import concat_batches, from_numpy, make_batch, numpy_view
 from sparksql.columnar.ordering import comparable
-from sparksql.columnar.packing import is_worth_packing, sort_indices
+from sparksql.columnar.values import Numbers
 from sparksql.core.task import TaskContext
-from sparksql.execution.batches import drain, merge_small, most_batch_bytes, slice_rows, split_large
-from sparksql.execution.exchange import SPILL_BUCKETS, Barrier, Pieces, Summary, cut, exchange, gather, spill
+from sparksql.execution.batches import drain, most_batch_bytes, slice_rows, split_large
+from sparksql.execution.exchange import (
+    SPILL_BUCKETS,
+    Barrier,
+    Pieces,
+    Summary,
+    deal,
+    exchange,
+    gather,
+    spill,
+    worth_dealing,
+)
 from sparksql.execution.physical import WORKING_BYTES, Batches, PhysicalPlan
 
 _SAMPLE_ROWS = 2000
-_MOST_ROWS_AT_ONCE = 1 << 20  # Arrow's sort cannot be interrupted, and is slow outside the cache
+_MOST_ROWS_AT_ONCE = 1 << 20  # a sort cannot be interrupted, and is slow outside the cache
 _FIRST_TOP_K_ROWS = 1024
 
 
@@ -33,6 +45,7 @@ class RowOrder:
 
     def __init__(self, columns: Sequence[Attribute], orders: Sequence[SortOrder]) -> None:
         self.data_types = [column.data_type for column in columns]
+        self.key_types = [order.data_type for order in orders]
         self._orders = orders
         self._positions = [columns.index(order.child) for order in orders]
         self._arrow_keys = [
@@ -44,35 +57,48 @@ class RowOrder:
             for place, order in enumerate(orders)
         ]
 
-    def _key(self, batch: pa.RecordBatch, place: int) -> pa.Array:
-        return comparable(batch.column(self._positions[place]), self._orders[place].data_type)
+    def keys(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        return make_batch([batch.column(position) for position in self._positions], batch.num_rows)
 
-    def indices(self, batch: pa.RecordBatch) -> pa.Array:
-        columns = [batch.column(position) for position in self._positions]
-        if is_worth_packing(columns, self._orders):
-            return sort_indices(columns, self._orders)
-        keys = [self._key(batch, place) for place in range(len(self._orders))]
-        return pc.sort_indices(pa.RecordBatch.from_arrays(keys, [key[0] for key in self._arrow_keys]), self._arrow_keys)
+    def indices(self, keys: pa.RecordBatch) -> Numbers:
+        if keys.num_rows >= LEAST_COMPILED_ROWS:
+            return sort_indices(keys.columns, self._orders)
+        columns = list(map(comparable, keys.columns, self.key_types))
+        named = pa.RecordBatch.from_arrays(columns, [key[0] for key in self._arrow_keys])
+        return numpy_view(pc.sort_indices(named, self._arrow_keys), np.int64)
 
     def sort(self, batches: Sequence[pa.RecordBatch], most: int | None = None) -> pa.RecordBatch:
         batch = concat_batches(batches, self.data_types)
-        return batch.take(self.indices(batch)[:most])
+        return take_rows(batch, self.indices(self.keys(batch))[:most])
 
     def bounds(self, sample: Sequence[pa.RecordBatch], count: int) -> pa.RecordBatch:
-        """Rows that part the sample into `count` even ranges."""
-        ordered = self.sort(sample)
-        return ordered.take(from_numpy(np.arange(1, count if ordered.num_rows else 0) * ordered.num_rows // count))
+        """Keys that part a sample of keys into `count` even ranges."""
+        keys = concat_batches(sample, self.key_types)
+        return take_rows(keys, self.indices(keys)[np.arange(1, count if keys.num_rows else 0) * keys.num_rows // count])
 
-    def deal(self, batch: pa.RecordBatch, bounds: pa.RecordBatch) -> Pieces:
-        """Bucket 2n holds the rows just before bound n, and bucket 2n + 1 those that tie with it."""
-        count = bounds.num_rows
-        order = numpy_view(self.indices(concat_batches([bounds, batch, bounds], self.data_types)), np.int64) - count
-        is_bound = (order < 0) | (order >= batch.num_rows)
+    def ranges(self, batch: pa.RecordBatch, bounds: pa.RecordBatch) -> Numbers:
+        """2n for the rows just before bound n, and 2n + 1 for those that tie with it and with none before it."""
+        keys = self.keys(batch)
+        if batch.num_rows < LEAST_COMPILED_ROWS:
+            return self._ranges_by_sorting(keys, bounds)
+        both = concat_batches([bounds, keys], self.key_types)
+        found = search_by_prefix(both.columns, self._orders, bounds.num_rows)
+        if len(unsure := np.flatnonzero((found & 1).astype(np.bool_))):
+            found[unsure] = self._ranges_by_sorting(take_rows(keys, unsure), bounds)
+        return found
+
+    def _ranges_by_sorting(self, keys: pa.RecordBatch, bounds: pa.RecordBatch) -> Numbers:
+        count, rows = bounds.num_rows, keys.num_rows
+        order = self.indices(concat_batches([bounds, keys, bounds], self.key_types)) - count
+        is_bound = (order < 0) | (order >= rows)
         places = np.flatnonzero(is_bound)
         starts, before_ties = places - np.arange(2 * count), order[places] < 0
         edges = np.column_stack([starts[before_ties], starts[~before_ties]]).ravel()
         # Equal bounds give the same edges again; the first of them takes the ties.
-        yield from cut(batch.take(from_numpy(order[~is_bound])), [0, *np.maximum.accumulate(edges), batch.num_rows])
+        sizes = np.diff(np.maximum.accumulate(edges), prepend=0, append=rows)
+        found = np.empty(rows, np.int32)
+        found[order[~is_bound]] = np.repeat(np.arange(2 * count + 1), sizes)
+        return found
 
     def up_to(self, batch: pa.RecordBatch, last: pa.RecordBatch) -> pa.RecordBatch:
         """Leaves out rows whose first key alone puts them after the row `last`."""
@@ -86,21 +112,21 @@ class RowOrder:
 
 
 class _Sample:
-    """Evenly spaced rows of a stream, however long it is."""
+    """The keys of evenly spaced rows of a stream, however long it is."""
 
-    def __init__(self, data_types: Sequence[Any]) -> None:
-        self._data_types, self.batches = data_types, list[pa.RecordBatch]()
+    def __init__(self, order: RowOrder) -> None:
+        self._order, self.batches = order, list[pa.RecordBatch]()
         self._rows, self._stride, self._next = 0, 1, 0
 
     def watch(self, batches: Batches) -> Batches:
         for batch in batches:
             while self._rows + batch.num_rows // self._stride > 2 * _SAMPLE_ROWS:
-                kept = concat_batches(self.batches, self._data_types)
+                kept = concat_batches(self.batches, self._order.key_types)
                 self.batches = [kept.take(from_numpy(np.arange(0, kept.num_rows, 2)))]
                 self._rows, self._stride = self.batches[0].num_rows, 2 * self._stride
             chosen = np.arange(self._next, batch.num_rows, self._stride)
             self._next += len(chosen) * self._stride - batch.num_rows
-            self.batches.append(batch.take(from_numpy(chosen)))
+            self.batches.append(self._order.keys(batch).take(from_numpy(chosen)))
             self._rows += len(chosen)
             yield batch
 
@@ -123,12 +149,11 @@ def _sort_stream(order: RowOrder, batches: Batches, task: TaskContext) -> Batche
 
 
 def _sort_by_ranges(order: RowOrder, batches: Batches, task: TaskContext) -> Batches:
-    sample = _Sample(order.data_types)
+    sample = _Sample(order)
     unsorted = spill(((0, batch) for batch in sample.watch(batches)), task)
     bounds, ranges = order.bounds(sample.batches, SPILL_BUCKETS), spill((), task)
-    for batch in merge_small(unsorted.read(), order.data_types):
-        task.check_killed()
-        spill(order.deal(batch, bounds), task, ranges)
+    for batch in worth_dealing(unsorted.read(), order.data_types, SPILL_BUCKETS, task):
+        spill(deal(batch, order.ranges(batch, bounds), 2 * SPILL_BUCKETS), task, ranges)
     del unsorted
     for bucket in sorted(ranges.bucket_bytes):
         task.check_killed()
@@ -142,9 +167,8 @@ class _RangePartitioner:
 
     def split(self, items: Iterator[pa.RecordBatch], task: TaskContext) -> Pieces:
         bounds = self._order.bounds(list(self._read_sample(task)), self.num_partitions)
-        for batch in merge_small(items, self._order.data_types):
-            for bucket, piece in self._order.deal(batch, bounds):
-                yield bucket // 2, piece
+        for batch in worth_dealing(items, self._order.data_types, self.num_partitions, task):
+            yield from deal(batch, self._order.ranges(batch, bounds) >> 1, self.num_partitions)
 
 
 def range_exchange(child: PhysicalPlan, orders: Sequence[SortOrder], count: int) -> PhysicalPlan:
@@ -153,9 +177,9 @@ def range_exchange(child: PhysicalPlan, orders: Sequence[SortOrder], count: int)
     order = RowOrder(child.output, orders)
 
     def with_sample(batches: Batches, *_: object) -> Iterator[Any]:
-        sample = _Sample(order.data_types)
+        sample = _Sample(order)
         yield from sample.watch(batches)
-        yield Summary(concat_batches(sample.batches, order.data_types))
+        yield Summary(concat_batches(sample.batches, order.key_types))
 
     held = Barrier("HoldForSample", child.rdd.map_partitions("Sample", with_sample))
     samples = held.held
