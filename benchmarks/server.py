@@ -14,6 +14,7 @@ from benchmarks import report, servers
 from benchmarks.processes import Run, run_engine
 from benchmarks.server_clients import CLIENTS
 from benchmarks.soak import soak
+from benchmarks.worker import linux_peak_memory
 from benchmarks.workspace import generated_data, python_for
 
 SPARK = "spark"
@@ -78,10 +79,7 @@ def _measure(engine: str, cases: dict[str, dict[str, list[str]]], passes: int) -
 
 
 def _peak_memory(pid: int) -> int:
-    status = Path(f"/proc/{pid}/status")
-    if not status.exists():
-        return psutil.Process(pid).memory_info().rss
-    return int(status.read_text().partition("VmHWM:")[2].split()[0]) << 10
+    return linux_peak_memory(pid) or psutil.Process(pid).memory_info().rss
 
 
 def _compare_answers(runs: list[Run]) -> None:

@@ -74,7 +74,13 @@ def measure(set_up: Callable[[], Subject], cases: Mapping[str, Any], passes: int
                 yield Failed(name, f"{type(failure).__name__}: {failure}")
     if isinstance(subject, _Closable):
         subject.close()
-    yield Finished(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+    # On Linux, `ru_maxrss` starts from the parent's peak. On macOS it is in bytes.
+    yield Finished(linux_peak_memory(os.getpid()) or resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+
+
+def linux_peak_memory(pid: int) -> int | None:
+    status = Path(f"/proc/{pid}/status")
+    return int(status.read_text().partition("VmHWM:")[2].split()[0]) << 10 if status.exists() else None
 
 
 def _sample(subject: Subject, name: str, case: Any) -> Sample:
