@@ -83,7 +83,7 @@ def timing_table(runs: Sequence[Run], cases: Sequence[str], parts: Mapping[str, 
     return _aligned(
         [
             line("milliseconds", lambda run: f"{run.engine} {run.version}".strip()),
-            *(times(case, partial(per_case, case=case), [case]) for case in cases),
+            *(times(case, partial(total, [case]), [case]) for case in cases),
             times("total, warm", lambda run: _total(warm_seconds(run, case) for case in cases), cases),
             *(
                 times(f"total, {label}", partial(total, part), part)
