@@ -56,13 +56,14 @@ class RecordRules:
         self._share = options.parsed("samplingRatio", NUMBER, 1.0)
         if not self._share > 0:
             raise error("INVALID_FILE_OPTION", option="samplingRatio", value=self._share, expected="a number above 0")
+        self.samples = self._share < 1
         for field in schema or ():
             if field.name == self.corrupt_column and field.dataType != t.STRING:
                 raise error("INVALID_CORRUPT_RECORD_TYPE", column=field.name, type=field.dataType.sql)
 
     def sample(self, count: int) -> Mask:
         """Which of so many records inference looks at. The first is always among them."""
-        if self._share >= 1:
+        if not self.samples:
             return np.ones(count, np.bool_)
         return (np.random.default_rng(count).random(count) < self._share) | (np.arange(count) == 0)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import re
 from collections.abc import Iterable, Iterator
 
@@ -51,9 +50,12 @@ def whole_lines(chunks: Iterable[bytes], separator: bytes | None = None, longest
     """The same bytes, cut only at the ends of lines. A line of far more than `longest` bytes raises `OSError`."""
     pending: list[bytes] = []
     carried, width, waiting = b"", len(separator or b" "), 0
-    for chunk, following in itertools.pairwise(itertools.chain(filter(None, chunks), [b""])):
-        chunk = carried + chunk
-        if end := _last_end(chunk, separator) if following else len(chunk):
+    rest, following = filter(None, chunks), b""
+    while chunk := following or next(rest, b""):
+        end = _last_end(chunk := carried + chunk, separator)
+        # Reading ahead only where it must leaves the chunk in the processor's cache.
+        following = next(rest, b"") if end < len(chunk) else b""
+        if end := end if following else len(chunk):
             yield chunk if end == len(chunk) and not any(pending) else b"".join([*pending, memoryview(chunk)[:end]])
             pending, waiting = [], 0
         if (waiting := waiting + len(chunk) - end) > (longest or waiting):

@@ -26,6 +26,7 @@ atoms = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, a
 values = st.recursive(atoms, lambda inner: st.lists(inner) | st.dictionaries(texts, inner), max_leaves=8)
 STANDARD = Allowed(0)
 SAMPLE = '{"ab": [1, -0.5e+3, 12345678901, true, null, {}], "a\\u00e9": {"ab": "x\\n\\ud83d\\ude00 and more"},"c":0}'
+RECORD = '{"a":0,"b":-10,"c":0.25,"d":"","a key of over sixteen bytes" : 123456789012345,"e":"x","f":-0.12345678}'
 
 
 def scanned(documents, allowed=STANDARD):
@@ -36,10 +37,10 @@ def rewritten(documents, allowed=STANDARD):
     return compact(scanned(documents, allowed).first_children()).to_pylist()
 
 
-def damaged(count):
+def damaged(count, sample=SAMPLE):
     chance = random.Random(7)
     for _ in range(count):
-        text = SAMPLE
+        text = sample
         for _ in range(chance.randint(1, 2)):
             place = chance.randrange(1, len(text))
             text = text[:place] + chance.choice(["", *'{}[]",:\\0.e-u/é \n']) + text[place + chance.randint(0, 2) :]
@@ -63,20 +64,44 @@ def test_damaged_text_is_judged_as_python_judges_it():
         assert (found and json.loads(found.replace('"Infinity"', "1e999").replace('"-Infinity"', "-1e999"))) == expected
 
 
+def outline(documents):
+    """All that the tape says of each document, with places counted from the document's start."""
+    tape = documents.tape
+    nodes = tape.words[: tape.node_count * layout.WORDS].reshape(-1, layout.WORDS).tolist()
+    for root, first in zip(documents.places.tolist(), tape.starts.tolist()):
+        found = []
+        for head, start, end, after in nodes[root // layout.WORDS : nodes[root // layout.WORDS][-1] // layout.WORDS]:
+            kind, key = layout.Kind(head & layout.KIND_MASK), head >> layout.KIND_BITS
+            kind = kind.STRING if kind is kind.ODD_STRING and b"\\" not in bytes(tape.data[start:end]) else kind
+            found.append(
+                (kind, key if kind is kind.MALFORMED else tape.names[key], start - first, end - first, after - root)
+            )
+        yield found
+
+
+@pytest.mark.parametrize("allowed", [STANDARD, ~STANDARD])
+@pytest.mark.parametrize("sample", [SAMPLE, RECORD])
+def test_a_document_reads_the_same_after_others_with_its_keys(sample, allowed):
+    documents = list(damaged(400, sample))
+    together = list(outline(scanned([text for document in documents for text in (sample, document)], allowed)))
+    assert together[1::2] == [next(outline(scanned([document], allowed))) for document in documents]
+
+
 def test_nothing_is_read_past_the_text():
     """The page after the text may not be touched, so a stray read would end the process."""
     memory = np.frombuffer(mmap.mmap(-1, 2 * mmap.PAGESIZE), np.uint8)
     assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(memory.ctypes.data + mmap.PAGESIZE), mmap.PAGESIZE, 0) == 0
     lenient = '{a: \'b\\\'\', /* c */ "ab": [007, +INF, "2024-01-31"] // d\n}'
     whole = []
-    for text in (SAMPLE, lenient):
+    for text in (SAMPLE, RECORD, lenient):
         for size in range(len(text) + 1):
             both = (text + text[:size]).encode()
             data = memory[mmap.PAGESIZE - len(both) : mmap.PAGESIZE]
             data[:] = np.frombuffer(both, np.uint8)
             roots = Tape(data, [0, len(text)], [len(text), len(both)], ~Allowed(0)).documents.first_children()
             whole += [size] * (compact(roots).null_count == 0)
-    assert whole == [len(SAMPLE), len(lenient)]
+            roots.children(layout.OBJECTS)[1].digits()
+    assert whole == [len(SAMPLE), len(RECORD), len(lenient)]
 
 
 @pytest.mark.parametrize(
@@ -115,6 +140,9 @@ def test_numbers_are_exact():
     spellings = [
         chance.choice(["", "-"]) + digits(20) + chance.choice(["", f".{digits(20)}", f".0{digits(4)}e-{digits(3)}"])
         for _ in range(3000)
+    ]
+    spellings += [
+        f"{sign}{digits(9)}.{digits(9)}{power}" for sign in ("", "-") for power in ("", "E1") for _ in range(200)
     ]
     spellings += ["9223372036854775807", "9223372036854775808", "-9223372036854775808", "-9223372036854775809"]
     roots, reader = scanned(spellings).first_children(), Reader(FormatOptions((), "UTC"))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from decimal import Decimal
 from typing import TypeAlias
 
@@ -99,6 +99,12 @@ class Inference:
             for name, members in _members_by_name(objects, dict.fromkeys(names)):
                 fields[name] = self.type_of(members, (*path, name))
         return struct_of(fields)
+
+    def struct_of_kinds(self, kinds: Mapping[str, int]) -> t.StructType | None:
+        """From the kinds under each name. None if it depends on the values."""
+        if any(found & self._by_value for found in kinds.values()):
+            return None
+        return struct_of({name: self._type_of_kinds(found) for name, found in kinds.items()})
 
     def _type_of_kinds(self, kinds: int) -> t.DataType:
         found: list[t.DataType] = [

@@ -7,6 +7,7 @@ holds a lost value, however deep, is *flawed*.
 from __future__ import annotations
 
 import binascii
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -144,9 +145,15 @@ class Reader:
 
     def fields(self, nodes: Nodes, data_type: t.StructType, prefix: str = "") -> tuple[list[pa.Array], Mask]:
         """Their values, and the flawed rows."""
-        arrays, flawed = [], np.zeros(len(nodes), np.bool_)
-        for members, field in zip(nodes.members(data_type.names), data_type.fields):
-            column = self.column(members, field.dataType, prefix + field.name)
+        return self.columns(nodes.members(data_type.names), len(nodes), data_type, prefix)
+
+    def columns(
+        self, members: Sequence[Nodes], rows: int, data_type: t.StructType, prefix: str = ""
+    ) -> tuple[list[pa.Array], Mask]:
+        """As `fields`, from the nodes of each."""
+        arrays, flawed = [], np.zeros(rows, np.bool_)
+        for nodes, field in zip(members, data_type.fields):
+            column = self.column(nodes, field.dataType, prefix + field.name)
             arrays.append(column.array)
             flawed |= column.flawed
         return arrays, flawed

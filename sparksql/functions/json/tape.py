@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -21,6 +20,7 @@ from sparksql.functions.families.records.bytes import pieces_of
 from sparksql.functions.families.records.options import FormatOptions
 from sparksql.functions.families.strings.text import Text
 from sparksql.functions.families.strings.utf8 import repaired
+from sparksql.lazy import cached_property
 
 _MOST_WORDS = (1 << 31) - 1
 _FIRST_KEY_ROOM, _MOST_KEYS = 1 << 8, 1 << 24
@@ -53,43 +53,19 @@ def written_by(helper: Helper, rows: int, most_bytes: int, *args: Numbers | int)
     return pa.Array.from_buffers(pa.string(), rows, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
 
 
-class Tape:
-    """Document `n` is `data[starts[n] : ends[n]]`, in UTF-8. There is less than 2 GiB of data."""
+class BaseTape:
+    """What a scanner has made of some text."""
 
-    def __init__(self, data: Numbers, starts: Numbers, ends: Numbers, allowed: Allowed) -> None:
-        self.data, self._documents = data, np.empty(len(starts), np.int64)
-        self.starts, self.ends = (np.ascontiguousarray(side, np.int64) for side in (starts, ends))
-        room, key_room = len(data) // 2 + (len(starts) + 64) * layout.WORDS, _FIRST_KEY_ROOM
-        while True:
-            if room > _MOST_WORDS or key_room > _MOST_KEYS:
-                raise unsupported("JSON text with more than 100 million values or 16 million distinct keys at once")
-            self.words, self._keys = room_for(room, np.int32), np.zeros(key_room * (layout.WORDS + 2), np.int32)
-            given = data, len(data), self.starts, self.ends, len(starts), allowed
-            status = call(scan_json, *given, self.words, room, self._keys, key_room, self._documents)
-            if status >= 0:
-                break
-            room, key_room = (room * 4, key_room) if status == layout.TAPE_FULL else (room, key_room * 16)
-        self.node_count = status // layout.WORDS
-        self.key_count = int(self._keys[layout.HEAD]) + 1
-        self._keys[layout.HEAD] = Kind.ABSENT  # key 0 is that of a value that has none
-
-    @staticmethod
-    def of(strings: pa.Array, allowed: Allowed) -> Tape:
-        """A NULL is an empty document, and bytes that are not UTF-8 are replaced."""
-        strings = repaired(strings)
-        text = Text(strings)
-        starts, ends = text.offsets[:-1], text.offsets[1:]
-        return Tape(text.data, starts, np.where(is_valid(strings), ends, starts), allowed)
-
-    @property
-    def documents(self) -> Nodes:
-        return Nodes(self, self._documents)
+    def __init__(self, data: Numbers, words: Numbers, node_count: int, keys: Numbers) -> None:
+        self.data, self.words, self.node_count, self._keys = data, words, node_count, keys
+        self.key_count = int(keys[layout.HEAD]) + 1
+        keys[layout.HEAD] = Kind.ABSENT  # key 0 is that of a value that has none
 
     def key_texts(self, stand_in: int = ord("?")) -> pa.Array:
         """By number. One text may have several, since it can be spelled in several ways."""
         return self.texts(self._keys, np.arange(self.key_count) * layout.WORDS, layout.STRINGS, stand_in)
 
-    @functools.cached_property
+    @cached_property
     def names(self) -> list[str]:
         return internal_values(self.key_texts(), t.STRING)
 
@@ -103,10 +79,41 @@ class Tape:
         return written_by(texts.copy_texts, len(places), size, self.data, len(self.data), *given, stand_in)
 
 
+class Tape(BaseTape):
+    """Document `n` is `data[starts[n] : ends[n]]`, in UTF-8. There is less than 2 GiB of data."""
+
+    def __init__(self, data: Numbers, starts: Numbers, ends: Numbers, allowed: Allowed) -> None:
+        self._documents = np.empty(len(starts), np.int64)
+        self.starts, self.ends = (np.ascontiguousarray(side, np.int64) for side in (starts, ends))
+        room, key_room = len(data) // 2 + (len(starts) + 64) * layout.WORDS, _FIRST_KEY_ROOM
+        while True:
+            if room > _MOST_WORDS or key_room > _MOST_KEYS:
+                raise unsupported("JSON text with more than 100 million values or 16 million distinct keys at once")
+            words, keys = room_for(room, np.int32), np.zeros(key_room * layout.WORDS_PER_KEY, np.int32)
+            given = data, len(data), self.starts, self.ends, len(starts), allowed
+            status = call(scan_json, *given, words, room, keys, key_room, self._documents)
+            if status >= 0:
+                break
+            room, key_room = (room * 4, key_room) if status == layout.TAPE_FULL else (room, key_room * 16)
+        super().__init__(data, words, status // layout.WORDS, keys)
+
+    @staticmethod
+    def of(strings: pa.Array, allowed: Allowed) -> Tape:
+        """A NULL is an empty document, and bytes that are not UTF-8 are replaced."""
+        strings = repaired(strings)
+        text = Text(strings)
+        starts, ends = text.offsets[:-1], text.offsets[1:]
+        return Tape(text.data, starts, np.where(is_valid(strings), ends, starts), allowed)
+
+    @property
+    def documents(self) -> Nodes:
+        return Nodes(self, self._documents)
+
+
 class Nodes:
     """Some values of a tape. A set of kinds is a number with a bit for each."""
 
-    def __init__(self, tape: Tape, places: Numbers, bits: Numbers | None = None) -> None:
+    def __init__(self, tape: BaseTape, places: Numbers, bits: Numbers | None = None) -> None:
         self.tape, self.places = tape, np.ascontiguousarray(places, np.int64)
         self.bits = (
             np.uint16(1) << (self.word(layout.HEAD) & layout.KIND_MASK).astype(np.uint16) if bits is None else bits
@@ -125,7 +132,7 @@ class Nodes:
     def keys(self) -> Numbers:
         return self.word(layout.HEAD) >> layout.KIND_BITS
 
-    @functools.cached_property
+    @cached_property
     def kinds(self) -> int:
         return int(np.bitwise_or.reduce(self.bits))
 
@@ -178,7 +185,8 @@ class Nodes:
     def digits(self) -> tuple[Numbers, Numbers]:
         """Numbers as 64-bit digits, and how many follow the point. That is -1 for all that has no such form."""
         digits, scales = room_for(len(self), np.int64), np.empty(len(self), np.int8)
-        call(nodes.read_digits, self.tape.data, self.tape.words, self.places, len(self), digits, scales)
+        data = self.tape.data
+        call(nodes.read_digits, data, len(data), self.tape.words, self.places, len(self), digits, scales)
         return digits, scales
 
     def spellings(self) -> pa.Array:

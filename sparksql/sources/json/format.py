@@ -21,6 +21,7 @@ from sparksql.functions.json.reading import Reader
 from sparksql.functions.json.tape import Tape, allowed_by
 from sparksql.settings.base import BOOLEAN
 from sparksql.sources.json.documents import Documents
+from sparksql.sources.json.flat import flat_records
 from sparksql.sources.options import Options
 from sparksql.sources.records import RecordRules
 from sparksql.sources.text.blocks import Block
@@ -86,7 +87,13 @@ class JsonFormat:
     def survey(self, parts: Iterable[Block | pa.Array]) -> Findings:
         rules, inference = self._rules, Inference(self._rules.options, self._rules.timestamp)
         found: t.DataType = t.StructType()
-        for documents in map(self._documents, parts):
+        may_be_flat = not self.is_whole and not rules.samples
+        for part in parts:
+            flat = flat_records(part) if may_be_flat and isinstance(part, Block) else None
+            if flat and (struct := inference.struct_of_kinds(flat.kinds)) is not None:
+                found = merged(found, struct)
+                continue
+            may_be_flat, documents = False, self._documents(part)
             sampled, records = rules.sample(len(documents)), documents.values
             broken = documents.broken(layout.OBJECTS | layout.NULLS) & sampled
             if broken.any() and rules.fails:
@@ -113,23 +120,47 @@ class JsonFormat:
     def batches(
         self, wanted: t.StructType, schema: t.StructType, parts: Iterable[Block | pa.Array]
     ) -> Iterator[pa.RecordBatch]:
-        rules, parsed = self._rules, self._rules.parsed_fields(wanted, schema)
+        parsed = self._rules.parsed_fields(wanted, schema)
         step = min(BATCH_ROWS, max(1, _BATCH_VALUES // len(list(t.parts_of(parsed)))))
-        for documents in map(self._documents, parts):
-            all_records = documents.records() if self._variant_column is None else documents.roots()
-            for start in range(0, len(all_records), step):
-                records, reader = (
-                    all_records[start : start + step],
-                    Reader(rules.options, self._is_verbatim, rules.is_strict),
-                )
-                (fields, malformed), corrupt = reader.records(records, parsed), None
-                if malformed.any() and rules.corrupt_column in wanted.names:
-                    # As in Spark, all records of a document get its text if one of them is malformed.
-                    owners = documents.owners(records)
-                    corrupt = documents.texts(owners, np.isin(owners, owners[malformed]))
-                yield rules.batch(wanted, fields, malformed, corrupt)
-                if rules.fails and malformed.any():
-                    first = records[[malformed.argmax()]]
-                    if first.kinds & layout.VALUES:
-                        raise documents.misfit(min(reader.misfits, key=lambda misfit: misfit.start))
-                    raise documents.fault(int(documents.owners(first)[0]))
+        may_be_flat = not self.is_whole and self._variant_column is None
+        for part in parts:
+            flat = self._flat_batches(part, wanted, parsed, step) if may_be_flat and isinstance(part, Block) else None
+            may_be_flat = flat is not None  # what follows is likely to be of the same sort
+            yield from self._general_batches(self._documents(part), wanted, parsed, step) if flat is None else flat
+
+    def _new_reader(self) -> Reader:
+        return Reader(self._rules.options, self._is_verbatim, self._rules.is_strict)
+
+    def _flat_batches(
+        self, block: Block, wanted: t.StructType, parsed: t.StructType, step: int
+    ) -> list[pa.RecordBatch] | None:
+        """None unless all records are flat and none is malformed."""
+        if (flat := flat_records(block, parsed.names)) is None:
+            return None
+        batches = []
+        for start in range(0, flat.rows, step):
+            members = flat.members if flat.rows <= step else [nodes[start : start + step] for nodes in flat.members]
+            fields, malformed = self._new_reader().columns(members, min(step, flat.rows - start), parsed)
+            if malformed.any():
+                return None
+            batches.append(self._rules.batch(wanted, fields, malformed, None))
+        return batches
+
+    def _general_batches(
+        self, documents: Documents, wanted: t.StructType, parsed: t.StructType, step: int
+    ) -> Iterator[pa.RecordBatch]:
+        rules = self._rules
+        all_records = documents.records() if self._variant_column is None else documents.roots()
+        for start in range(0, len(all_records), step):
+            records, reader = all_records[start : start + step], self._new_reader()
+            (fields, malformed), corrupt = reader.records(records, parsed), None
+            if malformed.any() and rules.corrupt_column in wanted.names:
+                # As in Spark, all records of a document get its text if one of them is malformed.
+                owners = documents.owners(records)
+                corrupt = documents.texts(owners, np.isin(owners, owners[malformed]))
+            yield rules.batch(wanted, fields, malformed, corrupt)
+            if rules.fails and malformed.any():
+                first = records[[malformed.argmax()]]
+                if first.kinds & layout.VALUES:
+                    raise documents.misfit(min(reader.misfits, key=lambda misfit: misfit.start))
+                raise documents.fault(int(documents.owners(first)[0]))

@@ -2,7 +2,7 @@
 
 A value takes four 32-bit words, and its *node* is the place of the first. They hold its kind and its key, where its
 text starts and ends, and the node that follows it and all that it holds. Node 0 stands for an absent value. Each
-spelling of a key is listed once, on a second tape, where the last word names the key that followed it most recently.
+spelling of a key is listed once, on a second tape.
 """
 
 from __future__ import annotations
@@ -10,6 +10,8 @@ from __future__ import annotations
 import enum
 
 HEAD, START, END, NEXT, WORDS = range(5)
+SLOTS_PER_KEY, LEAD_WORDS = 2, 3
+WORDS_PER_KEY = WORDS + SLOTS_PER_KEY + 2 * LEAD_WORDS  # its entry, a share of a hash table, and the scanner's leads
 KIND_BITS = 4
 KIND_MASK = (1 << KIND_BITS) - 1
 DEEPEST = 1000

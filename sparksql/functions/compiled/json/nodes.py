@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator
 
-from sparksql.codegen.ir import I8, I16, I32, I64, Code, Value, Variable
+from sparksql.codegen.ir import I8, I16, I32, I64, Code, Operand, Value, Variable
 from sparksql.codegen.jit import Helper
 from sparksql.functions.compiled import csv
 from sparksql.functions.compiled.characters import byte_at, is_between
@@ -23,8 +23,10 @@ from sparksql.functions.compiled.json.layout import (
     WORDS,
     Kind,
 )
+from sparksql.functions.compiled.json.tokens import EACH_BYTE, leading_digits
 
 _MOST_TENTH = (1 << 63) // 10
+_AHEAD = 16
 
 
 class Node:
@@ -52,9 +54,15 @@ class Node:
 
 
 @contextlib.contextmanager
-def each_node(tape: Value, nodes: Value, count: Value) -> Iterator[tuple[Value, Node]]:
+def each_node(tape: Value, nodes: Value, count: Value, data: Value | None = None) -> Iterator[tuple[Value, Node]]:
+    """The nodes of a column lie far apart, so later ones are fetched ahead, and their text if `data` is given."""
+    words, places = tape.pointer(I32), nodes.pointer(I64)
     with tape.code.range(0, count) as row:
-        yield row, Node(tape, nodes.pointer(I64)[row])
+        with tape.code.when(row + 2 * _AHEAD < count, likely=True):
+            (words + places[row + 2 * _AHEAD]).prefetch()
+            if data is not None:
+                (data.pointer(I8) + words[places[row + _AHEAD] + START]).prefetch()
+        yield row, Node(tape, places[row])
 
 
 @Helper
@@ -102,32 +110,68 @@ def survey_members(code: Code, tape: Value, nodes: Value, count: Value, kinds: V
 
 
 @Helper
-def read_digits(code: Code, data: Value, tape: Value, nodes: Value, count: Value, digits: Value, scales: Value) -> None:
+def read_digits(
+    code: Code, data: Value, size: Value, tape: Value, nodes: Value, count: Value, digits: Value, scales: Value
+) -> None:
     """A number as 64-bit digits, and how many follow its point. That is -1 if it has no such form, or is no number."""
-    with each_node(tape, nodes, count) as (row, node), code.block() as unread:
+    with each_node(tape, nodes, count, data) as (row, node), code.block() as done:
         digits.pointer(I64)[row], scales.pointer(I8)[row] = 0, -1
-        unread.jump_if(~node.is_among(FINITE_NUMBERS))
+        done.jump_if(~node.is_among(FINITE_NUMBERS), likely=False)
         sign = byte_at(data, node.start).eq(ord("-")).to(I64)
-        size, point = Variable(code, 0), Variable(code, node.end - 1)
-        with code.range(node.start + sign, node.end) as place, code.block() as taken:
+
+        def give(amount: Value, scale: Operand) -> None:
+            done.jump_if(((amount | (sign ^ 1)) | node.kind.ne(Kind.FRACTION).to(I64)).eq(0), likely=False)  # -0.0
+            digits.pointer(I64)[row], scales.pointer(I8)[row] = sign.ne(0).choose(-amount, amount), scale
+            done.jump()
+
+        first = node.start + sign
+        with code.block() as long:
+            long.jump_if(first + 16 > size, likely=False)
+            word, length = (data + first).pointer(I64)[0], node.end - first
+            with code.when(node.kind.ne(Kind.FRACTION)):
+                with code.when(length <= 8, likely=True):
+                    give(_amount(word, length), 0)
+                long.jump_if(length > 16)
+                give(_amount(word, length - 8) * 10**8 + _amount((data + node.end - 8).pointer(I64)[0], 8), 0)
+            whole = leading_digits(word)
+            scale = length - whole - 1
+            long.jump_if((scale > 8) | (whole > 7) | byte_at(data, first + whole).ne(ord(".")), likely=False)
+            rest = (data + first + whole + 1).pointer(I64)[0]
+            long.jump_if(leading_digits(rest) < scale, likely=False)
+            with code.when(length <= 9):
+                before = (code.value(1) << whole * 8) - 1
+                give(_amount((word & before) | (rest << whole * 8), length - 1), scale)
+            power = Variable(code, 1)
+            for bit in range(4):
+                power.set(power.get() * (scale & 1 << bit).ne(0).choose(10 ** (1 << bit), 1))
+            give(_amount(word, whole) * power.get() + _amount(rest, scale), scale)
+
+        amount, point = Variable(code, 0), Variable(code, node.end - 1)
+        with code.range(first, node.end) as place, code.block() as taken:
             byte = byte_at(data, place)
             with code.when(is_between(byte, "0", "9"), likely=True):
-                unread.jump_if(~size.get().below(_MOST_TENTH + 1), likely=False)
-                size.set(size.get() * 10 + (byte - ord("0")))
+                done.jump_if(~amount.get().below(_MOST_TENTH + 1), likely=False)
+                amount.set(amount.get() * 10 + (byte - ord("0")))
                 taken.jump()
-            unread.jump_if(byte.ne(ord(".")))
+            done.jump_if(byte.ne(ord(".")))
             point.set(place)
-        scale, is_fraction = node.end - 1 - point.get(), node.kind.eq(Kind.FRACTION)
-        is_negative_zero = size.get().eq(0) & sign.ne(0)
-        overflows = ~is_negative_zero & (size.get() - sign < 0)
-        unread.jump_if(overflows | (is_negative_zero & is_fraction) | (scale > 127), likely=False)
-        digits.pointer(I64)[row], scales.pointer(I8)[row] = sign.ne(0).choose(-size.get(), size.get()), scale
+        scale = node.end - 1 - point.get()
+        done.jump_if((amount.get().ne(0) & (amount.get() - sign < 0)) | (scale > 127), likely=False)
+        give(amount.get(), scale)
+
+
+def _amount(word: Value, count: Operand) -> Value:
+    """Of the first 1 to 8 bytes, which are digits. Each step joins neighbours into lanes of twice the width."""
+    word = (word & EACH_BYTE * 15) << (word.code.value(8) - count) * 8
+    word = ((word * (10 << 8 | 1)) >> 8) & 0x00FF00FF00FF00FF
+    word = ((word * (100 << 16 | 1)) >> 16) & 0x0000FFFF0000FFFF
+    return (word * (10_000 << 32 | 1)) >> 32
 
 
 @Helper
 def read_times(code: Code, data: Value, tape: Value, nodes: Value, count: Value, values: Value, shapes: Value) -> None:
     """The strings that are usual dates and times, with the values and shapes that they have in CSV."""
-    with each_node(tape, nodes, count) as (row, node), code.block() as unread:
+    with each_node(tape, nodes, count, data) as (row, node), code.block() as unread:
         values.pointer(I64)[row], shapes.pointer(I8)[row] = 0, csv.UNUSUAL
         unread.jump_if(~node.is_among(STRINGS))
         text, length = data + node.start + 1, node.end - node.start - 2

@@ -9,7 +9,7 @@ from sparksql.functions.compiled.json.layout import CONTAINERS, STRINGS, WORDS, 
 from sparksql.functions.compiled.json.nodes import Node, each_node
 from sparksql.functions.compiled.json.tokens import LANES
 
-SLACK = LANES  # what `copy_texts` may write past its result
+SLACK = 3 * LANES  # what `copy_texts` may write past its result
 _LETTERS = dict(zip("\b\f\n\r\t", "bfnrt"))
 _HIGH, _LOW, _SURROGATE_BITS, _BEYOND_16_BITS = 0xD800, 0xDC00, 10, 0x10000
 
@@ -118,15 +118,16 @@ def copy_texts(
     """What a string means, and how any other value is spelled. The result is no longer than `measure_texts` says."""
     output = _Output(out)
     offsets.pointer(I32)[0] = 0
-    with each_node(tape, nodes, count) as (row, node):
-        with code.when(node.is_among(kinds)), code.block() as copied:
+    with each_node(tape, nodes, count, data) as (row, node):
+        with code.when(node.is_among(kinds), likely=True), code.block() as copied:
             quote, target = node.is_among(STRINGS).to(I64), out + output.size.get()
             start, end = node.start + quote, node.end - quote
             with code.when(node.kind.eq(Kind.ODD_STRING), likely=False):
                 output.size.add(unescape.emit(code, data, start, end, stand_in, target))
                 copied.jump()
-            with code.when((end - start <= LANES) & (start + LANES <= size)):
-                target.pointer(vector(I8, LANES))[0] = (data + start).pointer(vector(I8, LANES))[0]
+            with code.when((end - start <= SLACK) & (start + SLACK <= size), likely=True):
+                for window in range(SLACK // LANES):
+                    target.pointer(vector(I8, LANES))[window] = (data + start).pointer(vector(I8, LANES))[window]
                 output.size.add(end - start)
                 copied.jump()
             output.copy(data + start, end - start)

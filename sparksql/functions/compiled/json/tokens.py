@@ -11,10 +11,17 @@ from sparksql.functions.compiled.characters import byte_at, is_between, is_one_o
 from sparksql.functions.compiled.json.layout import NON_NUMBER_WORDS, Allowed
 
 LANES = 16
+EACH_BYTE = 0x0101010101010101
 
 
 def has(flags: Value, flag: int) -> Value:
     return (flags & flag).ne(0)
+
+
+def leading_digits(word: Value) -> Value:
+    """How many of its eight bytes. The first that is no digit sets its top bit, in the sum or in the difference."""
+    others = (word + EACH_BYTE * (0x7F - ord("9"))) | (word - EACH_BYTE * ord("0"))
+    return (others & EACH_BYTE * 0x80).trailing_zeros() >> 3
 
 
 def skip_plain_bytes(data: Value, place: Variable, limit: Value, quote: Value, near_limit: Label) -> None:
