@@ -128,13 +128,27 @@ class Over(Unfoldable):
         return self.framed.nullable
 
 
+class RankLimit(NamedTuple):
+    """Rows for which the ranking `function` gives more than `most` are not wanted."""
+
+    function: str
+    most: int
+
+    def __str__(self) -> str:
+        return f"{self.function} <= {self.most}"
+
+
 class Window(LogicalPlan):
-    """Adds `functions`, each of which names a `Framed`, over the rows that share `keys`, in the order `orders`."""
+    """Adds `functions`, each of which names a `Framed`, over the rows that share `keys`, in the order `orders`.
+
+    With a `limit` it may leave out any of the rows beyond it.
+    """
 
     functions: tuple[Alias, ...]
     keys: tuple[Expression, ...]
     orders: tuple[SortOrder, ...]
     child: LogicalPlan
+    limit: RankLimit | None = None
 
     @derived
     def output(self) -> tuple[Attribute, ...]:

@@ -30,6 +30,11 @@ class _Field(NamedTuple):
     bits: int
 
 
+class _Word(NamedTuple):
+    values: Numbers
+    is_last: bool = False  # if so, rows that tie in it and in all before it have equal keys
+
+
 class _Strings(NamedTuple):
     """What follows the first chunks of strings."""
 
@@ -54,35 +59,34 @@ def sort_indices(keys: Sequence[pa.Array], orders: Sequence[SortOrder]) -> Numbe
         if isinstance(word, _Strings):
             count = radix.sort_by_later_chunks(*work, *lists, word.views.ctypes.data, *word[2:])
         else:
-            count = radix.sort_by_words(*work, *lists, word.ctypes.data)
+            count = radix.sort_by_words(*work, *lists, word.values.ctypes.data)
         runs, left = left, runs
     items &= (1 << place_bits) - 1
     return items.astype(np.int32)
 
 
-def search_by_prefix(keys: Sequence[pa.Array], orders: Sequence[SortOrder], bounds: int) -> Numbers:
+def search_by_prefix(keys: Sequence[pa.Array], orders: Sequence[SortOrder], bounds: int) -> tuple[Numbers, bool]:
     """The first `bounds` rows are sorted. Gives each other row twice the number of those that sort before it.
 
-    It reads one word of the keys, and gives an odd number to a row that this word cannot tell from a bound.
+    It reads one word of the keys, and gives an odd number to a row that ties with a bound in that word. It also says
+    whether the word held all of the keys.
     """
-    words = next(_words(keys, orders, radix.ITEM_BITS - 1), None)
-    if words is None:
-        return np.ones(len(keys[0]) - bounds, np.int32)
-    assert not isinstance(words, _Strings)
-    limits, rest = np.full(1 << bounds.bit_length(), np.iinfo(np.int64).max), words[bounds:]
-    limits[:bounds] = words[:bounds]
+    word = next(_words(keys, orders, radix.ITEM_BITS - 1), None) or _Word(np.zeros(len(keys[0]), np.uint64), True)
+    assert isinstance(word, _Word)
+    limits, rest = np.full(1 << bounds.bit_length(), np.iinfo(np.int64).max), word.values[bounds:]
+    limits[:bounds] = word.values[:bounds]
     found = room_for(len(rest), np.int32)
     radix.search_words(rest.ctypes.data, len(rest), limits.ctypes.data, len(limits), found.ctypes.data)
-    return found
+    return found, word.is_last
 
 
-def _words(keys: Sequence[pa.Array], orders: Sequence[SortOrder], room: int) -> Iterator[Numbers | _Strings]:
+def _words(keys: Sequence[pa.Array], orders: Sequence[SortOrder], room: int) -> Iterator[_Word | _Strings]:
     """Each word has at most `room` bits. A key is read only when a word needs it."""
     word: Numbers | None = None
     used, width = 0, min((room - radix.LENGTH_BITS) // 8, _MOST_CHUNK_BYTES)
     for field in (field for key, order in zip(keys, orders) for field in _fields(key, order, width)):
         if isinstance(field, _Strings):
-            yield from [field] if word is None else [word, field]
+            yield from [field] if word is None else [_Word(word), field]
             word, used = None, 0
             continue
         values, bits = field
@@ -96,12 +100,12 @@ def _words(keys: Sequence[pa.Array], orders: Sequence[SortOrder], room: int) -> 
                 word <<= np.uint64(taken)
                 word |= part
             if used == room:
-                yield word
+                yield _Word(word)
                 word, used = None, 0
             if bits:
                 values &= np.uint64((1 << bits) - 1)
     if word is not None:
-        yield word
+        yield _Word(word, is_last=True)
 
 
 def _fields(key: pa.Array, order: SortOrder, width: int) -> Iterator[_Field | _Strings]:

@@ -1,4 +1,4 @@
-"""Takes rows by their numbers. Arrow's `take` checks each number, and appends strings one by one to a growing buffer."""
+"""Takes rows by their numbers. Arrow checks each number, and appends strings one by one to a growing buffer."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _MOST_STRING_BYTES = (1 << 31) - 1
 
 
 @Helper
-def take_values(code: Code, source: Value, bits: Value, rows: Value, count: Value, out: Value) -> None:
+def take_fixed(code: Code, source: Value, bits: Value, rows: Value, count: Value, out: Value) -> None:
     for width in (8, 16, 32, 64, 128):
         with code.when(bits.eq(width)), code.range(0, count) as place:
             out.pointer(integer(width))[place] = source.pointer(integer(width))[rows.pointer(I32)[place]]
@@ -77,13 +77,18 @@ def take_rows(batch: pa.RecordBatch, rows: Numbers) -> pa.RecordBatch:
     if len(rows) < LEAST_COMPILED_ROWS:
         return batch.take(from_numpy(rows))
     rows = np.ascontiguousarray(rows, np.int32)
-    return make_batch([_take(column, rows) for column in batch.columns], len(rows))
+    if len(rows) == batch.num_rows and (rows[:9] == range(9)).all() and (np.diff(rows) == 1).all():
+        return batch
+    return make_batch([take_values(column, rows) for column in batch.columns], len(rows))
 
 
-def _take(array: pa.Array, rows: Numbers) -> pa.Array:
+def take_values(array: pa.Array, rows: Numbers) -> pa.Array:
+    """`rows` are contiguous int32s."""
+    if len(rows) < LEAST_COMPILED_ROWS:
+        return array.take(from_numpy(rows))
     kind, count = array.type, len(rows)
     if pa.types.is_dictionary(kind):
-        return pa.DictionaryArray.from_arrays(_take(array.indices, rows), array.dictionary, safe=False)
+        return pa.DictionaryArray.from_arrays(take_values(array.indices, rows), array.dictionary, safe=False)
     buffers = None
     if kind in _STRING_FORMS:
         buffers = _take_strings(array, rows)
@@ -92,7 +97,7 @@ def _take(array: pa.Array, rows: Numbers) -> pa.Array:
     elif kind != pa.null() and (pa.types.is_primitive(kind) or pa.types.is_decimal128(kind)):
         buffers = [pa.allocate_buffer(count * kind.byte_width)]
         source = array.buffers()[1].address + array.offset * kind.byte_width
-        take_values(source, kind.bit_width, rows.ctypes.data, count, buffers[0].address)
+        take_fixed(source, kind.bit_width, rows.ctypes.data, count, buffers[0].address)
     if buffers is None:
         return array.take(from_numpy(rows))
     return pa.Array.from_buffers(kind, count, [_take_bits(array, 0, rows) if array.null_count else None, *buffers])

@@ -11,6 +11,7 @@ Generated code reads all of these. Kernels take plain arrays.
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from collections.abc import Sequence
 from typing import Any
@@ -156,6 +157,10 @@ def _recast(array: pa.Array, target: pa.DataType) -> pa.Array:
 def concat_batches(batches: Sequence[pa.RecordBatch], data_types: Sequence[t.DataType]) -> pa.RecordBatch:
     if len(batches) == 1:
         return batches[0]
+    forms = batches[0].schema.types if batches else []
+    if 0 < len(forms) == len(data_types) and not any(map(pa.types.is_dictionary, forms)):
+        with contextlib.suppress(pa.ArrowInvalid):  # their encodings differ, or their strings need wide offsets
+            return pa.concat_batches(batches)
     columns = [
         concat_columns([batch.column(position) for batch in batches], data_type)
         for position, data_type in enumerate(data_types)

@@ -15,14 +15,16 @@ from sparksql.columnar.values import Mask, Numbers, is_true, is_valid
 
 
 class Runs:
-    """`opens` marks the first row of each run. The properties have one value per row."""
+    """`opens` marks the first row of each run. `starts`, `stops` and `sizes` are by run, and the rest by row."""
 
     def __init__(self, opens: Mask) -> None:
         self.opens = opens
 
     @staticmethod
     def whole(rows: int) -> Runs:
-        return Runs(np.arange(rows) == 0)
+        opens = np.zeros(rows, np.bool_)
+        opens[:1] = True
+        return Runs(opens)
 
     def split(self, columns: Iterable[tuple[pa.Array, DataType]]) -> Runs:
         """These runs, cut wherever one of the columns changes."""
@@ -36,21 +38,34 @@ class Runs:
         return Runs(opens)
 
     @cached_property
-    def _edges(self) -> Numbers:
-        return np.append(np.flatnonzero(self.opens), len(self.opens))
+    def edges(self) -> Numbers:
+        """The first row of each run, and then the number of rows."""
+        return np.flatnonzero(np.append(self.opens, True))
+
+    @cached_property
+    def sizes(self) -> Numbers:
+        return np.diff(self.edges)
+
+    @cached_property
+    def starts(self) -> Numbers:
+        return self.edges[:-1]
+
+    @cached_property
+    def stops(self) -> Numbers:
+        return self.edges[1:]
 
     @cached_property
     def number(self) -> Numbers:
         """Of the row's run, from 0."""
-        return np.repeat(np.arange(len(self._edges) - 1), np.diff(self._edges))
+        return np.repeat(np.arange(len(self.sizes)), self.sizes)
 
     @cached_property
     def start(self) -> Numbers:
-        return np.repeat(self._edges[:-1], np.diff(self._edges))
+        return np.repeat(self.starts, self.sizes)
 
     @cached_property
     def stop(self) -> Numbers:
-        return np.repeat(self._edges[1:], np.diff(self._edges))
+        return np.repeat(self.stops, self.sizes)
 
 
 class SortedRows:
@@ -58,7 +73,11 @@ class SortedRows:
 
     def __init__(self, partitions: Runs, sort_keys: list[tuple[pa.Array, DataType]]) -> None:
         self.partitions, self.sort_keys = partitions, sort_keys
-        self.places: Numbers = np.arange(len(partitions.opens))
+        self.count = len(partitions.opens)
+
+    @cached_property
+    def places(self) -> Numbers:
+        return np.arange(self.count)
 
     @cached_property
     def ties(self) -> Runs:

@@ -6,7 +6,6 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-import numpy as np
 import pyarrow as pa
 
 from sparksql.catalyst.expressions import Attribute
@@ -75,8 +74,7 @@ def worth_dealing(batches: Batches, data_types: Sequence[DataType], count: int, 
 def deal(batch: pa.RecordBatch, buckets: Numbers, count: int) -> Pieces:
     """`buckets` has an int32 below `count` for each row. Rows keep their order within a piece."""
     order, starts = sort_by_bucket(buckets, count)
-    is_one_piece = batch.num_rows in np.diff(starts)
-    return cut(batch if is_one_piece else take_rows(batch, order), starts.tolist())
+    return cut(take_rows(batch, order), starts.tolist())
 
 
 def cut(batch: pa.RecordBatch, starts: Sequence[int]) -> Pieces:

@@ -16,10 +16,10 @@ import pyarrow.compute as pc
 
 from sparksql.catalyst.expressions import Attribute, SortOrder
 from sparksql.codegen.sort_keys import search_by_prefix, sort_indices
-from sparksql.codegen.taking import LEAST_COMPILED_ROWS, take_rows
-from sparksql.columnar.arrays import concat_batches, from_numpy, make_batch, numpy_view
+from sparksql.codegen.taking import LEAST_COMPILED_ROWS, take_rows, take_values
+from sparksql.columnar.arrays import concat_batches, concat_columns, from_numpy, make_batch, numpy_view
 from sparksql.columnar.ordering import comparable
-from sparksql.columnar.values import Numbers
+from sparksql.columnar.values import Mask, Numbers, is_true, is_valid, numbers
 from sparksql.core.task import TaskContext
 from sparksql.execution.batches import drain, most_batch_bytes, slice_rows, split_large
 from sparksql.execution.exchange import (
@@ -38,6 +38,7 @@ from sparksql.execution.physical import WORKING_BYTES, Batches, PhysicalPlan
 _SAMPLE_ROWS = 2000
 _MOST_ROWS_AT_ONCE = 1 << 20  # a sort cannot be interrupted, and is slow outside the cache
 _FIRST_TOP_K_ROWS = 1024
+_FEW_ROWS = 256  # are sooner sorted than tested further
 
 
 class RowOrder:
@@ -81,9 +82,10 @@ class RowOrder:
         keys = self.keys(batch)
         if batch.num_rows < LEAST_COMPILED_ROWS:
             return self._ranges_by_sorting(keys, bounds)
+        bounds = make_batch(list(map(_encoded_like, bounds.columns, keys.columns)), bounds.num_rows)
         both = concat_batches([bounds, keys], self.key_types)
-        found = search_by_prefix(both.columns, self._orders, bounds.num_rows)
-        if len(unsure := np.flatnonzero((found & 1).astype(np.bool_))):
+        found, is_sure = search_by_prefix(both.columns, self._orders, bounds.num_rows)
+        if not is_sure and len(unsure := np.flatnonzero((found & 1).astype(np.bool_))):
             found[unsure] = self._ranges_by_sorting(take_rows(keys, unsure), bounds)
         return found
 
@@ -101,14 +103,41 @@ class RowOrder:
         return found
 
     def up_to(self, batch: pa.RecordBatch, last: pa.RecordBatch) -> pa.RecordBatch:
-        """Leaves out rows whose first key alone puts them after the row `last`."""
-        order, position = self._orders[0], self._positions[0]
-        both = concat_batches([last.select([position]), batch.select([position])], [order.data_type])
-        keys = comparable(both.column(0), order.data_type)
-        if not keys[0].is_valid:
-            return batch.filter(keys[1:].is_null()) if order.nulls_first else batch
-        near = (pc.less_equal if order.ascending else pc.greater_equal)(keys[1:], keys[0])
-        return batch.filter(pc.or_kleene(near, near.is_null()) if order.nulls_first and near.null_count else near)
+        """Leaves out rows that do not sort before the row `last`, all but a few. A key is read only for ties."""
+        kept: list[Numbers] = []
+        tied: Numbers | None = None
+        for position, order in zip(self._positions, self._orders):
+            key, bound = batch.column(position), last.column(position)
+            key = key if tied is None else take_values(key, tied)
+            near = np.flatnonzero(_is_before(key, bound, order, or_ties=True)).astype(np.int32)
+            tied = near if tied is None else tied[near]
+            if len(tied) <= _FEW_ROWS:
+                kept.append(tied)
+                break
+            is_before = _is_before(take_values(key, near), bound, order, or_ties=False)
+            kept.append(tied[is_before])
+            tied = tied[~is_before]
+        return take_rows(batch, np.sort(np.concatenate(kept)))
+
+
+def _is_before(key: pa.Array, bound: pa.Array, order: SortOrder, or_ties: bool) -> Mask:
+    """Whether each value sorts before the one value of `bound`."""
+    if bound.null_count:
+        return np.where(is_valid(key), not order.nulls_first, or_ties)
+    if isinstance(key, pa.DictionaryArray) and 0 < len(key.dictionary) <= len(key):
+        found = _is_before(key.dictionary, bound, order, or_ties).take(numbers(key.indices), mode="clip")
+    else:
+        if key.type != bound.type:
+            both = concat_columns([bound, key], order.data_type)
+            bound, key = both[:1], both[1:]
+        tests = (pc.less, pc.less_equal) if order.ascending else (pc.greater, pc.greater_equal)
+        found = is_true(tests[or_ties](comparable(key, order.data_type), comparable(bound, order.data_type)[0]))
+    return np.where(is_valid(key), found, order.nulls_first) if key.null_count else found
+
+
+def _encoded_like(few: pa.Array, many: pa.Array) -> pa.Array:
+    """So that joining the two does not decode the longer."""
+    return few.dictionary_encode() if isinstance(many, pa.DictionaryArray) else few
 
 
 class _Sample:
@@ -120,13 +149,14 @@ class _Sample:
 
     def watch(self, batches: Batches) -> Batches:
         for batch in batches:
+            keys = self._order.keys(batch)
             while self._rows + batch.num_rows // self._stride > 2 * _SAMPLE_ROWS:
-                kept = concat_batches(self.batches, self._order.key_types)
+                kept = concat_batches(self.batches or [keys[:0]], self._order.key_types)
                 self.batches = [kept.take(from_numpy(np.arange(0, kept.num_rows, 2)))]
                 self._rows, self._stride = self.batches[0].num_rows, 2 * self._stride
             chosen = np.arange(self._next, batch.num_rows, self._stride)
             self._next += len(chosen) * self._stride - batch.num_rows
-            self.batches.append(self._order.keys(batch).take(from_numpy(chosen)))
+            self.batches.append(keys.take(from_numpy(chosen)))
             self._rows += len(chosen)
             yield batch
 

@@ -13,7 +13,7 @@ from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Attribute, SortOrder
 from sparksql.codegen.sort_keys import sort_indices
 from sparksql.codegen.taking import LEAST_COMPILED_ROWS, take_rows
-from sparksql.columnar.arrays import make_batch
+from sparksql.columnar.arrays import make_batch, plain_batch
 from sparksql.columnar.ordering import rank_bytes
 from sparksql.columnar.values import from_internal_values
 from sparksql.execution.sorting import RowOrder
@@ -79,6 +79,18 @@ def test_rows_fall_in_the_range_that_their_bytes_give(data, count, kinds):
     limits = ranks_of(bounds.columns, orders) if count > 1 else []
     expected = [2 * bisect.bisect_left(limits, rank) + (rank in limits) for rank in ranks_of(keys, orders)]
     assert order.ranges(batch, bounds).tolist() == expected
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(st.data(), KINDS)
+def test_top_k_keeps_every_row_before_its_last_and_few_others(data, kinds):
+    keys, orders = draw_keys(data, 900, kinds)
+    ranks, batch = ranks_of(keys, orders), make_batch([*keys, pa.array(range(900))], 900)
+    order = RowOrder([*(each.child for each in orders), Attribute("", t.LONG, False, 9)], orders)
+    last = plain_batch(batch[:1], order.data_types) if data.draw(st.booleans()) else batch[:1]
+    kept, wanted = order.up_to(batch, last).columns[-1].to_pylist(), [n for n in range(900) if ranks[n] < ranks[0]]
+    assert [n for n in kept if ranks[n] < ranks[0]] == wanted
+    assert len(kept) <= len(wanted) + 256
 
 
 @settings(derandomize=True, max_examples=30, deadline=None)

@@ -104,6 +104,43 @@ def test_unread_windows_are_dropped_and_key_filters_go_first(spark):
     assert plan.index("Window") < plan.index("Filter")
 
 
+SCATTERED = """(SELECT id, nullif(id % 7, 0) AS k, nullif(hash(id) % 9000, 3) AS o, string(id % 5) AS s
+    FROM range(0, 60000, 1, 3))"""
+
+
+@pytest.mark.parametrize(
+    ("function", "window", "test"),
+    [
+        ("row_number", "PARTITION BY k ORDER BY s DESC", "<= 3"),
+        ("rank", "PARTITION BY s, k ORDER BY o", "= 1"),
+        ("dense_rank", "ORDER BY o DESC NULLS FIRST", "< 9"),
+        ("rank", "PARTITION BY id DIV 3 ORDER BY o", "= 2"),
+        ("row_number", "ORDER BY o", "< 1"),
+    ],
+)
+def test_rows_beyond_a_wanted_rank_go_before_the_shuffle(spark, function, window, test):
+    ranked = f"""SELECT count(*), sum(hash(id, r, other)) FROM
+        (SELECT id, {function}() OVER w AS r, rank() OVER w AS other FROM {SCATTERED} WINDOW w AS ({window}))"""
+    limited, hidden = f"{ranked} WHERE r {test}", f"{ranked} WHERE abs(r) {test}"
+    assert ["WindowGroupLimit" in physical_plan(spark, query) for query in (limited, hidden)] == [True, False]
+    assert spark.sql(limited).collect() == spark.sql(hidden).collect()
+
+
+@pytest.mark.parametrize(
+    ("other", "condition"), [("lead(id)", "r <= 2"), ("percent_rank()", "r = 1"), ("rank()", "r <= 2 OR k = 1")]
+)
+def test_rows_beyond_a_rank_stay_if_they_can_matter(spark, other, condition):
+    ranked = f"SELECT k, rank() OVER w AS r, {other} OVER w FROM {SCATTERED} WINDOW w AS (PARTITION BY k ORDER BY o)"
+    assert "WindowGroupLimit" not in physical_plan(spark, f"SELECT * FROM ({ranked}) WHERE {condition}")
+
+
+def test_one_window_over_all_rows_is_sorted_by_ranges_and_keeps_ties_in_order(spark):
+    query = """SELECT count_if(r = id % 3 * 20000 + id DIV 3 + 1 AND n = (id % 3 + 1) * 20000) FROM
+        (SELECT id, row_number() OVER w AS r, count(*) OVER w AS n FROM range(0, 60000, 1, 3)
+        WINDOW w AS (ORDER BY id % 3))"""
+    assert ("Exchange range" in physical_plan(spark, query), spark.sql(query).first()[0]) == (True, 60_000)
+
+
 def test_a_random_order_is_drawn_once(spark):
     query = "SELECT count(*) OVER (ORDER BY rand() RANGE BETWEEN 0 PRECEDING AND 2 FOLLOWING) AS n FROM range(50)"
     assert sorted(row.n for row in spark.sql(query).collect()) == list(range(1, 51))

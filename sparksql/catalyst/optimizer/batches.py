@@ -69,6 +69,7 @@ BATCHES = (
             limits.push_down_limits,
         ),
     ),
+    Batch("Ranks", (limits.limit_ranked_rows,)),
     Batch("Nested fields", (nested.prune_nested_fields,)),
     Batch("Python", (python.arrange_python_calls,)),
 )

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from sparksql.catalyst import expressions as e
 from sparksql.catalyst import plans as p
 from sparksql.catalyst.optimizer.properties import KEEPS_LEFT_ROWS, all_deterministic
 from sparksql.catalyst.optimizer.rules import Context, Order, rule
+from sparksql.catalyst.windows import Framed, RankLimit, Window, WindowCall
 
 _DECISIVE_ROWS = {p.JoinType.SEMI: 1, p.JoinType.ANTI: 1, p.JoinType.EXISTENCE: 1, p.JoinType.SINGLE: 2}
+_RANKS = ("row_number", "rank", "dense_rank")
 
 
 @rule(p.Join)
@@ -15,6 +18,33 @@ def limit_uncorrelated_subqueries(plan: p.Join, context: Context) -> p.LogicalPl
     if plan.condition is not None or plan.how not in _DECISIVE_ROWS or isinstance(plan.right, p.Limit):
         return plan
     return plan.with_children([plan.left, p.Limit(_DECISIVE_ROWS[plan.how], plan.right)])
+
+
+@rule(p.Filter)
+def limit_ranked_rows(plan: p.Filter, context: Context) -> p.LogicalPlan:
+    """Tells a window that only its first ranks are wanted.
+
+    Unsafe if it computes anything else: `count(*)` or `lead` would miss the rows that were left out.
+    """
+    window = plan.child
+    if not isinstance(window, Window) or window.limit is not None or not all_deterministic([plan.condition]):
+        return plan
+    ranks = {column.id: _rank_name(column.child) for column in window.functions}
+    if not all(ranks.values()):
+        return plan
+    limits = [
+        RankLimit(ranks[column.id], value - (operator == "<"))
+        for term in e.conjuncts(plan.condition)
+        if isinstance(term, e.Comparison) and (operator := term.operator) in ("<", "<=", "=", "<=>")
+        if isinstance(column := term.left, e.Attribute) and column.id in ranks
+        if isinstance(term.right, e.Literal) and isinstance(value := term.right.value, int)
+    ]
+    return plan.with_children([window.replace(limit=min(limits, key=lambda each: each.most))]) if limits else plan
+
+
+def _rank_name(function: e.Expression) -> str:
+    call = function.value if isinstance(function, Framed) else None
+    return call.function.name if isinstance(call, WindowCall) and call.function.name in _RANKS else ""
 
 
 @rule(p.Limit, order=Order.WHOLE_PLAN)

@@ -37,12 +37,23 @@ def find_frames(
 ) -> Frames:
     """`search` is `places_of_limits` among the rows' sort keys."""
     partitions = rows.partitions
+    if frame.is_whole:
+        return Frames(partitions.starts, partitions.stops, partitions)
+    if frame.by_range and lower is None and upper is None:
+        ties = rows.ties
+        ties_in_each = Runs(partitions.opens[ties.edges[:-1]]).sizes
+        starts = np.repeat(partitions.starts, ties_in_each) if frame.start is None else ties.starts
+        return Frames(starts, np.repeat(partitions.stops, ties_in_each) if frame.end is None else ties.stops, ties)
 
     def end(offset: int | None, limit: pa.Array | None, is_stop: bool) -> Numbers:
         if offset is None:
             return partitions.stop if is_stop else partitions.start
         if not frame.by_range:
-            return np.clip(rows.places + (offset + is_stop), partitions.start, partitions.stop)
+            shift = offset + is_stop
+            places: Numbers = rows.places + shift
+            if shift < 0:
+                return np.maximum(places, partitions.start, out=places)
+            return np.minimum(places, partitions.stop, out=places) if shift > 1 else places
         if limit is None:
             return rows.ties.stop if is_stop else rows.ties.start
         return search(limit, is_stop)

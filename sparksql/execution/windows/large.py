@@ -77,9 +77,9 @@ class LargePartition:
         ties, first = rows.ties, self._edges[number]
         rows.places += first
         rows.ties_before = ties.number + self._ties_before[number]
-        rows.partitions.stop = np.full(batch.num_rows, self._edges[-1])
-        ties.start = np.where(ties.start == 0, self._tie_starts[number], ties.start + first)
-        ties.stop = np.where(ties.stop == batch.num_rows, self._tie_stops[number], ties.stop + first)
+        rows.partitions.stops = np.array(self._edges[-1:])
+        ties.starts, ties.stops = ties.starts + first, ties.stops + first
+        ties.starts[0], ties.stops[-1] = self._tie_starts[number], self._tie_stops[number]
         return rows
 
     def values(
@@ -101,7 +101,7 @@ class LargePartition:
         lasts = np.maximum(firsts, np.searchsorted(self._edges, frames.stops, "left") - 1)
         cuts = [0, *(np.flatnonzero(np.diff(firsts) | np.diff(lasts)) + 1).tolist(), len(firsts)]
         for start, stop in itertools.pairwise(cuts):
-            owners = slice(*np.searchsorted(frames.rows.number, (start, stop)))
+            owners = slice(*frames.rows.edges[[start, stop]])
             piece = Frames(frames.starts[start:stop], frames.stops[start:stop], Runs(frames.rows.opens[owners]))
             ends = int(firsts[start]), int(lasts[start])
             found = {result.id: self._per_frame(call, piece, *ends) for call, result in function.calls.items()}

@@ -16,10 +16,12 @@ from sparksql.columnar.values import Numbers
 from sparksql.core.task import TaskContext
 from sparksql.execution import adaptive, sorting
 from sparksql.execution.batches import by_id, drain, most_batch_bytes, slice_rows, split_large
-from sparksql.execution.physical import WORKING_BYTES, Batches, ExecutionContext, PhysicalPlan
+from sparksql.execution.exchange import gather
+from sparksql.execution.physical import ROWS_WORTH_A_TASK, WORKING_BYTES, Batches, ExecutionContext, PhysicalPlan
 from sparksql.execution.pipeline import OpenPipeline
 from sparksql.execution.steps import Define, Keep, as_column, hashable
 from sparksql.execution.windows.large import LargePartition
+from sparksql.execution.windows.leading import leading_rows
 from sparksql.execution.windows.values import WindowBatch, WindowFunction
 
 _WORKING_BYTES_PER_ROW = 32  # for the places of partitions and ties, and again for each function's frames and states
@@ -67,8 +69,14 @@ def plan_window(node: Window, pipeline: OpenPipeline, context: ExecutionContext,
     sorted_by: Sequence[e.SortOrder] = ()
     if isinstance(source, _WindowPlan) and all(isinstance(step, Define | Keep) for step in pipeline.steps):
         hashed_by, sorted_by = source.hashed_by, source.sorted_by
+    elif node.limit is not None and orders and pipeline.rows >= ROWS_WORTH_A_TASK:
+        child = leading_rows(child, keys, orders, node.limit)
     if child.partitions == 1:
         hashed_by = frozenset()
+    elif orders and not keys and node.limit is None and (count := context.partitions_for(rows)) > 1:
+        # One task must see all the rows, but every core can sort some of them first.
+        child = gather(sorting.sort(sorting.range_exchange(child, orders, count), orders))
+        hashed_by, sorted_by = frozenset(), orders
     elif hashed_by is None or not hashed_by <= set(keys):
         child = adaptive.grouped_exchange(child, keys, rows, pipeline.rows, context)
         hashed_by, sorted_by = frozenset(keys), ()
@@ -131,6 +139,8 @@ class _Run:
 
     def _starts(self, before: pa.RecordBatch, batch: pa.RecordBatch) -> Numbers:
         """The rows of the batch at which a partition starts."""
+        if not self._key_places:
+            return np.empty(0, np.int64)
         key_types = [self._data_types[place] for place in self._key_places]
         rows = [slice_rows(before, before.num_rows - 1, 1), batch]
         keys = concat_batches([each.select(self._key_places) for each in rows], key_types)

@@ -14,6 +14,7 @@ from sparksql.catalyst.tree import Done
 from sparksql.catalyst.windows import Framed, WindowCall
 from sparksql.codegen.cells import Field
 from sparksql.codegen.sliding import Gap, accumulate_frames
+from sparksql.codegen.taking import take_values
 from sparksql.columnar.arrays import BATCH_ROWS, from_numpy
 from sparksql.columnar.runs import SortedRows
 from sparksql.columnar.values import Numbers, is_valid, numbers
@@ -60,7 +61,7 @@ class WindowBatch:
         framed = function.framed
         if function.is_by_position:
             results = {r.id: by_position(c, self._evaluate(c.args), self._rows) for c, r in function.calls.items()}
-            yield from evaluate([function.value], results, len(self._rows.places))
+            yield from evaluate([function.value], results, self._rows.count)
             return
         frame = framed.frame, framed.lower, framed.upper
         if frame not in self._frames:
@@ -78,7 +79,7 @@ class WindowBatch:
         return places_of_limits(keys, partitions.start, partitions.stop, self._orders[0], limits, with_ties)
 
     def _evaluate(self, expressions: Sequence[e.Expression]) -> list[pa.Array]:
-        return evaluate(expressions, self._columns, len(self._rows.places))
+        return evaluate(expressions, self._columns, self._rows.count)
 
 
 def spread(
@@ -96,11 +97,10 @@ def spread(
         if count == len(frames.rows.opens):
             yield values
             continue
-        first, last = np.searchsorted(frames.rows.number, (chosen.start, chosen.stop))
-        owners = frames.rows.number[first:last] - chosen.start
+        owners = np.repeat(np.arange(len(values), dtype=np.int32), frames.rows.sizes[chosen])
         sizes = [np.diff(numbers(values.offsets))[owners]] if pa.types.is_list(values.type) else []
         for rows in _pieces(len(owners), sizes):
-            yield values.take(from_numpy(owners[rows]))
+            yield take_values(values, owners[rows])
 
 
 def by_position(call: WindowCall, args: Sequence[pa.Array], *positions: object) -> pa.Array:
