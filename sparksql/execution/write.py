@@ -27,7 +27,7 @@ from sparksql.sources.listing import freeze_listings
 from sparksql.sources.options import Options
 from sparksql.sources.output import Output, OutputFile
 from sparksql.sources.partitions import folder_name, folder_tests
-from sparksql.storage import configuration, files, paths
+from sparksql.storage import configuration, files, local, paths
 from sparksql.storage.commit import NameTest, Placement, StagedFile, Staging, stage_file
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ def write_files(
     target, layout = _target(path, given), _layout(query.analyzed.output, format, partition_by, given)
     try:
         with Staging(target, placement) as staging:
-            job = _Job(layout, staging.folder, str(uuid.uuid4()))
+            job = _Job(layout, staging.folder, str(uuid.uuid4()), staging.flushes)
             staged = [file for written in query.run(job.write_partition) for file in written]
             if not staged and not partition_by:
                 staged = [job.write_schema()]
@@ -170,6 +170,7 @@ class _Job(NamedTuple):
     layout: _Layout
     staging_folder: str
     id: str
+    is_flushed: bool = False  # whether the commit waits until the files are on disk
 
     def stage(self, folder: str, partition: int, number: int) -> StagedFile:
         name = f"part-{partition:05}-{self.id}{'.' if folder else '-'}c{number:03}{self.layout.output.extension}"
@@ -218,6 +219,7 @@ class _Folder:
     def __init__(self, path: str) -> None:
         self.path = path
         self.file_count = 0
+        self.file_path = ""  # of the open file
         self.room = 0  # for rows, in the open file
 
 
@@ -241,13 +243,16 @@ class _TaskWriter:
                 self._task.check_killed()
                 if folder not in self._open:
                     self._staged.append(self._job.stage(path, self._task.partition, folder.file_count))
-                    self._open[folder] = self._layout.output.open(self._staged[-1].path)
+                    folder.file_path = self._staged[-1].path
+                    self._open[folder] = self._layout.output.open(folder.file_path)
                     folder.file_count, folder.room = folder.file_count + 1, self._layout.most_rows
                 count = min(rows.num_rows, folder.room, BATCH_ROWS if rows.num_rows > 2 * BATCH_ROWS else folder.room)
                 self._open[folder].write(rows.slice(0, count))
                 rows, folder.room = rows.slice(count), folder.room - count
                 if not folder.room or (not rows.num_rows and (is_last or len(self._open) > _MOST_OPEN_FILES)):
                     self._close(folder)
+                else:
+                    self._start_flush(folder)
 
     def _by_folder(self, table: pa.Table) -> Iterator[tuple[str, pa.Table]]:
         """The stored columns of each folder's rows, in their order."""
@@ -268,6 +273,11 @@ class _TaskWriter:
     def _close(self, folder: _Folder) -> None:
         self._open[folder].close()
         del self._open[folder]
+        self._start_flush(folder)
+
+    def _start_flush(self, folder: _Folder) -> None:
+        if self._job.is_flushed:
+            local.start_flush(folder.file_path)
 
     def finish(self) -> list[StagedFile]:
         for folder in list(self._open):

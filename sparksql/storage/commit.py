@@ -90,6 +90,8 @@ class Staging:
         if existing and not existing.is_folder and (placement is not Placement.REPLACE or self._home == self._target):
             raise OSError(f"{self._target} is a file, not a folder")
         self._is_new = existing is None
+        # New files must be on disk before they replace old ones, or a power cut could take both.
+        self.flushes = not (self._is_remote or self._is_new or placement is Placement.ADD)
         self.folder = os.path.join(self._home, STAGING_PREFIX + writers.new_id())
 
     def _local_home(self, exists: bool) -> str:
@@ -130,8 +132,8 @@ class Staging:
             files.create_folder(os.path.join(new, folder))
         added = {file.destination: os.path.join(new, file.destination) for file in staged}
         for file in staged:
-            if not self._is_new and self._placement is not Placement.ADD:
-                local.flush(file.path)  # or a power cut could take both the old data and the new
+            if self.flushes:
+                local.flush(file.path)
             files.move(file.path, added[file.destination])
         while True:
             with folder_lock(self._target) as exists:

@@ -15,6 +15,7 @@ from collections.abc import Iterator
 
 _AT_CURRENT_FOLDER, _RENAME_EXCHANGE = -100, 2
 _STATFS_WORDS = 32
+_SYNC_FILE_RANGE_WRITE = 2
 # ext4, XFS, Btrfs, tmpfs and overlayfs. On a network or FUSE file system a lease does not bind the other side.
 _LEASE_BINDS = (0xEF53, 0x58465342, 0x9123683E, 0x01021994, 0x794C7630)
 
@@ -44,6 +45,14 @@ def flush(path: str) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def start_flush(path: str) -> None:
+    """Has the disk begin on what is written so far, where the system can, so that `flush` has less to wait for."""
+    if hasattr(_libc(), "sync_file_range"):
+        with contextlib.suppress(OSError), open(path, "rb", buffering=0) as file:  # `flush` reports a failure
+            whole_file = ctypes.c_int64(0), ctypes.c_int64(0)
+            _libc().sync_file_range(file.fileno(), *whole_file, _SYNC_FILE_RANGE_WRITE)
 
 
 def memory_map(descriptor: int) -> mmap.mmap:

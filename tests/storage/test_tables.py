@@ -5,6 +5,7 @@ import pytest
 from sparksql.errors import PySparkException
 from sparksql.execution.write import clear_files, write_files
 from sparksql.settings import Settings
+from sparksql.storage import local
 from tests.storage import breaking
 
 ROWS = [(1, "x/y", 1), (2, "x/y", 2), (3, "z", 1), (4, None, 1)]
@@ -55,6 +56,16 @@ def test_readers_follow_the_journal_of_a_killed_write(spark, table, monkeypatch)
     assert len([name for name in breaking.stored(table) if name.endswith(".parquet")]) == 5
     for path in (table, f"{table}/a=z", f"{table}/*/*/*.parquet"):
         assert values(spark.read.parquet(path)) == [5]
+
+
+@pytest.mark.parametrize(("mode", "count"), [("overwrite", 3), ("append", 0)])
+def test_tasks_start_to_flush_the_files_that_a_commit_waits_for(spark, tmp_path, monkeypatch, mode, count):
+    started, flushed, start_flush = set(), set(), local.start_flush
+    monkeypatch.setattr(local, "start_flush", lambda path: started.add(path) or start_flush(path))
+    monkeypatch.setattr(local, "flush", flushed.add)
+    for _ in range(2):
+        spark.range(0, 5, 1, 1).write.option("maxRecordsPerFile", 2).parquet(str(tmp_path / "t"), mode)
+    assert (started, len(flushed)) == (flushed, count)
 
 
 def test_files_are_chosen_by_their_time(spark, table):
