@@ -25,6 +25,7 @@ from sparksql.settings import Settings
 from sparksql.sources.base import ChangingSource, Source, relations_in
 from sparksql.sources.connector import Connector
 from sparksql.sources.formats import open_source, short_name
+from sparksql.sources.listing import TableFolder
 from sparksql.sources.options import Options
 from sparksql.storage import files, globs, paths
 
@@ -154,14 +155,14 @@ def _parts(warehouse: Warehouse, table: Table, settings: Settings) -> Iterator[t
     format, options = file_format(table.format, table.hive, table.options, table.properties)
     schema, location = query_schema(table.schema), warehouse.folder_of(table, settings)
 
-    def scan(roots: Sequence[str], fields: t.StructType, **more: str) -> Scan:
-        source = open_source(format, list(map(literal_pattern, roots)), {**options, **more}, fields, settings)
+    def scan(patterns: Sequence[str], fields: t.StructType, **more: str) -> Scan:
+        source = open_source(format, patterns, {**options, **more}, fields, settings)
         check_no_added_defaults(table, source)
         return Scan.of(source)
 
     if not table.partition_by:
         if files.entry_at(location):
-            yield scan([location], schema), {}
+            yield scan([literal_pattern(location)], schema), {}
         elif not table.is_managed and is_pattern(location):
             yield Scan.of(open_source(format, [location], options, schema, settings)), {}
         return
@@ -169,15 +170,16 @@ def _parts(warehouse: Warehouse, table: Table, settings: Settings) -> Iterator[t
     others = {each.folder: location_of(table, each, settings) for each in partitions if each.location}
     known = on_disk.intersection(each.folder for each in partitions if not each.location)
     has_others_inside = any(paths.is_within(elsewhere, location) for elsewhere in others.values())
-    if known and known == on_disk and not has_others_inside:
-        yield scan([location], schema), {}
+    if known and not has_others_inside:
+        yield scan(TableFolder(literal_pattern(location), table.partition_by, on_disk - known), schema), {}
     elif known:
-        yield scan([os.path.join(location, folder) for folder in sorted(known)], schema, basePath=location), {}
+        roots = [literal_pattern(os.path.join(location, folder)) for folder in sorted(known)]
+        yield scan(roots, schema, basePath=location), {}
     for folder, elsewhere in others.items():
         if files.entry_at(elsewhere):
             values = values_of(table, folder)
             constants = {name: value_of(text, schema[name], settings) for name, text in values.items()}
-            yield scan([elsewhere], schema[: len(table.data_fields)]), constants
+            yield scan([literal_pattern(elsewhere)], schema[: len(table.data_fields)]), constants
 
 
 def tables_in(plan: LogicalPlan) -> list[TableSource]:

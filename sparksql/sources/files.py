@@ -270,7 +270,7 @@ class FileSource(Source):
         index = self.index
         zone = self.options.settings[language.TIME_ZONE] if index.column_names else None
         reading = self.format, self.options.texts, zone, self._schema, self._narrowed_types
-        return index.patterns, index.outdated_by, *reading, index.top_level
+        return index.patterns, index.strangers, index.outdated_by, *reading, index.top_level
 
     def __eq__(self, other: object) -> bool:
         return self is other or (isinstance(other, FileSource) and self._identity() == other._identity())

@@ -45,6 +45,17 @@ class Selection(NamedTuple):
     folders_skipped: int
 
 
+class TableFolder(list[str]):
+    """The one path of a table whose partition columns are known, so that no folder is listed to learn them.
+
+    With `strangers`, which are partition folders that the table does not count, only its other partitions are read.
+    """
+
+    def __init__(self, pattern: str, columns: Sequence[str], strangers: Iterable[str]) -> None:
+        super().__init__([pattern])
+        self.columns, self.strangers = tuple(columns), frozenset(strangers)
+
+
 def read_failure(path: str, failure: Exception) -> PySparkException:
     if isinstance(failure, FileNotFoundError):
         return error("FAILED_READ_FILE.FILE_NOT_EXIST", path=path)
@@ -65,12 +76,14 @@ class FileIndex:
     def __init__(self, texts: Sequence[str], options: Options, extension: str) -> None:
         self.patterns = tuple(map(globs.absolute_pattern, texts))
         self._options, self._extension = options, extension
+        self._known_columns = texts.columns if isinstance(texts, TableFolder) else ()
+        self.strangers = texts.strangers if isinstance(texts, TableFolder) else frozenset()
         self._recursive = options.parsed("recursiveFileLookup", BOOLEAN, False)
         name_filter, base = options.text("pathGlobFilter"), options.text("basePath")
         self._name_matches = None if name_filter is None else globs.name_matcher(name_filter)
         self._after_ns = _moment(options, "modifiedAfter", -math.inf)
         self._before_ns = _moment(options, "modifiedBefore", math.inf)
-        self._given_base = None if base is None else paths.resolve(base)
+        self._given_base = None if base is None or self._known_columns else paths.resolve(base)
         for pattern in self.patterns:
             configuration.use_for(globs.fixed_folder(pattern), options.settings.texts, options.texts)
         self._listing = threading.RLock()
@@ -85,6 +98,9 @@ class FileIndex:
         self.column_names: tuple[str, ...] = ()
         self._base = ""  # the folder that holds the outermost partition folders
         self._first_folders: list[str] = []  # the partition folders down to the first file
+        if self._known_columns and self._roots and not self._recursive:
+            self.column_names, self._base = self._known_columns, self._roots[0].path
+            return None
         return next(filter(None, map(self._discover, self._roots)), None)
 
     def _whole(self, look: Callable[[], T], is_new: bool = False) -> T:
@@ -168,8 +184,19 @@ class FileIndex:
             except OSError as failure:
                 raise read_failure(folder.path, failure) from None
             listing = [e for e in entries if (not paths.is_hidden(e.name) if e.is_folder else self._is_data(e))]
+            listing = list(filter(self._is_in_table, listing)) if self.strangers else listing
             listing = self._listings.setdefault(folder.path, listing)
         return listing
+
+    def _is_in_table(self, entry: Entry) -> bool:
+        relative = entry.path[len(self._roots[0].path) :].lstrip("/")
+        if (level := relative.count("/")) >= len(self._known_columns):
+            return True
+        column, _, value = entry.name.partition("=")
+        is_partition = (
+            entry.is_folder and bool(value) and unescaped(column).lower() == self._known_columns[level].lower()
+        )
+        return is_partition and relative not in self.strangers
 
     def _committed_entries(self, folder: Entry) -> list[Entry]:
         entries = self._snapshot.list_folder(folder.path)

@@ -80,13 +80,37 @@ def test_any_text_names_a_partition(spark):
     assert sorted(path.name for path in warehouse_of(spark).iterdir()) == [".sparksql-catalog", "t"]
 
 
-def test_a_query_lists_only_the_partition_that_it_needs(spark, monkeypatch):
-    spark.sql("CREATE TABLE t PARTITIONED BY (p) AS SELECT id, id AS p FROM range(20)")
-    listed, list_folder = [], files.list_folder
+@pytest.mark.parametrize(
+    ("route", "other_folders", "other_files"),
+    [("table", set(), set()), ("dropped", set(), set()), ("schema", {"p=0"}, set()), ("path", {"p=0"}, {"p=0"})],
+)
+def test_a_query_touches_only_the_partition_that_it_needs(
+    spark, tmp_path, monkeypatch, route, other_folders, other_files
+):
+    """Without a catalog, the first folder tells whether there are more levels, and its file the columns."""
+    root, listed, opened = str(tmp_path / "t"), [], []
+    spark.sql(f"CREATE TABLE t PARTITIONED BY (p) LOCATION '{root}' AS SELECT id, id AS p FROM range(20)")
+    if route == "dropped":
+        spark.sql("ALTER TABLE t DROP PARTITION (p = 3)")
+    list_folder, open_file = files.list_folder, files.InputFile.__init__
     monkeypatch.setattr(files, "list_folder", lambda path, *more: listed.append(path) or list_folder(path, *more))
-    assert rows(spark, "SELECT id FROM t WHERE p = 17") == [(17,)]
-    # The first folder tells how the others are laid out.
-    assert {Path(path).name for path in listed} <= {"t", "p=0", "p=17"}
+    monkeypatch.setattr(
+        files.InputFile, "__init__", lambda file, path, *a, **k: opened.append(path) or open_file(file, path, *a, **k)
+    )
+    reader = spark.read.schema("id LONG, p INT") if route == "schema" else spark.read
+    frame = reader.parquet(root) if route in ("schema", "path") else spark.table("t")
+    assert frame.where("p = 17").collect() == [(17, 17)]
+    assert {Path(path).name for path in listed} == {"t", "p=17", *other_folders}
+    assert sorted(Path(path).parent.name for path in set(opened)) == sorted({"p=17", *other_files})
+
+
+def test_folders_that_are_no_partitions_of_a_table_are_passed_over(spark, tmp_path):
+    root = tmp_path / "t"
+    spark.sql(f"CREATE TABLE t PARTITIONED BY (p, q) LOCATION '{root}' AS SELECT id, id % 2 p, id q FROM range(4)")
+    spark.sql("ALTER TABLE t DROP PARTITION (p = 1, q = 1)")
+    for other in ("backup", "p=0/r=1", "p=7/q=7"):
+        spark.range(1).write.parquet(str(root / other))
+    assert sorted(rows(spark, "SELECT * FROM t")) == [(0, 0, 0), (2, 0, 2), (3, 1, 3)]
 
 
 @pytest.mark.parametrize("name", ["`..`", "`../up`", "`/tmp/up`", "`.sparksql-catalog`", "`a b`", "``", "n" * 129])
