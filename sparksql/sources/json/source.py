@@ -6,11 +6,7 @@ import json
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-import pyarrow as pa
-
 from sparksql.catalyst import types as t
-from sparksql.core.rdd import BaseRDD
-from sparksql.core.runtime import Runtime
 from sparksql.core.task import TaskContext
 from sparksql.sources.json.format import JsonFormat
 from sparksql.sources.listing import Located
@@ -56,17 +52,10 @@ class JsonSource(TextFileSource):
 class JsonStrings(StringsSource):
     format = "json"
 
-    def __init__(
-        self,
-        strings: BaseRDD[pa.RecordBatch],
-        rows: float,
-        runtime: Runtime,
-        options: Options,
-        schema: t.StructType | None,
-    ) -> None:
-        self._json = JsonFormat(options, schema, is_decoded=True)
-        super().__init__(strings, rows, runtime, options, schema)
-        self._json.check(self.schema)
+    def _prepare(self) -> None:
+        self._json = JsonFormat(self.options, self.given_schema, is_decoded=True)
+        if self.given_schema is not None:
+            self._json.check(self.given_schema)
 
     def _infer_schema(self) -> t.StructType:
         return self._json.inferred(partial(self.survey, self._json.survey), self.options)

@@ -42,8 +42,12 @@ class StringsSource(Source):
         """The batches have one column, and about so many rows in all."""
         self._strings, self._rows, self._runtime, self.options = strings, rows, runtime, options
         self.given_schema = schema
+        self._prepare()
         self._schema = (self._infer_schema() if schema is None else schema).toNullable()
         options.check_distinct(field.name for field in self._schema)
+
+    def _prepare(self) -> None:
+        """Takes in the options and the given schema, before any inference."""
 
     @abstractmethod
     def _infer_schema(self) -> t.StructType: ...

@@ -13,8 +13,6 @@ import pyarrow as pa
 
 from sparksql.catalyst import types as t
 from sparksql.columnar.values import from_internal_values, internal_values
-from sparksql.core.rdd import BaseRDD
-from sparksql.core.runtime import Runtime
 from sparksql.core.task import TaskContext
 from sparksql.errors import PySparkException, error
 from sparksql.functions.families.records.inference import merged
@@ -195,16 +193,8 @@ def _of_strings(parts: Iterable[pa.Array]) -> Iterator[_Records]:
 class XmlStrings(StringsSource):
     format = "xml"
 
-    def __init__(
-        self,
-        strings: BaseRDD[pa.RecordBatch],
-        rows: float,
-        runtime: Runtime,
-        options: Options,
-        schema: t.StructType | None,
-    ) -> None:
-        self._xml = _XmlFormat(options, schema)
-        super().__init__(strings, rows, runtime, options, schema)
+    def _prepare(self) -> None:
+        self._xml = _XmlFormat(self.options, self.given_schema)
 
     def _infer_schema(self) -> t.StructType:
         xml = self._xml

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self, TypeAlias
 
 from sparksql.errors import error
-from sparksql.sql.arguments import expect, option_text
+from sparksql.sql.arguments import expect, names_in, option_text, unpacked
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = PathLike | Sequence[PathLike]
@@ -56,3 +56,27 @@ class FormatOptions:
         if option is not None and paths:
             raise error("CANNOT_SET_TOGETHER", one="a path", other="the option `path`")
         return list(map(_path_text, paths)) if option is None else [option], others
+
+
+class WriterOptions(FormatOptions):
+    """What the writers of batches and of streams share."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._has_format = False
+        self._partition_by: tuple[str, ...] = ()
+        self._cluster_by: tuple[str, ...] = ()
+
+    def format(self, source: str) -> Self:
+        self._has_format = True
+        return super().format(source)
+
+    def partitionBy(self, *cols: str | Sequence[str]) -> Self:
+        """Writes one `column=value` folder for each value of these columns."""
+        self._partition_by = names_in("cols", unpacked(cols))
+        return self
+
+    def clusterBy(self, *cols: str | Sequence[str]) -> Self:
+        """A new table's description keeps the columns. As in Spark, they do not change its files."""
+        self._cluster_by = names_in("cols", unpacked(cols))
+        return self

@@ -42,19 +42,20 @@ class DataFrameReader(FormatOptions):
         schema: StructType | str | None = None,
         **options: Any,
     ) -> DataFrame:
-        """Reads files, folders or globs."""
-        from sparksql.sources.formats import open_source
-        from sparksql.sql.dataframe import DataFrame
-
+        """Reads files, folders or globs. A stream reads one folder or glob."""
         if format is not None:
             self.format(format)
         if schema is not None:
             self.schema(schema)
-        paths, others = self._with_paths([] if path is None else unpacked([path]), options)
-        source = open_source(
-            self._format, paths, others, self._schema, self._session._settings, self._session._views.connectors
-        )
-        return DataFrame(self._session, Scan.of(source))
+        return self._loaded(*self._with_paths([] if path is None else unpacked([path]), options))
+
+    def _loaded(self, given: Sequence[str], options: Mapping[str, str]) -> DataFrame:
+        from sparksql.sources.formats import open_source
+        from sparksql.sql.dataframe import DataFrame
+
+        session = self._session
+        source = open_source(self._format, given, options, self._schema, session._settings, session._views.connectors)
+        return DataFrame(session, Scan.of(source))
 
     def parquet(self, *paths: PathLike, **options: Any) -> DataFrame:
         return self.load(unpacked(paths), "parquet", **options)

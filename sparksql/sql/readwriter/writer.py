@@ -9,7 +9,7 @@ from sparksql.catalyst import table_commands as tc
 from sparksql.errors import error
 from sparksql.sql.arguments import expect, names_in, unpacked
 from sparksql.sql.commands import run_command
-from sparksql.sql.readwriter.options import FormatOptions, OptionValue, PathLike, given_options
+from sparksql.sql.readwriter.options import OptionValue, PathLike, WriterOptions, given_options
 from sparksql.sql.readwriter.table_writer import save_as_table, table_parts
 
 if TYPE_CHECKING:
@@ -20,20 +20,13 @@ _SAVE_MODES = {"errorifexists": "error", "default": "error"} | {
 }
 
 
-class DataFrameWriter(FormatOptions):
+class DataFrameWriter(WriterOptions):
     def __init__(self, df: Frame) -> None:
         super().__init__()
         self._frame = df
         self._mode = "error"
-        self._partition_by: tuple[str, ...] = ()
-        self._has_format = False
         self._buckets: tc.Buckets | None = None
         self._sort_by: tuple[str, ...] = ()
-        self._cluster_by: tuple[str, ...] = ()
-
-    def format(self, source: str) -> Self:
-        self._has_format = True
-        return super().format(source)
 
     def mode(self, saveMode: str | None) -> Self:
         """What to do if the path or the table exists: `error`, `append`, `overwrite` or `ignore`."""
@@ -42,11 +35,6 @@ class DataFrameWriter(FormatOptions):
             if saveMode.lower() not in _SAVE_MODES:
                 raise error("INVALID_SAVE_MODE", mode=saveMode)
             self._mode = _SAVE_MODES[saveMode.lower()]
-        return self
-
-    def partitionBy(self, *cols: str | Sequence[str]) -> Self:
-        """Writes one `column=value` folder for each value of these columns."""
-        self._partition_by = names_in("cols", unpacked(cols))
         return self
 
     def bucketBy(self, numBuckets: int, col: str | Sequence[str], *cols: str) -> Self:
@@ -60,11 +48,6 @@ class DataFrameWriter(FormatOptions):
     def sortBy(self, col: str | Sequence[str], *cols: str) -> Self:
         """Goes with `bucketBy`, and like it is kept only in the table's description."""
         self._sort_by = names_in("cols", unpacked((col, *cols)))
-        return self
-
-    def clusterBy(self, *cols: str | Sequence[str]) -> Self:
-        """The table's description keeps the columns. As in Spark, they do not change its files."""
-        self._cluster_by = names_in("cols", unpacked(cols))
         return self
 
     def _choose(self, format: str | None, mode: str | None, partitionBy: str | Sequence[str] | None) -> None:

@@ -5,22 +5,21 @@ from __future__ import annotations
 import os
 import pkgutil
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from sparksql.catalyst import table_commands as tc
 from sparksql.catalyst.plans import Scan, SubqueryAlias
 from sparksql.catalyst.streams import StreamScan
-from sparksql.catalyst.types import StructType
 from sparksql.errors import error, unsupported
 from sparksql.settings import streaming
 from sparksql.sources.formats import connector_for, is_delta, short_name
 from sparksql.sources.options import Options
-from sparksql.sql.arguments import expect, illegal, names_in, unpacked
+from sparksql.sql.arguments import expect, illegal
 from sparksql.sql.dataframe import DataFrame
 from sparksql.sql.dataframe.observing import milliseconds_in
 from sparksql.sql.readwriter import DataFrameReader
-from sparksql.sql.readwriter.options import FormatOptions, PathLike
+from sparksql.sql.readwriter.options import PathLike, WriterOptions
 from sparksql.sql.readwriter.table_writer import table_parts
 from sparksql.sql.streaming.incremental import Incremental
 from sparksql.sql.streaming.query import StreamingQuery, Trigger
@@ -46,22 +45,10 @@ def _on_use(name: str) -> Any:
 class DataStreamReader(DataFrameReader):
     """Takes the formats and options of `spark.read`."""
 
-    def load(
-        self,
-        path: PathLike | Sequence[PathLike] | None = None,
-        format: str | None = None,
-        schema: StructType | str | None = None,
-        **options: Any,
-    ) -> DataFrame:
-        """A path is one folder or glob."""
-        if format is not None:
-            self.format(format)
-        if schema is not None:
-            self.schema(schema)
-        given, others = self._with_paths([] if path is None else unpacked([path]), options)
+    def _loaded(self, given: Sequence[str], options: Mapping[str, str]) -> DataFrame:
         if len(given) > 1:
-            raise illegal("path", path, "one folder or glob")
-        return self._frame(self._source(next(iter(given), None), Options(others, self._session._settings)))
+            raise illegal("path", given, "one folder or glob")
+        return self._frame(self._source(next(iter(given), None), Options(options, self._session._settings)))
 
     def _frame(self, source: StreamSource, *qualifier: str) -> DataFrame:
         scan = StreamScan(*Scan.of(source).values)
@@ -114,18 +101,16 @@ def _with_path(options: Options, path: str | None) -> Options:
     return Options({**options.texts, "path": path}, options.settings)
 
 
-class DataStreamWriter(FormatOptions):
+class DataStreamWriter(WriterOptions):
     def __init__(self, df: DataFrame) -> None:
         super().__init__()
-        self._frame, self._has_format = df, False
+        self._frame = df
         self._session: SparkSession = df._session
         self._mode, self._trigger, self._refused_trigger = "append", Trigger(), ""
-        self._partition_by: tuple[str, ...] = ()
-        self._cluster_by: tuple[str, ...] = ()
         self._own_sink: sinks.Sink | None = None
 
     def format(self, source: str) -> Self:
-        self._has_format, self._own_sink = True, None
+        self._own_sink = None
         return super().format(source)
 
     def outputMode(self, outputMode: str) -> Self:
@@ -134,15 +119,6 @@ class DataStreamWriter(FormatOptions):
         if outputMode.lower() not in sinks.Sink.modes:
             raise error("STREAMING_OUTPUT_MODE.INVALID", mode=outputMode)
         self._mode = outputMode.lower()
-        return self
-
-    def partitionBy(self, *cols: str | Sequence[str]) -> Self:
-        self._partition_by = names_in("cols", unpacked(cols))
-        return self
-
-    def clusterBy(self, *cols: str | Sequence[str]) -> Self:
-        """A new table's description keeps the columns. They do not change its files."""
-        self._cluster_by = names_in("cols", unpacked(cols))
         return self
 
     def queryName(self, queryName: str) -> Self:
