@@ -134,9 +134,6 @@ class RankLimit(NamedTuple):
     function: str
     most: int
 
-    def __str__(self) -> str:
-        return f"{self.function} <= {self.most}"
-
 
 class Window(LogicalPlan):
     """Adds `functions`, each of which names a `Framed`, over the rows that share `keys`, in the order `orders`.

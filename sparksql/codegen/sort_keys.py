@@ -86,7 +86,9 @@ def _words(keys: Sequence[pa.Array], orders: Sequence[SortOrder], room: int) -> 
     used, width = 0, min((room - radix.LENGTH_BITS) // 8, _MOST_CHUNK_BYTES)
     for field in (field for key, order in zip(keys, orders) for field in _fields(key, order, width)):
         if isinstance(field, _Strings):
-            yield from [field] if word is None else [_Word(word), field]
+            if word is not None:
+                yield _Word(word)
+            yield field
             word, used = None, 0
             continue
         values, bits = field
@@ -134,8 +136,9 @@ def _fields(key: pa.Array, order: SortOrder, width: int) -> Iterator[_Field | _S
 
 def _distances(values: Numbers, order: SortOrder) -> _Field:
     low, high = values.min(), values.max()
-    pair = (values, low) if order.ascending else (high, values)
-    distances = np.subtract(*pair, out=room_for(len(values), np.int64), dtype=np.int64)  # unsigned, so it may wrap
+    first, second = (values, low) if order.ascending else (high, values)
+    distances = room_for(len(values), np.int64)
+    np.subtract(first, second, out=distances, dtype=np.int64)  # read as unsigned, so it may wrap around
     return _Field(distances.view(np.uint64), (int(high) - int(low)).bit_length())
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 import pyarrow as pa
 
 from sparksql.catalyst.expressions import Attribute
-from sparksql.catalyst.types import NESTED_TYPES, DataType
+from sparksql.catalyst.types import BYTES_TYPES, NESTED_TYPES, DataType
 from sparksql.columnar.arrays import BATCH_ROWS, concat_batches, plain_batch
 from sparksql.execution.physical import Batches
 
@@ -32,6 +32,8 @@ def merge_small(
     """Joins neighbouring small batches, each of which would cost as much Python as a large one."""
     waiting: list[pa.RecordBatch] = []
     rows = size = 0
+    # Arrow is slow to measure a slice, so it is asked only if rows can be of any size.
+    is_fixed = not any(isinstance(data_type, (*BYTES_TYPES, *NESTED_TYPES)) for data_type in data_types)
     for batch in batches:
         is_large = batch.num_rows >= least_rows
         if waiting and (is_large or rows >= least_rows or size >= least_rows * _MOST_MERGED_ROW_BYTES):
@@ -41,7 +43,8 @@ def merge_small(
             yield batch
         elif batch.num_rows:
             waiting.append(batch)
-            rows, size = rows + batch.num_rows, size + batch.nbytes
+            rows += batch.num_rows
+            size += 8 * len(data_types) * batch.num_rows if is_fixed else batch.nbytes
     if waiting:
         yield concat_batches(waiting, data_types)
 

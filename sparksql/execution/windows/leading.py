@@ -43,5 +43,5 @@ def leading_rows(
             if kept > _MOST_KEPT_SHARE * seen:
                 yield from batches
 
-    details = [limit, tuple(keys), tuple(orders)]
+    details = [f"{limit.function} <= {limit.most}", tuple(keys), tuple(orders)]
     return PhysicalPlan("WindowGroupLimit", details, [child], child.output, child.rdd.map_partitions("Leading", run))
