@@ -193,10 +193,8 @@ class FileIndex:
         if (level := relative.count("/")) >= len(self._known_columns):
             return True
         column, _, value = entry.name.partition("=")
-        is_partition = (
-            entry.is_folder and bool(value) and unescaped(column).lower() == self._known_columns[level].lower()
-        )
-        return is_partition and relative not in self.strangers
+        is_named_so = unescaped(column).lower() == self._known_columns[level].lower()
+        return entry.is_folder and is_named_so and bool(value) and relative not in self.strangers
 
     def _committed_entries(self, folder: Entry) -> list[Entry]:
         entries = self._snapshot.list_folder(folder.path)
