@@ -82,6 +82,9 @@ class Value:
         """Shifts zeros in."""
         return self._apply("lshr", other)
 
+    def shift_keeping_sign(self, other: Operand) -> Value:
+        return self._apply("ashr", other)
+
     def __invert__(self) -> Value:
         return Value(self.code, self.code.builder.not_(self.raw))
 
@@ -167,6 +170,9 @@ class Value:
         first = builder.insert_element(kind(ir.Undefined), self.raw, I32(0))
         return Value(self.code, builder.shuffle_vector(first, kind(ir.Undefined), vector(I32, lanes)(None)))
 
+    def narrow_lanes(self, element: Type) -> Value:
+        return Value(self.code, self.code.builder.trunc(self.raw, vector(element, self.type.count)))
+
     def lane_flags(self) -> Value:
         """Of 16 booleans, an I64 with one bit set in every fourth place. Unlike a 16-bit mask, ARM gets it quickly."""
         builder = self.code.builder
@@ -177,6 +183,14 @@ class Value:
     def pointer(self, element: Type) -> Pointer:
         """This I64 as an address."""
         return Pointer(self.code, self.code.builder.inttoptr(self.raw, _POINTER), element)
+
+
+def side_by_side(values: Sequence[Value]) -> Value:
+    """A vector with these lanes."""
+    code, lanes = values[0].code, vector(values[0].type, len(values))(ir.Undefined)
+    for place, value in enumerate(values):
+        lanes = code.builder.insert_element(lanes, value.raw, I32(place))
+    return Value(code, lanes)
 
 
 class Pointer:

@@ -23,6 +23,7 @@ import pyarrow as pa
 from sparksql.catalyst import types as t
 
 BATCH_ROWS = 1 << 17
+SCAN_ROWS = 1 << 19  # scans give larger batches, since a compiled loop pays only for the Python around each
 
 _ATOMIC_TYPES: dict[type[t.DataType], pa.DataType] = {
     t.NullType: pa.null(),

@@ -28,7 +28,8 @@ def scan(plan: plans.Scan, context: ExecutionContext) -> PhysicalPlan:
     context.scan_ids.append(scanning.scan_id)  # first, since a scan that fails may have counted something
     rdd = plan.relation.read(plan, scanning)
     filters = ["skipping by:", plan.filters] if plan.filters else []
-    physical = PhysicalPlan(f"Scan {plan.relation.describe()}", [plan.columns, *filters], [], plan.output, rdd)
+    inputs = [context.ran_early.pop(plan.relation)] if plan.relation in context.ran_early else []
+    physical = PhysicalPlan(f"Scan {plan.relation.describe()}", [plan.columns, *filters], inputs, plan.output, rdd, 1)
     physical.scan_number = number
     return physical
 

@@ -36,6 +36,7 @@ class ExecutionContext:
         self.scan_ids: list[int] = []
         self.adapts = False  # whether planning may run stages to learn their sizes
         self.running: PhysicalPlan | None = None  # the last of those
+        self.ran_early: dict[object, Explained] = {}  # what filled each source that stands for a part of the query
         self.cancelled_because: str | None = None
 
     def check_cancelled(self) -> None:

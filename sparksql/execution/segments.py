@@ -5,7 +5,6 @@ Neighbouring steps that have emitters become one compiled loop. The others run a
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
@@ -15,7 +14,7 @@ from sparksql.catalyst import expressions as e
 from sparksql.codegen.invocation import BuildSide
 from sparksql.codegen.loop import LoopBuilder
 from sparksql.codegen.output import OutputLoop, OutputRun
-from sparksql.columnar.arrays import make_batch
+from sparksql.columnar.arrays import BATCH_ROWS, make_batch
 from sparksql.core.task import TaskContext
 from sparksql.errors import PySparkException
 from sparksql.execution.aggregation import Aggregation, BoundAggregation
@@ -214,7 +213,7 @@ def _kernels(placed: Sequence[_Placed], inputs: Sequence[e.Attribute], outputs: 
 
     def run(batches: Batches, shared: PipelineTask) -> Batches:
         partition = Partition(shared.partition, shared.task.metrics)
-        most_rows = sys.maxsize
+        most_rows = BATCH_ROWS * 5 // 4
         for batch in batches:
             start = 0
             while start < batch.num_rows:

@@ -11,7 +11,7 @@ from sparksql.catalyst.ids import canonical
 from sparksql.catalyst.optimizer import Estimator, properties
 from sparksql.columnar.arrays import concat_batches
 from sparksql.core.task import TaskContext
-from sparksql.execution.physical import Batches, ExecutionContext
+from sparksql.execution.physical import Batches, ExecutionContext, PhysicalPlan
 from sparksql.execution.planner import plan_physical
 from sparksql.sources.memory import ArrowSource
 
@@ -40,16 +40,18 @@ class SmallSides:
         """The side's rows and a scan of them. They may come from another plan, by way of `finish`."""
         plan = in_its_place or side
         if (key := canonical(side)) not in self._held:
-            batch = finish(concat_batches(self._batches(plan), [column.data_type for column in plan.output]))
+            physical = plan_physical(plan, self._context, self.estimator)
+            batch = finish(concat_batches(self._batches(physical), physical.data_types))
             self._held[key] = ArrowSource.of_own(batch, side.schema), batch
+            self._context.ran_early[self._held[key][0]] = physical
         source, batch = self._held[key]
         scan = p.Scan(source, side.output, tuple(range(len(side.output))))
         self.estimator.assume(scan, self.estimator.estimate(plan))
         return scan, batch
 
-    def _batches(self, plan: p.LogicalPlan) -> list[pa.RecordBatch]:
+    def _batches(self, physical: PhysicalPlan) -> list[pa.RecordBatch]:
         context = self._context
-        context.running = physical = plan_physical(plan, context, self.estimator)
+        context.running = physical
         share = 2 * _MOST_ESTIMATED_BYTES // physical.partitions
 
         def hold(batches: Batches, _: TaskContext) -> list[pa.RecordBatch]:

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from sparksql.catalyst import types as t
 from sparksql.catalyst.plans import Scan
 from sparksql.catalyst.relation import ColumnStatistics, Statistics
-from sparksql.columnar.arrays import BATCH_ROWS, concat_batches, make_batch
+from sparksql.columnar.arrays import SCAN_ROWS, concat_batches, make_batch
 from sparksql.columnar.compression import INTEGER_LIKE, ColumnEncoder, integer_values
 from sparksql.columnar.sketch import DistinctSketch, fingerprints
 from sparksql.columnar.values import EXACT, is_true, is_valid, numbers
@@ -28,7 +28,7 @@ from sparksql.sources.base import ScanContext, Source
 from sparksql.sources.pruning import Bounds, chunks_to_read, summary
 from sparksql.sources.splits import row_edges
 
-_MOST_BATCH_ROWS = BATCH_ROWS * 5 // 4
+_MOST_BATCH_ROWS = SCAN_ROWS * 5 // 4
 _MOST_BATCH_BYTES = 64 << 20
 _MOST_BOUND_BYTES = 1 << 10
 

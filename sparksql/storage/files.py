@@ -108,18 +108,23 @@ class InputFile:
     def read_at(self, offset: int, size: int) -> bytes:
         return self._ranges.read_at(offset, size) if self.is_remote else self._file.read_at(size, offset)
 
+    def view(self, offset: int, size: int) -> pa.Buffer:
+        """Like `read_at`, but it may refer to the bytes of `data`."""
+        self.data.seek(offset)
+        return self.data.read_buffer(size)
+
     def stream(self) -> pa.NativeFile:
         """From the start. Closing it leaves this file open."""
         return pa.PythonFile(RangeReader(Opened(self.version, self.read_at)), "r")
 
     @contextlib.contextmanager
-    def reading(self) -> Iterator[None]:
+    def reading(self, keeps_pages: bool = False) -> Iterator[None]:
         """Raises if the file changed since it was opened. Keep it short: a process that wants to write may wait."""
         with local.lease(self._file.fileno()) if self._map is not None else contextlib.nullcontext():
             self._check_unchanged()
             yield
             self._check_unchanged()
-        if self._map is not None:
+        if self._map is not None and not keeps_pages:
             self._map.madvise(mmap.MADV_DONTNEED)  # or all pages read so far would count as the process's memory
 
     def _check_unchanged(self) -> None:

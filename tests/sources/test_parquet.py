@@ -173,7 +173,7 @@ def test_counting_rows_reads_no_column(large, parquet, scan):
 def test_partitions_are_even_and_small_row_groups_share_a_batch(large, file, parquet, scan):
     result = scan(parquet(large), ["id"])
     assert result.partition_rows == [ROWS // 2] * 2
-    assert list(map(len, result.batches)) == [160_000, 40_000] * 2
+    assert list(map(len, result.batches)) == [200_000] * 2
     assert np.array_equal(np.concatenate([batch.column(0) for batch in result.batches]), np.arange(ROWS))
     assert len(scan(parquet(large), ["id"], settings={"spark.sql.files.maxPartitionBytes": "900k"}).partition_rows) == 4
     assert scan(parquet(file({"a": range(100)}, row_group_size=10))).partition_rows == [100]

@@ -2,92 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
 
-from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Literal
-from sparksql.columnar.arrays import BATCH_ROWS, arrow_type, concat_columns, from_numpy, make_batch, plain
+from sparksql.columnar.arrays import SCAN_ROWS, from_numpy, make_batch
 from sparksql.columnar.values import repeat
 from sparksql.core.task import TaskContext
-from sparksql.errors import PySparkValueError, error
 from sparksql.settings import binary_formats, language
 from sparksql.settings import files as file_settings
-from sparksql.sources.evolution import Conversion, Mismatch, conversion, keeps_bounds, with_leaf_arrays
 from sparksql.sources.options import Options
 from sparksql.sources.parquet import statistics
-from sparksql.sources.parquet.footer import Column, Footer, footer_at, footer_of, is_settled, open_reader, remembered
+from sparksql.sources.parquet.bindings import Binding, bind, leaves_of, rebased
+from sparksql.sources.parquet.decoder import Arrays, Decoder
+from sparksql.sources.parquet.footer import Footer, footer_at, footer_of, is_settled
 from sparksql.sources.parquet.kept import kept_columns
-from sparksql.sources.parquet.schema import needed_part
 from sparksql.sources.pruning import Bounds, chunks_to_read
 from sparksql.sources.rebasing import Rebase
 from sparksql.sources.scanning import Cut, Metrics, Piece, PieceReader, Request
+from sparksql.sources.splits import balanced_runs
 from sparksql.storage import files
 
-_Arrays: TypeAlias = dict[int, pa.Array]  # by column id
-
-_MOST_BATCH_BYTES = 64 << 20
-_LEAST_BATCH_ROWS, MOST_BATCH_ROWS = 1 << 10, BATCH_ROWS * 5 // 4
+_MOST_BATCH_BYTES, _BYTES_PER_VALUE = 24 << 20, 4
+_LEAST_BATCH_ROWS = 1 << 10
 _REBASE_MODES = {
     "datetimeRebaseMode": binary_formats.PARQUET_REBASE_IN_READ,
     "int96RebaseMode": binary_formats.INT96_REBASE_IN_READ,
 }
-
-
-class Binding(NamedTuple):
-    """Where a wanted column is in a file."""
-
-    column: Column
-    stored: t.DataType
-    convert: Conversion
-    has_bounds: bool
-    leaves: tuple[int, ...]
-    is_as_stored: bool = True  # no setting changes its values
-
-
-@remembered
-def _columns_by_name(footer: Footer, case_sensitive: bool) -> dict[str, list[Column]]:
-    found: dict[str, list[Column]] = {}
-    for column in footer.columns:
-        found.setdefault(column.name if case_sensitive else column.name.lower(), []).append(column)
-    return found
-
-
-@remembered
-def bind(footer: Footer, name: str, wanted: t.DataType, case_sensitive: bool) -> Binding | None:
-    """None if the file lacks the column."""
-    fold: Callable[[str], str] = str if case_sensitive else str.lower
-    matches = _columns_by_name(footer, case_sensitive).get(fold(name))
-    if not matches:
-        return None
-    if len(matches) > 1:
-        raise error("FAILED_READ_FILE.NO_HINT", path=footer.path, cause=f"more than one column is named `{name}`")
-    (column,) = matches
-    stored = footer.type_of(column)
-    part = needed_part(column.decoded, stored, wanted, column.leaves.start, fold)
-    try:
-        convert = conversion(part.decoded, part.stored, wanted, fold)
-    except Mismatch:
-        condition = "FAILED_READ_FILE.PARQUET_COLUMN_DATA_TYPE_MISMATCH"
-        raise error(condition, path=footer.path, column=name, actual=stored.sql, expected=wanted.sql) from None
-    return Binding(column, stored, convert, keeps_bounds(stored, wanted), part.leaves)
-
-
-def _rebased(binding: Binding, wanted: t.DataType, footer: Footer, dates: Rebase, int96: Rebase) -> Binding:
-    if not any(part in (t.DATE, t.TIMESTAMP) for part in t.parts_of(t.storage_type(wanted))):
-        return binding
-    is_int96 = any(footer.metadata.schema.column(leaf).physical_type == "INT96" for leaf in binding.leaves)
-
-    def rebase(array: pa.Array, data_type: t.DataType) -> pa.Array:
-        return (int96 if is_int96 and data_type == t.TIMESTAMP else dates).apply(array, data_type)
-
-    def convert(array: pa.Array) -> pa.Array:
-        return with_leaf_arrays(plain(binding.convert(array), wanted), wanted, arrow_type(wanted), rebase)
-
-    return binding._replace(convert=convert, has_bounds=False, is_as_stored=False)
 
 
 class ParquetReader(PieceReader):
@@ -98,7 +42,7 @@ class ParquetReader(PieceReader):
     def __init__(self, request: Request, options: Options, has_many_files: bool) -> None:
         self.id, self.filters, limit = request.scan_id, request.filters, request.limit
         self._fields = dict(zip(request.column_ids, request.schema))
-        self._batch_rows = MOST_BATCH_ROWS if limit is None else min(MOST_BATCH_ROWS, max(limit, _LEAST_BATCH_ROWS))
+        self._batch_rows = SCAN_ROWS if limit is None else min(SCAN_ROWS, max(limit, _LEAST_BATCH_ROWS))
         self._case_sensitive, self._has_many_files = options.settings[language.CASE_SENSITIVE], has_many_files
         now = Options(options.texts, request.settings)
         self._dates, self._int96 = (
@@ -119,7 +63,7 @@ class ParquetReader(PieceReader):
         dates, int96 = self._dates.for_file(footer.key_values), self._int96.for_file(footer.key_values, is_int96=True)
         if dates.mode == int96.mode == "CORRECTED":
             return found
-        return {key: _rebased(own, self._fields[key].dataType, footer, dates, int96) for key, own in found.items()}
+        return {key: rebased(own, self._fields[key].dataType, footer, dates, int96) for key, own in found.items()}
 
     def cut(self, file: files.Entry, piece_bytes: int, metrics: Metrics) -> Iterable[Cut]:
         # Of many files, only those that may have to be split are opened here. The tasks open the rest, side by side.
@@ -143,7 +87,7 @@ class ParquetReader(PieceReader):
                 return statistics.bounds(footer, binding.column.position) if binding.has_bounds else None
             return [Bounds(rows, nulls=rows) for rows in footer.group_rows] if column_id in self._fields else None
 
-        sizes = statistics.sizes(footer, _leaves(bindings)).stored
+        sizes = statistics.sizes(footer, leaves_of(bindings)).stored
         groups = chunks_to_read(self.filters, len(sizes), bounds_of)
         chosen = {group: sizes[group] for group in groups if footer.group_rows[group]}
         metrics[self.id, "row_groups_skipped"] += len(sizes) - len(chosen)
@@ -160,7 +104,8 @@ class ParquetReader(PieceReader):
         if piece.parts and piece.note != footer.stored:
             raise OSError("it changed while it was being read")
         groups = piece.parts or list(self.choose_groups(footer, metrics))
-        bindings, decoders = self.bindings(footer), dict[tuple[int, ...], _Decoder]()
+        bindings = self.bindings(footer)
+        decoder = Decoder(file, footer, bindings, {key: field.dataType for key, field in self._fields.items()})
         kept = kept_columns(task.memory) if self._keeps and is_settled(file) else None
         # Each names all that a column's arrays depend on, but for the rows.
         names = {
@@ -169,15 +114,13 @@ class ParquetReader(PieceReader):
             if kept and binding.is_as_stored
         }
 
-        def decoded(run: list[int], batch_rows: int, wanted: tuple[int, ...]) -> Iterator[tuple[_Arrays, int]]:
-            if wanted not in decoders:
-                decoders[wanted] = _Decoder(file, footer, {key: bindings[key] for key in wanted}, self._fields)
+        def decoded(run: list[int], batch_rows: int, wanted: tuple[int, ...]) -> Iterator[tuple[Arrays, int]]:
+            sizes = statistics.sizes(footer, leaves_of({key: bindings[key] for key in wanted})).stored
             metrics[self.id, "row_groups_read"] += len(run)
-            metrics[self.id, "bytes_read"] += sum([decoders[wanted].sizes[group] for group in run])
-            return decoders[wanted].decode(run, batch_rows)
+            metrics[self.id, "bytes_read"] += sum([sizes[group] for group in run])
+            return decoder.decode(run, batch_rows, wanted)
 
-        uncompressed = statistics.sizes(footer, _leaves(bindings)).uncompressed
-        for run, batch_rows in self._runs(groups, footer.group_rows, uncompressed):
+        for run, batch_rows in self._runs(groups, footer, leaves_of(bindings)):
             starts = range(0, sum([footer.group_rows[group] for group in run]), batch_rows)
             places = [(*run, batch_rows, start) for start in starts]
             found = {key: [kept.get((name, place)) for place in places] for key, name in names.items()} if kept else {}
@@ -198,31 +141,18 @@ class ParquetReader(PieceReader):
                     columns.append(_row_indexes(footer, run, starts[number], rows))
                 yield make_batch(columns, rows)
 
-    def _runs(
-        self, groups: Sequence[int], group_rows: Sequence[int], group_bytes: Sequence[int]
-    ) -> Iterator[tuple[list[int], int]]:
-        """Small row groups together and large ones alone, each run with the rows of its batches."""
-        most_rows = self._batch_rows
-        run: list[int] = []
-        rows = size = 0
-        for group in [*groups, None]:
-            if run and (
-                group is None or rows + group_rows[group] > most_rows or size + group_bytes[group] > _MOST_BATCH_BYTES
-            ):
-                batches = max(-(-rows // most_rows), -(-size // _MOST_BATCH_BYTES))
-                yield run, -(-rows // batches)
-                run, rows, size = [], 0, 0
-            if group is not None:
-                run.append(group)
-                rows, size = rows + group_rows[group], size + group_bytes[group]
+    def _runs(self, groups: Sequence[int], footer: Footer, leaves: Sequence[int]) -> Iterator[tuple[list[int], int]]:
+        """Row groups that are decoded together, with the rows of their batches.
 
-
-def _positions(bindings: Mapping[int, Binding]) -> tuple[int, ...]:
-    return tuple(sorted({binding.column.position for binding in bindings.values()}))
-
-
-def _leaves(bindings: Mapping[int, Binding]) -> tuple[int, ...]:
-    return tuple(sorted({leaf for binding in bindings.values() for leaf in binding.leaves}))
+        Unless wide, runs end at the same places whichever columns are read, so the scan cache finds them again.
+        """
+        stored, most_rows = statistics.sizes(footer, leaves).uncompressed, self._batch_rows
+        rows, firsts = footer.group_rows, footer.first_rows
+        for _, block in itertools.groupby(groups, lambda group: (firsts[group] + rows[group] // 2) // most_rows):
+            sizes = {group: max(stored[group], rows[group] * len(leaves) * _BYTES_PER_VALUE) for group in block}
+            for run in balanced_runs(list(sizes), list(sizes.values()), sum(sizes.values()) // _MOST_BATCH_BYTES + 1):
+                total, size = sum([rows[group] for group in run]), sum([sizes[group] for group in run])
+                yield run, -(-total // max(total // most_rows, size // _MOST_BATCH_BYTES, 1))
 
 
 def _row_indexes(footer: Footer, run: Sequence[int], done: int, rows: int) -> pa.Array:
@@ -231,70 +161,3 @@ def _row_indexes(footer: Footer, run: Sequence[int], done: int, rows: int) -> pa
     shifts = np.array([footer.first_rows[group] for group in run]) - starts
     places = np.arange(done, done + rows, dtype=np.int64)
     return from_numpy(places + shifts[np.searchsorted(starts, places, side="right") - 1])
-
-
-class _Decoder:
-    def __init__(
-        self,
-        file: files.InputFile,
-        footer: Footer,
-        bindings: Mapping[int, Binding],
-        fields: Mapping[int, t.StructField],
-    ) -> None:
-        self._file, self._footer, self._bindings, self._fields = file, footer, bindings, fields
-        positions, leaves = _positions(bindings), _leaves(bindings)
-        self._places = {position: place for place, position in enumerate(positions)}
-        self._leaves, self.sizes = list(leaves), statistics.sizes(footer, leaves).stored
-        if leaves:
-            coded = [footer.columns[p].leaves[0] for p in positions if statistics.has_few_strings(footer, p)]
-            self._reader = open_reader(
-                file.data, footer.metadata, read_dictionary=coded, page_checksum_verification=True
-            )
-
-    def decode(self, run: list[int], batch_rows: int) -> Iterator[tuple[_Arrays, int]]:
-        """Batches of `batch_rows` rows each, but for the last."""
-        remaining = sum([self._footer.group_rows[group] for group in run])
-        waiting: list[list[pa.Array]] = [[] for _ in self._places]
-        held = 0
-        for parts, rows in self._chunks(run, batch_rows):
-            waiting, held = [[*old, *new] for old, new in zip(waiting, parts)], held + rows
-            while held >= (rows := min(batch_rows, remaining)) > 0:  # Arrow may end a batch early, as at a dictionary
-                parts = waiting
-                if held == rows:
-                    waiting = [[] for _ in parts]
-                else:
-                    whole = list(map(pa.chunked_array, parts))
-                    parts, waiting = ([each[cut].chunks for each in whole] for cut in (slice(rows), slice(rows, None)))
-                held, remaining = held - rows, remaining - rows
-                yield {key: self._column(key, parts) for key in self._bindings}, rows
-
-    def _column(self, key: int, parts: list[list[pa.Array]]) -> pa.Array:
-        binding = self._bindings[key]
-        try:
-            converted = [binding.convert(part) for part in parts[self._places[binding.column.position]]]
-        except PySparkValueError as failure:
-            raise OSError(f"in the column `{binding.column.name}`, {failure.args[0]}") from None
-        return concat_columns(converted, self._fields[key].dataType)
-
-    def _chunks(self, run: list[int], batch_rows: int) -> Iterator[tuple[list[list[pa.Array]], int]]:
-        """Batches, as the chunks of each column and the number of rows."""
-        remaining = sum([self._footer.group_rows[group] for group in run])
-        if not self._leaves:
-            yield from (([], min(batch_rows, remaining - start)) for start in range(0, remaining, batch_rows))
-            return
-        if remaining <= batch_rows:
-            with self._file.reading():
-                table = self._reader.read_row_groups(run, self._leaves, use_threads=False)
-            remaining -= table.num_rows
-            yield [column.chunks for column in table.columns], table.num_rows
-        else:
-            batches = self._reader.iter_batches(batch_rows, run, self._leaves, use_threads=False)
-            while remaining > 0:
-                with self._file.reading():
-                    batch = next(batches, None)
-                if batch is None:
-                    break
-                remaining -= batch.num_rows
-                yield [[column] for column in batch.columns], batch.num_rows
-        if remaining:
-            raise OSError("it does not hold as many rows as its footer says")

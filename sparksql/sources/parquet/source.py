@@ -13,8 +13,9 @@ from sparksql.errors import PySparkException
 from sparksql.settings import files, language
 from sparksql.sources.files import FileSource, spread_over
 from sparksql.sources.listing import Located
+from sparksql.sources.parquet.bindings import bind
 from sparksql.sources.parquet.footer import Footer, footer_at
-from sparksql.sources.parquet.reader import ParquetReader, bind
+from sparksql.sources.parquet.reader import ParquetReader
 from sparksql.sources.parquet.statistics import column_statistics
 from sparksql.sources.scanning import Request
 
