@@ -5,32 +5,36 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparksql.catalyst.expressions import Attribute
 from sparksql.codegen.datum import Span, is_exact
-from sparksql.codegen.frame import Stage, Unit
+from sparksql.codegen.frame import VECTOR, Stage, Unit
 from sparksql.codegen.invocation import BuildSide, Invocation
 from sparksql.codegen.ir import I32
-from sparksql.codegen.join_index import IndexCode, IndexForm, link_rows
+from sparksql.codegen.join_index import REGIONS, IndexCode, IndexForm, Rows, deal_positions, link_rows
 from sparksql.codegen.loop import Loop, LoopBuilder
 from sparksql.codegen.vectors import Vectors
 from sparksql.columnar.arrays import INTEGER_OF_WIDTH
+from sparksql.columnar.values import numbers
 
 MOST_ROWS = (1 << 31) - 2
 BYTES_PER_ROW = 32  # at most, beside a small fixed part
 _MOST_POSITIONS = 1 << 31
 _HASHED_BITS_PER_ROW = 16
+_MOST_CACHED_ROWS = 1 << 18
+_LEAST_SORTED_ROWS, _MOST_RUN_ROWS, _MOST_MEAN_RUN_ROWS = 1 << 14, 32, 6
 
 
 class _Positions(NamedTuple):
     reads: tuple[int, ...]
     null_safe: tuple[bool, ...]
 
-    def stages(self, unit: Unit, vectors: Vectors, hint: bool) -> list[Stage]:
+    def stages(self, unit: Unit, vectors: Vectors, hint: int | None) -> list[Stage]:
         stage = unit.new_stage()
-        index = IndexCode(stage, "index", hint, self.null_safe)
+        index = IndexCode(stage, "index", IndexForm(hint), self.null_safe)
         with vectors.each_row(stage) as (_, row):
             stage.array("positions", I32)[row.numbers[0]] = index.position([row[key] for key in self.reads])
         stage.finish()
@@ -42,17 +46,15 @@ class IndexBuilder:
         self._key_positions = [columns.index(key) for key in keys]
         builder = LoopBuilder(keys)
         self._loop = Loop(builder, _Positions(tuple([builder.program.bind(key) for key in keys]), tuple(null_safe)))
-        only = keys[0].data_type if len(keys) == 1 and not null_safe[0] else None
-        self._may_be_direct = only is not None and is_exact(only) and Span.of_type(only).storage_bits <= 64
+        self._may_lead = [
+            place
+            for place, (key, is_null_safe) in enumerate(zip(keys, null_safe))
+            if not is_null_safe and is_exact(key.data_type) and Span.of_type(key.data_type).storage_bits <= 64
+        ]
 
     def build(self, batch: pa.RecordBatch, check_killed: Callable[[], None]) -> BuildSide:
         rows, keys = batch.num_rows, batch.select(self._key_positions)
-        span = self._direct_span(keys.column(0)) if self._may_be_direct else None
-        if span is not None:
-            slots = {"base": span.low, "size": span.high - span.low + 1}
-        else:
-            bits = min(31, max(12, (rows * _HASHED_BITS_PER_ROW).bit_length()))
-            slots = {"shift": 64 - bits, "size": 1 << bits}
+        lead, slots = self._mapping(keys)
         words = slots["size"] // 64 + 1
         sizes = {"words": words * 8, "ranks": words * 4, "heads": (rows + 1) * 4, "links": (rows + 1) * 4}
         buffers = [pa.allocate_buffer(size) for size in sizes.values()]
@@ -60,14 +62,30 @@ class IndexBuilder:
 
         invocation = Invocation(self._loop, (), check_killed)
         invocation.set({f"index.{name}": value for name, value in slots.items()} | {"positions": slots["links"]})
-        invocation.start(keys, lambda: span is not None)
+        invocation.start(keys, lambda: lead)
         invocation.run_to_end()
-        shared = link_rows(rows, slots["size"], *[buffer.address for buffer in buffers])
-        # Whether hashes collide is luck, which must not decide what code is compiled.
-        unique = not shared and (span is not None or not self._key_positions)
-        return BuildSide(batch, IndexForm(span is not None, unique), slots, buffers)
+        pairs = None
+        if lead is None and rows > _MOST_CACHED_ROWS:
+            pairs, ends = pa.allocate_buffer(rows * 8), np.zeros(REGIONS + 1, np.int64)
+            shift = (slots["size"] // REGIONS).bit_length()
+            deal_positions(rows, slots["links"], shift, ends.ctypes.data, pairs.address)
+        found = Rows(link_rows(rows, slots["size"], pairs.address if pairs else 0, *[each.address for each in buffers]))
+        # Whether hashes collide is luck, which must not decide what code is compiled. Nor is a small index worth more.
+        most = Rows.CHAINED if lead is None and self._key_positions else Rows.COMPLETE if rows > VECTOR else Rows.UNIQUE
+        if found >= Rows.IN_ORDER > most:
+            np.frombuffer(buffers[2], np.int32)[:] = np.arange(rows + 1)
+        return BuildSide(batch, IndexForm(lead, min(found, most)), slots, buffers)
 
-    def _direct_span(self, key: pa.Array) -> Span | None:
+    def _mapping(self, keys: pa.RecordBatch) -> tuple[int | None, dict[str, int]]:
+        """Of several keys, one leads if the rows are sorted by it in short runs: a hash would scatter the reads."""
+        is_alone = keys.num_columns == 1
+        for lead in self._may_lead if is_alone or keys.num_rows >= _LEAST_SORTED_ROWS else ():
+            if (is_alone or _has_short_sorted_runs(keys.column(lead))) and (span := self._span(keys.column(lead))):
+                return lead, {"base": span.low, "size": span.high - span.low + 1}
+        bits = min(31, max(12, (keys.num_rows * _HASHED_BITS_PER_ROW).bit_length()))
+        return None, {"shift": 64 - bits, "size": 1 << bits}
+
+    def _span(self, key: pa.Array) -> Span | None:
         if key.null_count == len(key):
             return Span(0, 0)
         if pa.types.is_decimal(key.type):
@@ -76,3 +94,12 @@ class IndexBuilder:
         # A bitmap that fits the second-level cache may be sparse, if it is still quick to clear.
         affordable = max(128 * len(key), min(4096 * (len(key) + 16), 1 << 23))
         return Span(low, high) if high - low < min(affordable, _MOST_POSITIONS) else None
+
+
+def _has_short_sorted_runs(key: pa.Array) -> bool:
+    if key.null_count or pa.types.is_decimal(key.type):
+        return False
+    for values in (numbers(key)[:_LEAST_SORTED_ROWS], numbers(key)):
+        if (values[1:] < values[:-1]).any() or (values[_MOST_RUN_ROWS:] == values[:-_MOST_RUN_ROWS]).any():
+            return False
+    return len(values) <= _MOST_MEAN_RUN_ROWS * int(np.count_nonzero(values[1:] != values[:-1]))

@@ -14,6 +14,7 @@ from sparksql.catalyst import expressions as e
 from sparksql.catalyst import types as t
 from sparksql.codegen import jit
 from sparksql.codegen.columns import Layout
+from sparksql.codegen.datum import is_exact
 from sparksql.codegen.driver import Chain, Placed, chain_facts
 from sparksql.codegen.frame import Stage, Unit
 from sparksql.codegen.join_index import IndexForm
@@ -92,6 +93,11 @@ class LoopBuilder:
         if mark is not None:
             self.project([e.Alias(e.is_not_null(self.row_number(source)), mark.name, mark.id)])
         probing, built = (tuple([bind(key[side]) for key in keys]) for side in (0, 1))  # type: ignore[arg-type]
+        for (key, column, _), number in zip(keys, probing):
+            # The probing key is at hand, where the build side's equal one would be a random read.
+            is_same = key.data_type == column.data_type and is_exact(column.data_type)
+            if is_same and not matching.keeps_unmatched and self.program.operations[number].kind == "Column":
+                self.program.columns[column.id] = number
         condition = None if residual is None else bind(residual)
         self.steps.append(Probe(source, matching, probing, built, tuple([key[2] for key in keys]), condition))
 
@@ -116,10 +122,14 @@ class Loop:
         layouts = {column[0]: layout for column, layout in zip(self.columns, variant.layouts)}
         vectors = Vectors(Inputs(self.program, layouts, frozenset()))
         levels: list[list[Placed]] = [[]]
+        probes = {
+            step: ProbeCode(unit, step, variant.indexes[step.source - 1], step.source in self._read_after(place))
+            for place, step in enumerate(self._steps)
+            if isinstance(step, Probe)
+        }
         for place, step in enumerate(self._steps):
             if isinstance(step, Probe):
-                is_read = step.source in self._read_after(place)
-                parts = ProbeCode(unit, step, variant.indexes[step.source - 1], is_read).parts
+                parts = probes[step].parts([code for other, code in probes.items() if self._may_test(other, step)])
             else:
                 parts = [functools.partial(_filter, unit, step)]
             for part in parts:
@@ -129,6 +139,12 @@ class Loop:
                 levels[-1].append(Placed(stage, place))
         levels.append([Placed(stage, len(self._steps)) for stage in self.sink.stages(unit, vectors, variant.hint)])
         return [stage.module for level in levels for stage, _ in level], unit.facts | chain_facts(levels)
+
+    def _may_test(self, later: Probe, step: Probe) -> bool:
+        """Whether the later join's keys are at hand before this one."""
+        keys = [self.program.operations[key] for key in later.keys]
+        is_early = all(key.kind == "Column" and key.detail[0] < step.source for key in keys)
+        return later.source > step.source and is_early
 
     def _read_after(self, place: int) -> set[int]:
         roots = list(self.sink.reads)

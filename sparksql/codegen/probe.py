@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 from sparksql.codegen.datum import equal, same
 from sparksql.codegen.frame import VECTOR, Stage, Unit
 from sparksql.codegen.ir import BOOL, I8, I32, I64, Label, Value, Variable
-from sparksql.codegen.join_index import IndexCode, IndexForm
+from sparksql.codegen.join_index import NO_LINK, IndexCode, IndexForm, Rows, row_of
 from sparksql.codegen.rows import Row
 from sparksql.codegen.vectors import Vectors
 
@@ -38,11 +38,14 @@ class ProbeCode:
         """`is_read` tells whether a later stage needs the build side's row numbers."""
         self._unit, self._probe, self._form, self._is_read = unit, probe, form, is_read
         self._matching = matching = probe.matching
-        one_row_decides = form.unique or not (matching.matches == "all" or matching.marks_build)
-        self.walks_chains = not (form.direct and one_row_decides and probe.residual is None)
+        one_row_decides = form.rows >= Rows.UNIQUE or not (matching.matches == "all" or matching.marks_build)
+        self._compared = [place for place in range(len(probe.keys)) if place != form.lead]
+        self.walks_chains = (
+            form.lead is None or not one_row_decides or bool(self._compared) or probe.residual is not None
+        )
 
     def _index(self, stage: Stage) -> IndexCode:
-        return IndexCode(stage, f"index{self._probe.source}", self._form.direct, self._probe.null_safe)
+        return IndexCode(stage, f"index{self._probe.source}", self._form, self._probe.null_safe)
 
     def _position(self, row: Row) -> Value:
         return self._index(row.stage).position([row[key] for key in self._probe.keys])
@@ -53,18 +56,22 @@ class ProbeCode:
             inputs = inputs._replace(optional=inputs.optional | {source})
         return Vectors(inputs, vectors.level + self.walks_chains, vectors.sources + (source,) * self._is_read, False)
 
-    @property
-    def parts(self) -> list[Callable[[Vectors], tuple[Stage, Vectors]]]:
-        """What emits each of its stages."""
+    def parts(self, later: Sequence[ProbeCode]) -> list[Callable[[Vectors], tuple[Stage, Vectors]]]:
+        """What emits each of its stages. Before it walks chains, it drops the rows that a `later` join would."""
         matching = self._matching
         parts: list[Callable[[Vectors], tuple[Stage, Vectors]]] = []
         if self._probe.keys and not matching.keeps_unmatched:
             parts.append(self._reject_misses)
         if self.walks_chains:
+            parts += [other._reject_misses for other in later if other._rejects_quickly]
             parts += [self._find_chains, self._walk_chains]
         elif self._is_read or matching.marks_build or matching.matches == "none":
             parts.append(self._look_up)
         return parts
+
+    @property
+    def _rejects_quickly(self) -> bool:
+        return self._form.lead is not None and self._form.rows < Rows.COMPLETE and not self._matching.keeps_unmatched
 
     def _reject_misses(self, vectors: Vectors) -> tuple[Stage, Vectors]:
         return vectors.select(self._unit, lambda row: self._index(row.stage).contains(self._position(row)))
@@ -75,11 +82,11 @@ class ProbeCode:
         index = self._index(stage)
         with vectors.each_row(stage) as (place, row):
             position = self._position(row)
-            first = index.contains(position).choose(index.first_row(position), -1)
+            first = index.first_link(position, index.contains(position))
             stage.scratch(f"chains{vectors.level}", I32)[place] = first
-            index.prefetch_link(first)
-            for key in () if self._form.direct else self._probe.build_keys:
-                row.joined(self._probe.source, first.max(0)).reader(key).prefetch()
+            pair = row.joined(self._probe.source, first.eq(NO_LINK).choose(0, row_of(first)))
+            for key in self._compared:
+                pair.reader(self._probe.build_keys[key]).prefetch()
         stage.finish(stage.count)
         return stage, vectors
 
@@ -89,7 +96,7 @@ class ProbeCode:
         with vectors.each_row(stage) as (_, row):
             position = self._position(row)
             found = index.contains(position) if matching.keeps_unmatched else stage.value(1, BOOL)
-            match = found.choose(index.first_row(position), -1)
+            match = found.choose(row_of(index.first_link(position)), -1)
             if matching.marks_build:
                 with stage.when(found):
                     stage.array("marks", I8)[match] = 1
@@ -119,9 +126,9 @@ class ProbeCode:
             resuming.set(1)
             with stage.loop() as chain_end:
                 stop.jump_if(written.get().eq(VECTOR) | fuel.get().eq(0), likely=False)
-                match = candidate.get()
-                chain_end.jump_if(match < 0)
-                candidate.set(-1 if self._form.unique else index.next_row(match))
+                match = row_of(candidate.get())
+                chain_end.jump_if(candidate.get().eq(NO_LINK))
+                candidate.set(index.next_link(candidate.get()))
                 fuel.add(-1)
                 with stage.block() as no_match:
                     self._test(row.joined(self._probe.source, match), no_match, chain_end)
@@ -144,9 +151,9 @@ class ProbeCode:
 
     def _test(self, pair: Row, no_match: Label, chain_end: Label) -> None:
         probe, stage = self._probe, pair.stage
-        if not self._form.direct:
-            for key, build_key, null_safe in zip(probe.keys, probe.build_keys, probe.null_safe):
-                no_match.jump_if(~(same if null_safe else equal)(pair[key], pair[build_key]))
+        for place in self._compared:
+            compare = same if probe.null_safe[place] else equal
+            no_match.jump_if(~compare(pair[probe.keys[place]], pair[probe.build_keys[place]]))
         if self._matching.marks_build:
             mark = stage.array("marks", I8) + pair.numbers[probe.source]
             if self._matching.matches == "none":

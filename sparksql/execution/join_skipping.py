@@ -62,7 +62,7 @@ def _chances(join: p.Join, sides: SmallSides) -> Iterator[tuple[int, _Way, e.Att
             stored = way.scan.relation.statistics(way.scan).columns.get(way.column.id)
             if stored and stored.is_clustered and sides.takes(small, rows / _LEAST_ROWS_PER_SIDE_ROW):
                 scanned = estimator.column(way.scan, way.column.id).distinct or 0
-                if estimator.rows(small) <= _MOST_KEPT_SHARE * scanned:
+                if (estimator.column(small, key.id).distinct or scanned) <= _MOST_KEPT_SHARE * scanned:
                     yield large, way, key
 
 

@@ -43,7 +43,7 @@ def test_rows_are_computed_once_compressed_and_shared_out_in_order(runtime, scan
     assert scan(source, []).partition_rows == [100_000, 0, 300_000]
     result = scan(source)
     assert (source.computed, result.partition_rows) == (1, [ROWS // 2] * 2)
-    assert result.metrics["batches_read"] == 3
+    assert result.metrics["batches_read"] == 2
     assert ids_of(result) == list(range(ROWS))
     assert {tuple(b.schema.types) for b in result.batches} == {(pa.int32(), pa.dictionary(pa.int8(), pa.string()))}
     assert result.estimated_rows == ROWS

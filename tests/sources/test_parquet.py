@@ -180,14 +180,14 @@ def test_partitions_are_even_and_small_row_groups_share_a_batch(large, file, par
 
 
 def test_a_large_row_group_comes_in_batches(file, parquet, scan):
-    source = parquet(file({"a": np.zeros(ROWS, np.int8)}))
-    assert list(map(len, scan(source).batches)) == [133_334, 133_334, 133_332]
+    source = parquet(file({"a": np.zeros(1_600_000, np.int8)}, row_group_size=1 << 21))
+    assert list(map(len, scan(source).batches)) == [533_334, 533_334, 533_332]
     assert len(scan(source, limit=5).batches[0]) <= 1024
 
 
 def test_few_strings_come_as_codes(large, parquet, scan):
     result = scan(parquet(large), ["id", "few", "many"], lambda c: [Comparison("<", c.id, Literal(5, t.LONG))])
-    assert result.batches[0].schema.types[1:] == [pa.dictionary(pa.int32(), pa.string()), pa.string()]
+    assert result.batches[0].schema.types[1:] == [pa.dictionary(pa.int8(), pa.string()), pa.string()]
     assert result.rows[4] == (4, "RAIL", "4")
 
 
