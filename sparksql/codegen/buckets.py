@@ -18,6 +18,7 @@ from sparksql.codegen.ir import I32, I64, Code, Value
 from sparksql.codegen.jit import Helper
 from sparksql.codegen.loop import Loop, LoopBuilder
 from sparksql.codegen.vectors import Vectors
+from sparksql.columnar.arrays import room_for
 
 
 class _BucketNumbers(NamedTuple):
@@ -42,7 +43,7 @@ class KeyHasher:
         self._loop = Loop(builder, _BucketNumbers(tuple([builder.program.bind(key) for key in keys])))
 
     def buckets(self, batch: pa.RecordBatch, count: int, seed: int) -> npt.NDArray[np.int32]:
-        numbers, keys = np.empty(batch.num_rows, np.int32), batch.select(self._positions)
+        numbers, keys = room_for(batch.num_rows, np.int32), batch.select(self._positions)
         invocation = Invocation(self._loop, (), lambda: None)
         invocation.set({"buckets": numbers.ctypes.data, "count": count, "seed": seed + 1})
         invocation.start(keys)
@@ -60,12 +61,15 @@ def counting_sort(code: Code, buckets: Value, rows: Value, starts: Value, count:
         ends[bucket + 1] = ends[bucket + 1] + ends[bucket]
     with code.range(0, rows) as row:
         end = ends + numbers[row]
-        order.pointer(I32)[end[0]] = row
+        order.pointer(I32)[end[0]], numbers[row] = row, end[0]
         end[0] = end[0] + 1
 
 
 def sort_by_bucket(buckets: npt.NDArray[np.int32], count: int) -> tuple[npt.NDArray[Any], npt.NDArray[Any]]:
-    """The row numbers by bucket, in their own order within each, and the `count + 1` offsets of the buckets."""
-    starts, order = np.zeros(count + 2, np.int64), np.empty(len(buckets), np.int32)
+    """The row numbers by bucket, in their own order within each, and the `count + 1` offsets of the buckets.
+
+    Each of `buckets` is replaced by its row's place in that order.
+    """
+    starts, order = np.zeros(count + 2, np.int64), room_for(len(buckets), np.int32)
     counting_sort(buckets.ctypes.data, len(buckets), starts.ctypes.data, count, order.ctypes.data)
     return order, starts[:-1]

@@ -14,21 +14,23 @@ from sparksql.catalyst import expressions as e
 from sparksql.catalyst import types as t
 from sparksql.codegen.buffers import fixed_array, string_array
 from sparksql.codegen.cells import ARENA_USED, BYTES_WANTED, GROUPS, ROWS, Field
+from sparksql.codegen.datum import Span
 from sparksql.codegen.frame import VECTOR, Status
-from sparksql.codegen.grouping import GROUP_MEMO, Accumulation, Grouping, Lookup, field_name, rehash
+from sparksql.codegen.group_memo import GroupMemo
+from sparksql.codegen.grouping import Accumulation, Grouping, Lookup, field_name, rehash
 from sparksql.codegen.invocation import BuildSide, Invocation
 from sparksql.codegen.ir import I64, Code, Value, integer
 from sparksql.codegen.jit import Helper
 from sparksql.codegen.loop import Loop, LoopBuilder
 from sparksql.codegen.program import Operation
-from sparksql.codegen.rows import column_name
-from sparksql.columnar.arrays import make_batch
+from sparksql.columnar.arrays import BATCH_ROWS, make_batch
+from sparksql.columnar.values import Numbers
 
 MOST_GROUPS = 1 << 30
 _FIRST_CAPACITY = 2 * VECTOR
 _MOST_LITTER_BYTES, _MOST_BYTES_PER_GROUP = 16 << 20, 1 << 16
 _RECORDS_AT_ONCE = 256
-_MOST_MEMO_ENTRIES = 1 << 16
+_FIRST_PIECE_ROWS, _MANY_GROUPS = 1 << 15, 1 << 14
 
 
 class Accumulate(NamedTuple):
@@ -56,7 +58,7 @@ class GroupLoop:
             accumulations.append(Accumulation(number, filter_, tuple(fields), merges))
         grouping = Grouping(tuple([program.bind(key) for key in keys]), tuple(accumulations))
         self.loop = Loop(builder, grouping)
-        self.has_keys = bool(keys)
+        self.keys = grouping.keys
         self.fields = {f"key{place}": Field(key.data_type) for place, key in enumerate(keys)}
         for place, each in enumerate(accumulations):
             self.fields |= {field_name(place, n): field for n, field in enumerate(each.fields)}
@@ -65,9 +67,6 @@ class GroupLoop:
         self.widths = dict(sorted(widths.items(), key=lambda part: -part[1]))  # of the parts of a record, in its order
         *starts, end = itertools.accumulate(self.widths.values(), initial=0)
         self.starts, self.record_size = dict(zip(self.widths, starts)), -(-end // 4) * 4
-        key_operations = [program.operations[key] for key in grouping.keys]
-        all_columns = all(operation.kind == "Column" for operation in key_operations)
-        self.key_columns = [column_name(operation) for operation in key_operations] if all_columns else []
 
 
 @Helper
@@ -97,9 +96,12 @@ class GroupTable:
         self.invocation.set({"table": ctypes.addressof(self._state)})
         self.invocation.set({"record.size": plan.record_size})
         self._buffers: dict[str, pa.Buffer] = {}
-        self.capacity = 0
+        self._memo = GroupMemo(plan.loop.program, plan.keys, self.invocation, self._span_of)
+        self.capacity = self._offered = 0
         self.merges_rows = True  # once it is off, from the next batch on each row is a group of its own
-        self._reset(_FIRST_CAPACITY if plan.has_keys else 1)
+        self._adds_all = False
+        self.is_merging = True  # whether it has been on for all rows since the last flush
+        self._reset(_FIRST_CAPACITY if plan.keys else 1)
 
     @property
     def groups(self) -> int:
@@ -112,7 +114,7 @@ class GroupTable:
 
     @property
     def is_full(self) -> bool:
-        return self._plan.has_keys and self.groups + VECTOR > self.capacity
+        return bool(self._plan.keys) and self.groups + VECTOR > self.capacity
 
     @property
     def is_littered(self) -> bool:
@@ -124,12 +126,21 @@ class GroupTable:
         self.invocation.set({f"{list(self._plan.fields)[position]}.owners": address})
 
     def bytes_at(self, capacity: int) -> int:
-        return capacity * (self._plan.record_size + 16) + self._buffers["arena"].size
+        return capacity * (self._plan.record_size + 16) + self._buffers["arena"].size + self._memo.bytes
 
     def process(self, batch: pa.RecordBatch, on_strings: Callable[[], bool]) -> Iterator[None]:
         """Yields when the caller must `grow` or `flush`. `on_strings` may ask for that when the arena grows."""
-        if not batch.num_rows:
-            return
+        start = 0
+        while start < batch.num_rows:
+            # The way to look groups up is chosen for each piece, so they are short while that is in doubt.
+            is_large = self.merges_rows and self.groups > _MANY_GROUPS
+            rows = BATCH_ROWS if is_large else max(_FIRST_PIECE_ROWS, 16 * self._offered)
+            is_whole = not self._plan.keys or not batch.num_columns or batch.num_rows <= rows * 3 // 2
+            piece = batch if is_whole and not start else batch.slice(start, rows)
+            start, self._offered = start + piece.num_rows, self._offered + piece.num_rows
+            yield from self._process_piece(piece, on_strings)
+
+    def _process_piece(self, batch: pa.RecordBatch, on_strings: Callable[[], bool]) -> Iterator[None]:
         self.invocation.start(batch, self._lookup)
         for status in self.invocation.run():
             if status == Status.FULL:
@@ -142,11 +153,21 @@ class GroupTable:
                     self.invocation.set({"capacity": -1})
 
     def _lookup(self) -> Lookup:
-        if not self.merges_rows:
+        self._adds_all = not self.merges_rows
+        self.is_merging &= self.merges_rows
+        if self._adds_all:
             return "none"
-        columns, layouts = self._plan.key_columns, self.invocation.layouts
-        coded = bool(columns) and all(layouts[column].code_bits for column in columns)
-        return "codes" if coded and self.invocation.memo_size(columns) <= _MOST_MEMO_ENTRIES else "hash"
+        digits = self._memo.digits(self.rows, self.groups) if self._plan.keys else None
+        return "hash" if digits is None else digits
+
+    def _span_of(self, place: int) -> Span:
+        def part(name: str) -> Numbers:
+            plan, records = self._plan, self._buffers["records"]
+            return np.ndarray(self.groups, f"i{plan.widths[name]}", records, plan.starts[name], [plan.record_size])
+
+        values, is_null = part(f"key{place}"), part(f"key{place}.flags") != 0
+        values = values[~is_null] if is_null.any() else values
+        return Span(int(values.min()), int(values.max())) if len(values) else Span(0, 0)
 
     def _resize(self, name: str, size: int) -> None:
         old = self._buffers.get(name)
@@ -165,14 +186,14 @@ class GroupTable:
         self.invocation.set({name: first + start for name, start in self._plan.starts.items()})
         old, slots = self._buffers.get("slots"), pa.allocate_buffer(capacity * 16)
         shift, mask = 32 - capacity.bit_length(), 2 * capacity - 1
-        if self._plan.has_keys:
+        if self._plan.keys:
             rehash(*((0, 0) if old is None else (old.address, old.size // 8)), slots.address, shift, mask)
         self._buffers["slots"], self.capacity = slots, capacity
         self.invocation.set({"slots": slots.address, "shift": shift, "mask": mask, "capacity": capacity})
 
     def _reset(self, capacity: int) -> None:
         self._buffers = {}
-        self._state[GROUPS], self._state[ROWS], self._state[ARENA_USED] = not self._plan.has_keys, 0, 0
+        self._state[GROUPS], self._state[ROWS], self._state[ARENA_USED] = not self._plan.keys, 0, 0
         self._resize("arena", 1 << 12)
         self.invocation.set({"arena.size": 1 << 12})
         self.grow(capacity)
@@ -183,7 +204,8 @@ class GroupTable:
         batch = make_batch([self._column(parts, name, field) for name, field in self._plan.fields.items()], self.groups)
         if not last:
             self._reset(self.capacity)
-            self.invocation.clear_memo(GROUP_MEMO)
+            self._memo.clear()
+            self.is_merging = not self._adds_all
         return batch
 
     def _parts(self) -> dict[str, pa.Buffer]:

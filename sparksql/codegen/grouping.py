@@ -13,16 +13,16 @@ from sparksql.catalyst import types as t
 from sparksql.codegen.cells import GROUPS, ROWS, Cell, Field, RegisterCell
 from sparksql.codegen.datum import Datum, any_null, equal, hash_of, normalized, same
 from sparksql.codegen.frame import Stage, Status, Unit
+from sparksql.codegen.group_memo import Digit, memo_index
 from sparksql.codegen.ir import I8, I32, I64, Code, Value, Variable
 from sparksql.codegen.jit import Helper
 from sparksql.codegen.numbers import Site
 from sparksql.codegen.rows import Row
 from sparksql.codegen.vectors import Vectors
 
-# How a row finds its group: by hash, by the codes of small dictionaries, or not at all, so that each row starts one.
-Lookup: TypeAlias = Literal["hash", "codes", "none"]
+# How a row finds its group: by hash, by a memo with these digits first, or not at all, so that each row starts one.
+Lookup: TypeAlias = Literal["hash", "none"] | tuple[Digit, ...]
 
-GROUP_MEMO = "groups.memo"
 _ACCUMULATORS_PER_STAGE = 8
 _CACHED_BYTES = 1 << 18
 _LOW_HALF = (1 << 32) - 1
@@ -72,8 +72,11 @@ class Grouping(NamedTuple):
         room.finish()
         stages = [room]
         if self.keys:
-            find = {"hash": self._find_by_hash, "codes": self._find_by_codes, "none": self._add_all}[hint]
-            stages += find(unit, vectors.narrowed(self.keys))
+            keyed = vectors.narrowed(self.keys)
+            if isinstance(hint, tuple):
+                stages.append(self._recall(unit, keyed, hint))
+            stages += [self._add_all(unit, keyed)] if hint == "none" else self._find(unit, keyed, hint != "hash")
+
         # A stage that stores strings may run twice over a row, which does no harm to min, max, first and last alone.
         # Merging one state at a time is as quick, and its code is nearly always compiled already.
         alone = [place for place, each in enumerate(self.accumulations) if each.keeps_strings or each.merges]
@@ -93,48 +96,58 @@ class Grouping(NamedTuple):
         tag = (hash_of(row.stage, keys) >> 33) << 1
         return tag if null is None else tag | null.to(I64)
 
-    def _find_by_hash(self, unit: Unit, vectors: Vectors) -> list[Stage]:
+    def _recall(self, unit: Unit, vectors: Vectors, digits: Sequence[Digit]) -> Stage:
+        """Notes the places of the rows that the memo does not know, and their entries."""
+        stage = unit.new_stage()
+        missed = Variable(stage, 0)
+        with vectors.each_row(stage) as (place, row):
+            index = memo_index(row, digits)
+            known = stage.array("memo", I32)[index]
+            stage.scratch("found", I32)[place] = known - 1
+            with stage.when(known.eq(0), likely=False):
+                stage.scratch("misses", I32)[missed.get()] = place
+                stage.scratch("misses.entries", I32)[missed.get()] = index
+                missed.add(1)
+        stage.cell("missed")[0] = missed.get()
+        stage.finish()
+        return stage
+
+    def _find(self, unit: Unit, vectors: Vectors, after_memo: bool) -> list[Stage]:
         """Hashing a whole vector first lets the slots, and then the records, arrive from memory side by side."""
+
+        def count(stage: Stage) -> Value:
+            return stage.slot("missed") if after_memo else stage.count
+
+        def place_of(stage: Stage, number: Value) -> Value:
+            return stage.scratch("misses", I32)[number].to(I64) if after_memo else number
+
         hashing = unit.new_stage()
-        with vectors.each_row(hashing) as (place, row):
-            tag = self._tag(row)
-            hashing.scratch("groups", I32)[place] = tag
+        with hashing.range(0, count(hashing)) as number:
+            tag = self._tag(vectors.row(hashing, place_of(hashing, number)))
+            hashing.scratch("tags", I32)[number] = tag
             (hashing.array("slots", I64) + (tag >> hashing.slot("shift"))).prefetch()
         hashing.finish()
+
         fetching = unit.new_stage()
         fetching.give_if(fetching.array("table", I64)[GROUPS] * fetching.slot("record.size") < _CACHED_BYTES, 0, None)
-        with fetching.range(0, fetching.count) as place:
-            tag = fetching.scratch("groups", I32)[place].to(I64, signed=False)
-            likely = (fetching.array("slots", I64)[tag >> fetching.slot("shift")] & _LOW_HALF) - 1
-            (fetching.array("records", I8) + likely.max(0) * fetching.slot("record.size")).prefetch()
+        with fetching.range(0, count(fetching)) as number:
+            tag = fetching.scratch("tags", I32)[number].to(I64, signed=False)
+            slot = fetching.array("slots", I64)[tag >> fetching.slot("shift")]
+            likely = (slot >> 32).eq(tag).choose((slot & _LOW_HALF) - 1, 0)
+            (fetching.array("records", I8) + likely * fetching.slot("record.size")).prefetch()
         fetching.finish()
+
         finding = unit.new_stage()
-        with vectors.each_row(finding) as (place, row):
-            groups = finding.scratch("found", I32)
-            groups[place] = self._find_or_add(row, finding.scratch("groups", I32)[place].to(I64, signed=False))
+        with finding.range(0, count(finding)) as number:
+            place, tag = place_of(finding, number), finding.scratch("tags", I32)[number].to(I64, signed=False)
+            group = finding.scratch("found", I32)[place] = self._find_or_add(vectors.row(finding, place), tag)
+            if after_memo:
+                entry = finding.scratch("misses.entries", I32)[number].to(I64)
+                finding.array("memo", I32)[entry] = (entry < finding.slot("memo.size")).choose(group + 1, 0)
         finding.finish()
         return [hashing, fetching, finding]
 
-    def _find_by_codes(self, unit: Unit, vectors: Vectors) -> list[Stage]:
-        """Looks each combination of dictionary codes up only once per batch."""
-        stage = unit.new_stage()
-        with vectors.each_row(stage) as (place, row):
-            readers = [row.reader(key) for key in self.keys]
-            unit.memos[GROUP_MEMO] = [reader.name for reader in readers]
-            combined = stage.value(0)
-            for reader in readers:
-                index, count = reader.memo_index()
-                combined = combined * count + index
-            memo = stage.array(GROUP_MEMO, I32) + combined
-            known = Variable(stage, memo[0].to(I64))
-            with stage.when(known.get().eq(0), likely=False):
-                known.set(self._find_or_add(row, self._tag(row)) + 1)
-                memo[0] = known.get()
-            stage.scratch("found", I32)[place] = known.get() - 1
-        stage.finish()
-        return [stage]
-
-    def _add_all(self, unit: Unit, vectors: Vectors) -> list[Stage]:
+    def _add_all(self, unit: Unit, vectors: Vectors) -> Stage:
         stage = unit.new_stage()
         table = stage.array("table", I64)
         first = table[GROUPS]
@@ -145,7 +158,7 @@ class Grouping(NamedTuple):
             stage.scratch("found", I32)[place] = first + place
         table[GROUPS] = first + stage.count
         stage.finish()
-        return [stage]
+        return stage
 
     def _find_or_add(self, row: Row, tag: Value) -> Value:
         stage, keys = row.stage, self._key_values(row)

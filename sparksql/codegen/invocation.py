@@ -16,7 +16,6 @@ from sparksql.codegen.loop import Loop, Variant
 from sparksql.errors import error
 
 _ONES = pa.py_buffer(b"\xff" * 8)
-_MEMO_ENTRY_BYTES = 4
 _VARIANTS_BEFORE_GENERAL = 3
 
 
@@ -97,16 +96,12 @@ class Invocation:
             frame = self._frames[variant] = _Frame(self._loop, variant)
         frame.set(changed if frame is self._frame else self.slots)
         self._frame = frame
-        for name in frame.facts["memos"]:
-            self.clear_memo(name)
+        for name, columns in frame.facts["memos"].items():
+            self._memos[name] = memo = pa.py_buffer(bytearray(self.memo_size(columns)))
+            self.set({name: memo.address})
 
     def memo_size(self, columns: Sequence[str]) -> int:
         return math.prod(self.slots[f"{column}.entries"] + 1 for column in columns)
-
-    def clear_memo(self, name: str) -> None:
-        if columns := self.facts["memos"].get(name):
-            self._memos[name] = memo = pa.py_buffer(bytearray(self.memo_size(columns) * _MEMO_ENTRY_BYTES))
-            self.set({name: memo.address})
 
     def run(self) -> Iterator[Status]:
         """Runs to the end of the batch. It yields when the sink needs room, and resumes after that."""

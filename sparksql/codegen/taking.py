@@ -26,6 +26,13 @@ def take_fixed(code: Code, source: Value, bits: Value, rows: Value, count: Value
 
 
 @Helper
+def put_fixed(code: Code, source: Value, bits: Value, places: Value, count: Value, out: Value) -> None:
+    for width in (8, 16, 32, 64, 128):
+        with code.when(bits.eq(width)), code.range(0, count) as row:
+            out.pointer(integer(width))[places.pointer(I32)[row]] = source.pointer(integer(width))[row]
+
+
+@Helper
 def take_bits(code: Code, source: Value, offset: Value, rows: Value, count: Value, out: Value) -> None:
     with code.range(0, count, 64) as first:
         word = Variable(code, 0)
@@ -72,23 +79,26 @@ def string_offsets(array: pa.Array) -> Numbers:
     return np.frombuffer(array.buffers()[1], kind, len(array) + 1, array.offset * kind.itemsize)
 
 
-def take_rows(batch: pa.RecordBatch, rows: Numbers) -> pa.RecordBatch:
-    """The numbers are not checked. Columns keep their encodings."""
+def take_rows(batch: pa.RecordBatch, rows: Numbers, places: Numbers | None = None) -> pa.RecordBatch:
+    """The numbers are not checked. Columns keep their encodings.
+
+    If all rows go to a few runs, their `places` in the result let each column be read once, from start to end.
+    """
     if len(rows) < LEAST_COMPILED_ROWS:
         return batch.take(from_numpy(rows))
     rows = np.ascontiguousarray(rows, np.int32)
     if len(rows) == batch.num_rows and (rows[:9] == range(9)).all() and (np.diff(rows) == 1).all():
         return batch
-    return make_batch([take_values(column, rows) for column in batch.columns], len(rows))
+    return make_batch([take_values(column, rows, places) for column in batch.columns], len(rows))
 
 
-def take_values(array: pa.Array, rows: Numbers) -> pa.Array:
+def take_values(array: pa.Array, rows: Numbers, places: Numbers | None = None) -> pa.Array:
     """`rows` are contiguous int32s."""
     if len(rows) < LEAST_COMPILED_ROWS:
         return array.take(from_numpy(rows))
     kind, count = array.type, len(rows)
     if pa.types.is_dictionary(kind):
-        return pa.DictionaryArray.from_arrays(take_values(array.indices, rows), array.dictionary, safe=False)
+        return pa.DictionaryArray.from_arrays(take_values(array.indices, rows, places), array.dictionary, safe=False)
     buffers = None
     if kind in _STRING_FORMS:
         buffers = _take_strings(array, rows)
@@ -97,7 +107,8 @@ def take_values(array: pa.Array, rows: Numbers) -> pa.Array:
     elif kind != pa.null() and (pa.types.is_primitive(kind) or pa.types.is_decimal128(kind)):
         buffers = [pa.allocate_buffer(count * kind.byte_width)]
         source = array.buffers()[1].address + array.offset * kind.byte_width
-        take_fixed(source, kind.bit_width, rows.ctypes.data, count, buffers[0].address)
+        move, numbers = (take_fixed, rows) if places is None else (put_fixed, places)
+        move(source, kind.bit_width, numbers.ctypes.data, count, buffers[0].address)
     if buffers is None:
         return array.take(from_numpy(rows))
     return pa.Array.from_buffers(kind, count, [_take_bits(array, 0, rows) if array.null_count else None, *buffers])

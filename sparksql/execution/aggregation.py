@@ -7,6 +7,7 @@ memory is short; a finishing one then sets it aside by hash, and merges each par
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -31,7 +32,8 @@ _MOST_PARTIAL_GROUPS = 1 << 18
 _MOST_PARTIAL_BYTES = 64 << 20
 _MOST_PAYLOAD_BYTES = 1 << 30  # they end up in one array, whose offsets have 32 bits
 _USELESS_SHARE = 0.8  # with this many groups a row, a partial aggregation does better not to look them up
-_GROWTH = 4
+_TELLING_GROUPS, _TELLING_SHARE = 1 << 16, 0.95  # the same, known sooner
+_FLUSHES_BEFORE_RETRY = 48
 
 
 class _Aggregate(NamedTuple):
@@ -63,15 +65,14 @@ def _aggregate(result: e.Attribute, call: e.AggregateCall) -> _Aggregate:
 class Aggregation:
     """Groups rows by `keys`, or, if it `merges`, states. Either way it gives states."""
 
-    def __init__(
-        self, keys: Sequence[e.NamedExpression], aggregates: Sequence[_Aggregate], merges: bool, finishes: bool
-    ) -> None:
-        self.keys, self._aggregates, self.merges, self.finishes = keys, aggregates, merges, finishes
+    def __init__(self, keys: Sequence[e.NamedExpression], aggregates: Sequence[_Aggregate], merges: bool) -> None:
+        self.keys, self._aggregates, self.merges = keys, aggregates, merges
+        self.finishes = self.always_merges = True
         self.state_keys = [key.attribute for key in keys]
         self.state = [*self.state_keys, *(column for each in aggregates for column in each.state)]
 
     @staticmethod
-    def of(plan: plans.Aggregate, finishes: bool) -> Aggregation:
+    def of(plan: plans.Aggregate) -> Aggregation:
         keys: list[e.NamedExpression] = []
         aggregates = []
         for key in dict.fromkeys(plan.keys):
@@ -86,12 +87,17 @@ class Aggregation:
         for column in plan.aggregates:
             assert isinstance(column.child, e.AggregateCall) and not column.child.distinct
             aggregates.append(_aggregate(column.attribute, column.child))
-        return Aggregation(keys, aggregates, merges=False, finishes=finishes)
+        return Aggregation(keys, aggregates, merges=False)
 
-    @cached_property
-    def merger(self) -> Aggregation:
-        """Finishes the states of this one."""
-        return Aggregation(self.state_keys, self._aggregates, merges=True, finishes=True)
+    def partial(self, always_merges: bool) -> Aggregation:
+        """A group may have several states. Unless it `always_merges`, even one batch may hold several."""
+        partial = copy.copy(self)
+        partial.finishes, partial.always_merges = False, always_merges
+        return partial
+
+    def merger(self, keys: Sequence[e.NamedExpression]) -> Aggregation:
+        """Takes the states of this one."""
+        return Aggregation(keys, self._aggregates, merges=True)
 
     @property
     def calls(self) -> tuple[e.Expression, ...]:
@@ -159,9 +165,8 @@ class BoundAggregation:
 
     @cached_property
     def _merger(self) -> BoundAggregation:
-        if self._aggregation.merges:
-            return self
-        merger, state = self._aggregation.merger.bind(compiled=False), self._aggregation.state
+        merger = self._aggregation.merger(self._aggregation.state_keys).bind(compiled=False)
+        state = self._aggregation.state
         merger.finish_loop(LoopBuilder([*state, *(payload.numbers for payload in merger.payloads)]), state)
         return merger
 
@@ -186,15 +191,25 @@ class BoundAggregation:
             def should_flush() -> bool:
                 return not self.payloads and ((may_flush and table.is_littered) or not has_room(table.capacity))
 
+            def is_useless(share: float) -> bool:
+                return not self._aggregation.always_merges and table.groups > share * table.rows
+
+            flushes = 0
             for batch in batches:
                 # A payload's numbers are good until the next flush, so that must wait for the end of the batch.
                 for _ in table.process(payloads.add(batch), should_flush):
-                    if table.is_full and has_room(table.capacity * _GROWTH, force=bool(self.payloads)):
-                        table.grow(table.capacity * _GROWTH)
-                    else:
-                        if is_partial and table.groups > _USELESS_SHARE * table.rows:
-                            table.merges_rows = False
-                        yield table.flush(), False
+                    gives_up = not flushes and table.capacity == _TELLING_GROUPS and is_useless(_TELLING_SHARE)
+                    capacity = table.capacity * (4 if table.capacity < _MOST_PARTIAL_GROUPS else 2)
+                    grows = bool(self.payloads) or (table.is_merging and table.merges_rows and not gives_up)
+                    if table.is_full and grows and has_room(capacity, force=bool(self.payloads)):
+                        table.grow(capacity)
+                        continue
+                    flushes += 1
+                    if table.is_merging:
+                        table.merges_rows = not is_useless(_USELESS_SHARE)
+                    elif flushes % _FLUSHES_BEFORE_RETRY == 0:  # keys may come round again, or change their habits
+                        table.merges_rows = True
+                    yield table.flush(), False
                 if self.payloads and not has_room(table.capacity):
                     yield payloads.flush(), False
             yield payloads.flush(last=True), True

@@ -72,9 +72,9 @@ def worth_dealing(batches: Batches, data_types: Sequence[DataType], count: int, 
 
 
 def deal(batch: pa.RecordBatch, buckets: Numbers, count: int) -> Pieces:
-    """`buckets` has an int32 below `count` for each row. Rows keep their order within a piece."""
+    """`buckets` has an int32 below `count` for each row, and is overwritten. Rows keep their order within a piece."""
     order, starts = sort_by_bucket(buckets, count)
-    return cut(take_rows(batch, order), starts.tolist())
+    return cut(take_rows(batch, order, buckets), starts.tolist())
 
 
 def cut(batch: pa.RecordBatch, starts: Sequence[int]) -> Pieces:
@@ -178,3 +178,8 @@ class Barrier(BaseRDD[pa.RecordBatch]):
 
     def compute(self, partition: int, task: TaskContext) -> Batches:
         return self._finish(self.held.read(partition, task), self.held.read(self.num_partitions, task), partition, task)
+
+
+def hold(child: PhysicalPlan) -> PhysicalPlan:
+    """Ends a stage, and keeps its rows."""
+    return PhysicalPlan("Hold", [], [child], child.output, Barrier("Hold", child.rdd), depth=1)

@@ -30,7 +30,7 @@ def scan(plan: plans.Scan, context: ExecutionContext) -> PhysicalPlan:
     filters = ["skipping by:", plan.filters] if plan.filters else []
     inputs = [context.ran_early.pop(plan.relation)] if plan.relation in context.ran_early else []
     physical = PhysicalPlan(f"Scan {plan.relation.describe()}", [plan.columns, *filters], inputs, plan.output, rdd, 1)
-    physical.scan_number = number
+    physical.scan, physical.scan_number = plan, number
     return physical
 
 

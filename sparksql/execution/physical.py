@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from sparksql.catalyst.display import tree_text, value_text
 from sparksql.catalyst.expressions import Attribute
+from sparksql.catalyst.plans import Scan
 from sparksql.catalyst.types import DataType
 from sparksql.core.rdd import BaseRDD
 from sparksql.core.runtime import Runtime
@@ -23,7 +24,7 @@ Batches: TypeAlias = Iterator[pa.RecordBatch]
 # What an operator may hold whatever the budget says. With less it would spill and make no progress.
 WORKING_BYTES = 1 << 19
 ROWS_WORTH_A_TASK = 50_000
-_ROWS_PER_PARTITION = 1 << 18
+_ROWS_PER_PARTITION = 200_000  # with room to spare in a hash table of 1 << 18
 _MOST_PARTITIONS = 200
 
 
@@ -96,6 +97,7 @@ class PhysicalPlan(Explained):
         meter = meter or Meter()
         super().__init__(name, details, inputs, meter.read)
         self.output = tuple(output)
+        self.scan: Scan | None = None  # if it is one
         self.rdd: BaseRDD[pa.RecordBatch] = MeteredRDD(rdd, meter)
         below = [plan.depth for plan in inputs if isinstance(plan, PhysicalPlan)]
         self.depth: int = 1 + max(below, default=0) if depth is None else depth

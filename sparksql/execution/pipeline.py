@@ -129,7 +129,7 @@ def _explain(
                 inputs.append(builds[step.build])
             node = Explained(_title(step), details, inputs, partial(segment.read, place), segment.compiled)
         if segment.aggregates and aggregation is not None:
-            phase = "final" if aggregation.merges else "complete" if aggregation.finishes else "partial"
+            phase = "partial" if not aggregation.finishes else "final" if aggregation.merges else "complete"
             details = [phase, tuple(aggregation.keys), aggregation.calls]
             node = Explained("HashAggregate", details, [node], partial(segment.read, len(segment.steps)), compiled=True)
     return node

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from sparksql.catalyst import expressions as e
 from sparksql.catalyst import plans
@@ -14,9 +14,11 @@ from sparksql.catalyst.python import EvalPython, MapPython, PythonGenerate
 from sparksql.catalyst.recursion import LatestLevel, Recursion
 from sparksql.catalyst.windows import Window
 from sparksql.errors import internal_error
-from sparksql.execution import adaptive, exchange, leaves, passing, recursion, sorting
+from sparksql.execution import exchange, leaves, passing, recursion, sorting
 from sparksql.execution.aggregation import Aggregation
 from sparksql.execution.generate import generate
+from sparksql.execution.grouping import plan_grouping
+from sparksql.execution.grouping_sets import grouping_sets, plan_grouping_sets
 from sparksql.execution.joins import plan_join
 from sparksql.execution.physical import ExecutionContext, PhysicalPlan
 from sparksql.execution.pipeline import OpenPipeline
@@ -37,6 +39,16 @@ class _Unsorted(NamedTuple):
     pipeline: OpenPipeline
 
 
+class _Unexpanded(NamedTuple):
+    """The aggregate that follows may have a better way than repeating each row."""
+
+    node: plans.Expand
+    pipeline: OpenPipeline
+
+
+_Planned: TypeAlias = OpenPipeline | _Unsorted | _Unexpanded
+
+
 def plan_physical(plan: plans.LogicalPlan, context: ExecutionContext, estimator: Estimator) -> PhysicalPlan:
     repeats = find_repeats(plan, estimator)
     planner = _Planner(context, estimator, repeats)
@@ -48,22 +60,22 @@ class _Planner:
         self._context, self._estimator, self._repeats = context, estimator, repeats
         self._held: dict[int, PhysicalPlan | None] = dict.fromkeys(map(id, repeats.values()))
 
-    def close(self, pipeline: OpenPipeline | _Unsorted) -> PhysicalPlan:
+    def close(self, pipeline: _Planned) -> PhysicalPlan:
         return self._open(pipeline).close(self._context)
 
-    def _open(self, planned: OpenPipeline | _Unsorted) -> OpenPipeline:
+    def _open(self, planned: _Planned) -> OpenPipeline:
+        if isinstance(planned, _Unexpanded):
+            expanded = passing.expand(self.close(planned.pipeline), planned.node)
+            planned = OpenPipeline.over(expanded, self._estimator.rows(planned.node))
         pipeline = self._sort(planned) if isinstance(planned, _Unsorted) else planned
         if pipeline.source.depth + 2 * len(pipeline.builds) + len(pipeline.steps) // 8 <= _MOST_NESTED_OPERATORS:
             return pipeline
         return self._hold(pipeline)
 
     def _hold(self, pipeline: OpenPipeline) -> OpenPipeline:
-        """Ends a stage, and keeps its rows."""
-        closed = pipeline.close(self._context)
-        held = PhysicalPlan("Hold", [], [closed], closed.output, exchange.Barrier("Hold", closed.rdd), depth=1)
-        return OpenPipeline.over(held, pipeline.rows)
+        return OpenPipeline.over(exchange.hold(pipeline.close(self._context)), pipeline.rows)
 
-    def plan_once(self, node: plans.LogicalPlan, planned: list[OpenPipeline | _Unsorted]) -> OpenPipeline | _Unsorted:
+    def plan_once(self, node: plans.LogicalPlan, planned: list[_Planned]) -> _Planned:
         if id(node) in self._repeats:
             held = self._held[id(self._repeats[id(node)])]
             assert held is not None
@@ -75,9 +87,11 @@ class _Planner:
             self._held[id(node)] = result.source
         return result
 
-    def _plan(self, node: plans.LogicalPlan, planned: list[OpenPipeline | _Unsorted]) -> OpenPipeline | _Unsorted:
+    def _plan(self, node: plans.LogicalPlan, planned: list[_Planned]) -> _Planned:
         if isinstance(node, plans.Limit):
             return self._limit(node, planned[0])
+        if isinstance(node, plans.Aggregate):
+            return OpenPipeline(self._aggregate(node, planned[0]), node.output, self._estimator.rows(node))
         inputs = [self._open(each) for each in planned]
         match node:
             case plans.Project(columns):
@@ -91,6 +105,8 @@ class _Planner:
                 return inputs[0]
             case plans.Sort():
                 return _Unsorted(node, inputs[0])
+            case plans.Expand():
+                return _Unexpanded(node, inputs[0])
         operator = self._operator(node, inputs)
         return OpenPipeline(operator, node.output, self._estimator.rows(node))
 
@@ -102,12 +118,8 @@ class _Planner:
                 return leaves.values(node, self._context)
             case plans.Range():
                 return leaves.number_range(node, self._context)
-            case plans.Aggregate():
-                return self._aggregate(node, inputs[0])
             case Window():
                 return plan_window(node, inputs[0], self._context, self._estimator.rows(node))
-            case plans.Expand():
-                return passing.expand(self.close(inputs[0]), node)
             case EvalPython() | MapPython() | PythonGenerate():
                 return plan_python(node, inputs[0], self._context)
             case Generate():
@@ -120,14 +132,12 @@ class _Planner:
                 return self._repartition(node, inputs[0])
         raise internal_error(f"no operator runs {type(node).__name__}")
 
-    def _aggregate(self, node: plans.Aggregate, pipeline: OpenPipeline) -> PhysicalPlan:
-        aggregation = Aggregation.of(node, finishes=pipeline.source.partitions == 1)
-        states = pipeline.close(self._context, aggregation)
-        if aggregation.finishes:
-            return states
-        rows = min(self._estimator.rows(node.child), self._estimator.rows(node) * states.partitions)
-        shuffled = adaptive.grouped_exchange(states, aggregation.state_keys, rows, pipeline.rows, self._context)
-        return OpenPipeline.over(shuffled, rows).close(self._context, aggregation.merger)
+    def _aggregate(self, node: plans.Aggregate, planned: _Planned) -> PhysicalPlan:
+        context, estimator = self._context, self._estimator
+        if isinstance(planned, _Unexpanded) and (sets := grouping_sets(node, planned.node, estimator)):
+            return plan_grouping_sets(node, sets, planned.pipeline, context, estimator)
+        sizes = estimator.rows(node.child), estimator.rows(node)
+        return plan_grouping(Aggregation.of(node), self._open(planned), *sizes, context)
 
     def _repartition(self, node: plans.Repartition, pipeline: OpenPipeline) -> PhysicalPlan:
         count = node.count or self._context.shuffle_partitions(self._estimator.rows(node))
@@ -158,7 +168,7 @@ class _Planner:
             child = sorting.range_exchange(child, orders, self._context.shuffle_partitions(rows))
         return OpenPipeline(sorting.sort(child, orders), node.output, rows)
 
-    def _limit(self, node: plans.Limit, planned: OpenPipeline | _Unsorted) -> OpenPipeline:
+    def _limit(self, node: plans.Limit, planned: _Planned) -> OpenPipeline:
         most = None if node.count is None else node.count + node.offset
         if isinstance(planned, _Unsorted) and planned.node.is_global and most and most <= _MOST_TOP_K_ROWS:
             planned = self._sort(planned, most)

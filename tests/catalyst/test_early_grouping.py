@@ -1,4 +1,4 @@
-"""Grouping below joins and grouping sets changes no answer, and raises no new error."""
+"""Grouping below joins changes no answer, and raises no new error."""
 
 import pytest
 
@@ -16,8 +16,6 @@ def levels(spark, query):
     "query",
     [
         f"SELECT name, other, j + 1, {CALLS} FROM {JOINED} GROUP BY name, other, j + 1",
-        f"SELECT name, other, grouping_id(), {CALLS} FROM {JOINED} GROUP BY ROLLUP (name, other)",
-        f"SELECT k, j, sum(k), {CALLS} FROM {FACTS} GROUP BY GROUPING SETS ((k, j), (k), (k), (j), ())",
         f"SELECT DISTINCT name, other FROM {JOINED}",
     ],
 )

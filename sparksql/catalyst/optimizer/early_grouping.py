@@ -1,4 +1,4 @@
-"""Aggregates in two levels, so that joins and grouping sets meet groups in the place of rows.
+"""Aggregates in two levels, so that joins meet groups in the place of rows.
 
 The lower level groups by every column that is read above it, other than by the aggregates. So all rows of one of its
 groups would have fared alike up there, and the upper level need only combine their results.
@@ -35,13 +35,11 @@ class _Place(NamedTuple):
 @rule(p.Aggregate, order=Order.WHOLE_PLAN)
 def group_early(plan: p.LogicalPlan, context: Context) -> p.LogicalPlan:
     def split(node: p.LogicalPlan) -> p.LogicalPlan:
-        if not isinstance(node, p.Aggregate) or not node.keys or not node.kinds & (p.Join.kind | p.Expand.kind):
+        if not isinstance(node, p.Aggregate) or not node.keys or not node.kinds & p.Join.kind:
             return node
         calls = list(properties.aggregate_calls(node))
         if not all(map(_splits, calls)) or not properties.all_deterministic(node.expressions):
             return node
-        if isinstance(node.child, p.Expand):
-            return _below_sets(node, node.child, calls, context)
         return _below_joins(node, calls, context) if not any(map(_may_raise, calls)) else node
 
     return plan.rewrite(down=split, needs=p.Aggregate.kind)
@@ -92,24 +90,6 @@ def _gain(rows: p.LogicalPlan, keys: Sequence[e.Attribute], work_above: float, e
     groups = below.groups([below.of(key) for key in keys])
     spent = below.rows * _row_cost(keys) + 2 * groups * costs.NEW_GROUP
     return work_above * (1 - groups / below.rows) - _SAFETY_FACTOR * spent
-
-
-def _below_sets(node: p.Aggregate, expand: p.Expand, calls: list[e.AggregateCall], context: Context) -> p.LogicalPlan:
-    values = dict(zip([column.id for column in expand.columns], zip(*expand.projections)))
-    inputs, kept = e.references_of(calls), e.references_of(node.keys)
-    if any(len(set(values[column])) > 1 for column in inputs) or not properties.all_deterministic(expand.expressions):
-        return node
-    keys = _keys(expand.child, e.references_of(value for column in kept for value in values[column]))
-    work = context.estimator.rows(expand) * _row_cost(node.keys)
-    if keys is None or _gain(expand.child, keys, work, context.estimator) < _LEAST_GAIN:
-        return node
-    sources = {column: values[column][0] for column in inputs}
-    lower = p.Aggregate(keys, tuple([e.alias(e.substitute(call, sources), "part") for call in calls]), expand.child)
-    parts = lower.output[len(keys) :]
-    columns = [column for column in expand.columns if column.id in kept]
-    copies = [part.replace(id=e.new_id()) for part in parts]
-    projections = tuple([(*row, *parts) for row in zip(*[values[column.id] for column in columns])])
-    return _upper(node, copies, p.Expand(projections, (*columns, *copies), lower), context)
 
 
 def _below_joins(node: p.Aggregate, calls: list[e.AggregateCall], context: Context) -> p.LogicalPlan:

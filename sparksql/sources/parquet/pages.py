@@ -51,7 +51,7 @@ class Pages:
     @staticmethod
     def open(file: InputFile, column: FlatColumn, groups: Sequence[int], narrows: bool) -> Pages | None:
         """None if Arrow must read them."""
-        data, chunks, room = [], [], 0
+        data, chunks, room = [], list[int](), 0
         for start, size, rows in [column.chunks[group] for group in groups]:
             if min(start, size) < 0 or start + size > file.version.size:
                 return None

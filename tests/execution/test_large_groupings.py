@@ -1,0 +1,111 @@
+"""The ways of grouping and joining that only many rows call for, against DuckDB."""
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+ROWS = 700_000
+CALLS = "count(*), count(v), sum(v), min(word), count(*) FILTER (WHERE v > 20)"
+
+
+def with_nulls(random, values):
+    return pa.array(values, mask=random.random(len(values)) < 0.02)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    random, places, folder = np.random.default_rng(5), np.arange(ROWS), tmp_path_factory.mktemp("groupings")
+    words = pa.array([f"w{number}" for number in range(40)])
+    facts = {
+        "ordered": with_nulls(random, places // 3),
+        "shuffled_nearby": places // 50_000 * 20_000 + random.integers(0, 20_000, ROWS),
+        "line": places % 3,
+        "parent": places // 3,
+        "few": with_nulls(random, random.integers(-3, 4, ROWS)),
+        "drifting": places // 9000 + random.integers(0, 50, ROWS),
+        "extreme": random.integers(0, 5, ROWS) + np.where(places < 300_000, 2**63 - 5, -(2**63)),
+        "many": random.integers(0, 2**40, ROWS),
+        "cyclic": places % 90_000,
+        "word": words.take(with_nulls(random, random.integers(0, 10, ROWS) + places // 25_000)),
+        "v": with_nulls(random, random.integers(0, 40, ROWS)),
+    }
+    pq.write_table(pa.table(facts), folder / "facts.parquet", row_group_size=50_000)
+    keys = np.arange(5000)
+    names = {"id": keys, "name": [f"name {key % 70}" for key in keys], "share": keys % 7 / 2, "odd": keys * 2 + 1}
+    pq.write_table(pa.table(names), folder / "names.parquet")
+    return folder
+
+
+@pytest.fixture
+def check(spark, folder):
+    peer = duckdb.connect()
+    for name in ("facts", "names"):
+        spark.read.parquet(f"{folder}/{name}.parquet").createOrReplaceTempView(name)
+        peer.read_parquet(f"{folder}/{name}.parquet").create_view(name)
+
+    def check(query, shows=""):
+        ours, expected = spark.sql(query).toArrow(), peer.sql(query)
+        ours = ours.rename_columns([f"c{place}" for place in range(ours.num_columns)])
+        peer.register("ours", ours)
+        differing = f"(FROM ours EXCEPT ALL ({query})) UNION ALL (({query}) EXCEPT ALL FROM ours) LIMIT 5"
+        assert (peer.sql(differing).fetchall(), ours.num_columns) == ([], len(expected.columns))
+        assert shows in spark.sql(f"EXPLAIN {query}").first()[0]
+
+    return check
+
+
+@pytest.mark.parametrize(
+    "keys", ["few", "drifting, few", "extreme", "word, few > 0", "length(word), line", "cyclic", "many"]
+)
+def test_keys_of_every_habit(check, keys):
+    check(f"SELECT {keys}, {CALLS} FROM facts GROUP BY {keys}")
+
+
+@pytest.mark.parametrize("how", ["INNER", "LEFT"])
+def test_keys_that_a_build_side_decides(check, how):
+    check(f"SELECT share, odd % 3, few, {CALLS} FROM facts {how} JOIN names ON cyclic = id GROUP BY 1, 2, 3")
+
+
+@pytest.mark.parametrize("keys", ["ordered", "shuffled_nearby", "few, ordered"])
+def test_clustered_groups_skip_the_shuffle(check, keys):
+    check(f"SELECT {keys}, {CALLS} FROM facts GROUP BY {keys}", "GroupsOfOneBatch")
+
+
+@pytest.mark.parametrize(
+    "sets",
+    [
+        "ROLLUP (word, few, line)",
+        "CUBE (word, few, line)",
+        "GROUPING SETS ((word, few), (word), (word), (line), ())",
+    ],
+)
+def test_grouping_sets_come_from_finer_ones(check, sets):
+    check(f"SELECT word, few, line, grouping(few), count(*), sum(v), max(many) FROM facts GROUP BY {sets}", "Reuse")
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "a.parent = b.parent AND a.line = b.line",  # sorted by one key
+        "a.many = b.many AND a.few = b.few",  # hashed, and indexed by region
+        "a.cyclic = b.cyclic AND a.word = b.word",  # with long chains
+    ],
+)
+@pytest.mark.parametrize("how", ["INNER", "FULL"])
+def test_joins_on_several_keys(check, condition, how):
+    check(f"SELECT count(*), sum(a.v * b.drifting), count(b.line) FROM facts a {how} JOIN facts b ON {condition}")
+
+
+@pytest.mark.parametrize("key", ["id", "odd", "4999 - id", "id % 3000"])
+@pytest.mark.parametrize("how", ["INNER", "LEFT"])
+def test_joins_on_keys_in_any_order(check, key, how):
+    check(
+        f"SELECT count(*), sum(odd), sum(k) FROM facts {how} JOIN (SELECT *, {key} AS k FROM names) ON cyclic - 9 = k"
+    )
+
+
+def test_a_later_join_filters_before_an_earlier_one_multiplies(check):
+    pairs = "SELECT a.parent FROM facts a JOIN facts b ON a.parent = b.parent WHERE a.v <> b.v"
+    check(f"SELECT count(*), sum(id) FROM names WHERE odd IN ({pairs})")
