@@ -22,6 +22,7 @@ T = TypeVar("T")
 
 _SAFE_RECURSION_HEIGHT = 40
 _NODE_CLASSES: dict[str, type[Node]] = {}
+_remember = setattr  # not through `__dict__`, which Python would first have to make, and then to collect
 
 
 class _Subtrees(NamedTuple):
@@ -54,6 +55,9 @@ class Node(_Fields):
         values: tuple[Any, ...] = field(init=False)  # of all fields, in order
         kinds: int = field(init=False)  # one bit for each class found in this tree, foreign nodes included
         height: int = field(init=False)
+        _hash: int | None = field(init=False)
+    else:
+        _hash = None
 
     field_names: ClassVar[tuple[str, ...]] = ()
     kind: ClassVar[int] = 0  # this class's own bit
@@ -90,8 +94,9 @@ class Node(_Fields):
         return bool(self.kinds & kinds_of(classes))
 
     def replace(self, **changes: Any) -> Self:
-        values = [changes.pop(name, value) for name, value in zip(self.field_names, self.values)]
-        return type(self)(*values, **{"origin": self.origin, **changes})
+        origin = changes.pop("origin", self.origin)
+        values = list(map(changes.pop, self.field_names, self.values))
+        return type(self)(*values, origin=origin, **changes)
 
     def with_children(self, children: Sequence[Any]) -> Self:
         """A copy with other children, or this very node if they are the same objects."""
@@ -146,9 +151,12 @@ class Node(_Fields):
             node = pending.pop()
             if node is None:
                 node = pending.pop()
-                count = len(node.children)
-                node = node._refilled(node._child_fields, node.children, results[-count:])
-                del results[-count:]
+                children = node.children
+                if len(children) > 1:
+                    node = node._refilled(node._child_fields, children, results[-len(children) :])
+                    del results[-len(children) :]
+                elif (only := results.pop()) is not children[0]:
+                    node = node._refilled(node._child_fields, children, (only,))
             elif not node.kinds & needs:
                 results.append(node)
                 continue
@@ -185,11 +193,12 @@ class Node(_Fields):
         return self.values
 
     def __hash__(self) -> int:
-        known = self.__dict__.get("_hash")
+        known = self._hash
         if known is None:
             if self.height > _SAFE_RECURSION_HEIGHT:
                 _warm_descendants(self, "_hash", hash)
-            known = self.__dict__["_hash"] = hash((self.kind, self._identity()))
+            known = hash((self.kind, self._identity()))
+            _remember(self, "_hash", known)
         return known
 
     def __eq__(self, other: object) -> bool:
@@ -247,7 +256,8 @@ class derived(Generic[T]):
             return self
         if node.height > _SAFE_RECURSION_HEIGHT:
             _warm_descendants(node, self._name, lambda below: getattr(below, self._name, None))
-        value = node.__dict__[self._name] = self._compute(node)
+        value = self._compute(node)
+        _remember(node, self._name, value)
         return value
 
 

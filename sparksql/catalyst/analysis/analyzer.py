@@ -34,6 +34,7 @@ from sparksql.catalyst.routines import Routine, RoutineDefinition
 from sparksql.catalyst.streams import Deduplicate, Measured, Watermark
 from sparksql.catalyst.subqueries import LateralJoin
 from sparksql.catalyst.windows import Qualify
+from sparksql.collector import collector_paused
 from sparksql.errors import error
 
 _RESOLVERS: dict[type[plans.LogicalPlan], Callable[..., Resolved]] = {
@@ -78,7 +79,8 @@ _RESOLVERS: dict[type[plans.LogicalPlan], Callable[..., Resolved]] = {
 
 def analyze(plan: plans.LogicalPlan, context: AnalysisContext) -> plans.LogicalPlan:
     """Resolves every name and type, or raises an `AnalysisException`. It does not enter `Analyzed` leaves."""
-    result = _resolve(Analysis(context, _resolve), plan)
+    with collector_paused():
+        result = _resolve(Analysis(context, _resolve), plan)
     relations.remember_scope(result)
     return result.plan
 

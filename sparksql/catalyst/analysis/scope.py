@@ -109,7 +109,9 @@ class NameIndex:
         for place in range(len(parts) - 1, qualified - 1, -1):
             found = self._named(parts[place])
             if found and place:
-                found = [column for column in found if is_qualified_by(column, parts[:place], self._key)]
+                key, qualifier, table = self._key, parts[:place], self._key(parts[place - 1])
+                found = [column for column in found if column.qualifier and key(column.qualifier[-1]) == table]
+                found = [column for column in found if is_qualified_by(column, qualifier, key)]
             if found:
                 if len(found) > 1 and any(column.id != found[0].id for column in found):
                     candidates = ", ".join(sorted(quoted((*column.qualifier, column.name)) for column in found))

@@ -9,6 +9,7 @@ from sparksql.catalyst.optimizer.constants import check_constant_casts
 from sparksql.catalyst.optimizer.estimator import Estimator
 from sparksql.catalyst.optimizer.runner import run_batches
 from sparksql.catalyst.plans import LogicalPlan
+from sparksql.collector import collector_paused
 from sparksql.settings import Settings
 
 __all__ = ["Estimator", "optimize"]
@@ -18,6 +19,7 @@ def optimize(plan: LogicalPlan, settings: Settings, functions: Functions, estima
     """The result has the same output ids and types, but no collation, subquery, alias or DISTINCT aggregate."""
     if has_collations(plan):
         plan = without_collations(plan, functions, CallSite(settings))
-    plan = run_batches(BATCHES, plan, settings, functions, estimator)
+    with collector_paused():
+        plan = run_batches(BATCHES, plan, settings, functions, estimator)
     check_constant_casts(plan, functions)
     return plan

@@ -16,19 +16,20 @@ def order_joins(plan: p.LogicalPlan, context: Context) -> p.LogicalPlan:
 
 
 def ordered(root: p.LogicalPlan, estimator: Estimator) -> p.LogicalPlan:
-    def visit(plan: p.LogicalPlan) -> Descent[p.LogicalPlan]:
-        if not plan.kinds & p.Join.kind:
-            return plan
-        if _has_choices(plan):
-            graph = JoinGraph()
-            yield graph.add(plan, visit)
-            return graph.restored(JoinSearch(graph, estimator).best_plan(), plan.output)
-        children = []
-        for child in plan.children:
-            children.append((yield visit(child)))
-        return plan.with_children(children)
+    return descend(_visit(root, estimator))
 
-    return descend(visit(root))
+
+def _visit(plan: p.LogicalPlan, estimator: Estimator) -> Descent[p.LogicalPlan]:
+    if not plan.kinds & p.Join.kind:
+        return plan
+    if _has_choices(plan):
+        graph = JoinGraph()
+        yield graph.add(plan, lambda part: _visit(part, estimator))
+        return graph.restored(JoinSearch(graph, estimator).best_plan(), plan.output)
+    children = []
+    for child in plan.children:
+        children.append((yield _visit(child, estimator)))
+    return plan.with_children(children)
 
 
 def _has_choices(plan: p.LogicalPlan) -> bool:

@@ -72,6 +72,7 @@ class JoinSearch:
             self._attached[bit] = _Attached(needs, match.growth(how), match.partners, has_key)
         self._parts = [self._leaf(bit, estimates[bit].rows, estimator.width(plan)) for bit, plan in self._plans.items()]
         self._rows: dict[int, float] = {}
+        self._scored: dict[tuple[int, int], tuple[float, int, _Part] | None] = {}  # a greedy step changes few pairs
 
     def best_plan(self) -> p.LogicalPlan:
         parts = self._parts
@@ -168,12 +169,19 @@ class JoinSearch:
 
     def _greedy(self, parts: list[_Part]) -> _Part | None:
         """The join that costs least, counting what its rows will cost the next join."""
-        pairs = [pair for pair in itertools.combinations(parts, 2) if pair[0].near & pair[1].inputs]
-        scored = [
-            (both.cost - one.cost - other.cost + both.rows * costs.BUILD, both.inputs, both)
-            for one, other in pairs
-            if (both := self._join(one, other))
-        ]
+        scored = []
+        for one, other in itertools.combinations(parts, 2):
+            if one.near & other.inputs:
+                pair = one.inputs, other.inputs
+                if pair not in self._scored:
+                    both = self._join(one, other)
+                    self._scored[pair] = both and (
+                        both.cost - one.cost - other.cost + both.rows * costs.BUILD,
+                        both.inputs,
+                        both,
+                    )
+                if known := self._scored[pair]:
+                    scored.append(known)
         return min(scored)[2] if scored else None
 
     def _smallest_product(self, parts: list[_Part]) -> _Part | None:

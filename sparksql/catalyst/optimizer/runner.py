@@ -115,4 +115,5 @@ def run_batches(
         if schedule.expression_kinds:
             context.simplify = walk.expression
         plan = walk.run(plan)
+    vars(context).pop("simplify")  # a cycle, which would leave every estimate and plan to the garbage collector
     return plan

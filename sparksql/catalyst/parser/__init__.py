@@ -22,6 +22,7 @@ from sparksql.catalyst.parser.scripts import read_statement_or_script
 from sparksql.catalyst.parser.spellings import respell
 from sparksql.catalyst.plans import LogicalPlan
 from sparksql.catalyst.types import DataType, StructType
+from sparksql.collector import collector_paused
 from sparksql.errors import error
 from sparksql.settings import Settings
 
@@ -39,11 +40,12 @@ def parse_statement(
     parameters: Mapping[str | int, Literal] | None = None,
 ) -> LogicalPlan | Command:
     """`constants` computes the arguments of IDENTIFIER."""
-    cursor = Cursor(substitute_variables(text, settings), settings)
-    if parameters:
-        bind_markers(cursor, parameters)
-    respell(cursor)
-    return read_statement_or_script(cursor, constants)
+    with collector_paused():
+        cursor = Cursor(substitute_variables(text, settings), settings)
+        if parameters:
+            bind_markers(cursor, parameters)
+        respell(cursor)
+        return read_statement_or_script(cursor, constants)
 
 
 def parse_expression(text: str, settings: Settings) -> Expression:
