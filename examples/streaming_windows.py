@@ -1,6 +1,7 @@
 """Counts events by the minute as their files arrive: `sparksql submit examples/streaming_windows.py`.
 
 The stream is started anew for each file. Its checkpoint carries the open windows from one run to the next.
+On a cluster, start it in a folder that all machines share.
 """
 
 import json
@@ -16,7 +17,8 @@ ARRIVALS = [
     [("12:00:20", "home"), ("12:04:00", "home")],  # the first is too late
 ]
 
-with SparkSession.builder.appName("page views").getOrCreate() as spark, tempfile.TemporaryDirectory() as folder:
+spark = SparkSession.builder.appName("page views").getOrCreate()
+with tempfile.TemporaryDirectory(dir=Path.cwd()) as folder:
     (inbox := Path(folder, "inbox")).mkdir()
     views = spark.readStream.schema("time TIMESTAMP, page STRING").json(str(inbox))
     counts = views.withWatermark("time", "30 seconds").groupBy(F.window("time", "1 minute"), "page").count()

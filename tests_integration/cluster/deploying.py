@@ -1,4 +1,4 @@
-"""`sparksql submit` on Debian's Slurm, and on a cluster with TLS."""
+"""`sparksql submit` on Debian's Slurm, on a cluster with TLS, and of the libraries' examples."""
 
 import json
 import os
@@ -6,12 +6,15 @@ import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 from distributed import LocalCluster
 
 from benchmarks import hosts
 
+EXAMPLES = Path(__file__).parents[2] / "examples"
+ON_LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
 SCRIPT = """
 import json, os, sys
 from pyspark.sql import SparkSession
@@ -90,12 +93,34 @@ def test_slurm_runs_the_workers(submit, slurm):
 
 
 def test_the_driver_runs_beside_a_worker_over_tls(submit, tmp_path, monkeypatch):
-    quiet = {"dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
     sizes = {"n_workers": 1, "threads_per_worker": 2, "scheduler_kwargs": {"dashboard": False}}
-    with LocalCluster(host="127.0.0.1", security=True, **sizes, **quiet) as cluster:
+    with LocalCluster(security=True, **sizes, **ON_LOOPBACK) as cluster:
         for part, name in {"ca_file": "CA_FILE", "cert": "CLIENT__CERT", "key": "CLIENT__KEY"}.items():
             (tmp_path / part).write_text(cluster.security.get_tls_config_for_role("client")[part])
             monkeypatch.setenv(f"DASK_DISTRIBUTED__COMM__TLS__{name}", str(tmp_path / part))
         done = submit("--master", cluster.scheduler_address.replace("tls", "dask"), "--deploy-mode", "cluster")
         assert done.returncode == 3, done.stderr
         assert json.loads(done.stdout) == [999_000, [None], cluster.workers[0].pid, ["--day", "1"]]
+
+
+@pytest.fixture(scope="module")
+def two_workers():
+    with LocalCluster(n_workers=2, threads_per_worker=1, scheduler_kwargs={"dashboard": False}, **ON_LOOPBACK) as up:
+        yield up.scheduler_address.replace("tcp", "dask")
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("churn", ["area under the ROC curve: 0.89"]),
+        ("follows", ["16.97536", "16.08763", "14.99589", "232 pairs"]),
+        (
+            "streaming_windows",
+            ["12:00:00|cart|    1", "12:00:00|home|    2", "12:01:00|home|    1", "12:02:00|cart|    1"],
+        ),
+    ],
+)
+def test_a_librarys_example_runs_on_a_cluster(two_workers, name, expected, tmp_path):
+    command = [sys.executable, "-m", "sparksql", "submit", "--master", two_workers, EXAMPLES / f"{name}.py"]
+    printed = subprocess.check_output(command, cwd=tmp_path, text=True)
+    assert [part for part in expected if part in printed] == expected, printed
