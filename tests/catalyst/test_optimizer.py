@@ -1,15 +1,18 @@
 """The rule runner, the limits of size, and what is refused."""
 
 import functools
+import weakref
 
 import pytest
 
 from sparksql.catalyst import expressions as e
 from sparksql.catalyst import plans as p
+from sparksql.catalyst.ids import canonical, shapes_of, with_new_ids
 from sparksql.catalyst.optimizer import Estimator, optimize
 from sparksql.catalyst.optimizer.rules import Batch, rule
 from sparksql.catalyst.optimizer.runner import run_batches
 from sparksql.catalyst.types import LONG
+from sparksql.collector import collector_paused
 from sparksql.errors import SparkException, UnsupportedOperationException
 from sparksql.settings import Settings, language
 from tests.catalyst.plan_interpreter import ADD, Functions
@@ -134,3 +137,27 @@ def test_answers_that_follow_sql_where_spark_does_not(spark, sql, expected):
 def test_subqueries_that_are_refused_by_name(spark, sql, named):
     with pytest.raises(UnsupportedOperationException, match=named):
         spark.sql(sql).collect()
+
+
+def test_optimizing_leaves_no_cycle_that_holds_the_estimates():
+    first, second, third = numbers(), numbers(), numbers()
+    plan = p.Join(first, second, p.JoinType.INNER, e.Comparison("=", first.column, second.column))
+    plan = p.Join(plan, third, p.JoinType.INNER, e.Comparison("=", first.column, third.column))
+    with collector_paused():
+        estimator = Estimator()
+        alive = weakref.ref(estimator)
+        optimize(plan, CHECKED, Functions(), estimator)
+        del estimator
+        assert alive() is None
+
+
+def test_a_copy_has_the_canonical_form_of_its_original_until_it_changes():
+    def below(bound):
+        source = numbers()
+        return p.Filter(compared("<", source.column, bound), source)
+
+    copy = with_new_ids(with_new_ids(p.SubqueryAlias(("v",), below(5))))
+    changed = copy.child.replace(condition=compared("<", copy.output[0], 6))
+    assert canonical(copy) == canonical(below(5)) != canonical(changed) == canonical(below(6))
+    same = below(5)
+    assert shapes_of(copy)[id(copy)] == shapes_of(same)[id(same)] != shapes_of(changed)[id(changed)]

@@ -14,10 +14,12 @@ from sparksql.catalyst.optimizer import (
     pruning,
     pushdown,
     python,
+    ranks,
     recursion,
     reduction,
     sorts,
     subqueries,
+    term_order,
     values,
 )
 from sparksql.catalyst.optimizer.rules import Batch
@@ -47,6 +49,7 @@ BATCHES = (
         "Push down",
         (
             operators.flatten_unions,
+            ranks.free_rank_offsets,
             pushdown.push_down_predicates,
             anti_joins.find_anti_joins,
             pruning.prune_columns,
@@ -69,7 +72,7 @@ BATCHES = (
             limits.push_down_limits,
         ),
     ),
-    Batch("Ranks", (limits.limit_ranked_rows,)),
+    Batch("Filters", (limits.limit_ranked_rows, term_order.order_filter_terms)),
     Batch("Nested fields", (nested.prune_nested_fields,)),
     Batch("Python", (python.arrange_python_calls,)),
 )

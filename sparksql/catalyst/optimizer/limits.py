@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from sparksql.catalyst import expressions as e
 from sparksql.catalyst import plans as p
-from sparksql.catalyst.optimizer.properties import KEEPS_LEFT_ROWS, all_deterministic
+from sparksql.catalyst.optimizer.properties import KEEPS_LEFT_ROWS, all_deterministic, rank_name
 from sparksql.catalyst.optimizer.rules import Context, Order, rule
-from sparksql.catalyst.windows import Framed, RankLimit, Window, WindowCall
+from sparksql.catalyst.windows import RankLimit, Window
 
 _DECISIVE_ROWS = {p.JoinType.SEMI: 1, p.JoinType.ANTI: 1, p.JoinType.EXISTENCE: 1, p.JoinType.SINGLE: 2}
-_RANKS = ("row_number", "rank", "dense_rank")
 
 
 @rule(p.Join)
@@ -29,7 +28,7 @@ def limit_ranked_rows(plan: p.Filter, context: Context) -> p.LogicalPlan:
     window = plan.child
     if not isinstance(window, Window) or window.limit is not None or not all_deterministic([plan.condition]):
         return plan
-    ranks = {column.id: _rank_name(column.child) for column in window.functions}
+    ranks = {column.id: rank_name(column.child) for column in window.functions}
     if not all(ranks.values()):
         return plan
     limits = [
@@ -40,11 +39,6 @@ def limit_ranked_rows(plan: p.Filter, context: Context) -> p.LogicalPlan:
         if isinstance(term.right, e.Literal) and isinstance(value := term.right.value, int)
     ]
     return plan.with_children([window.replace(limit=min(limits, key=lambda each: each.most))]) if limits else plan
-
-
-def _rank_name(function: e.Expression) -> str:
-    call = function.value if isinstance(function, Framed) else None
-    return call.function.name if isinstance(call, WindowCall) and call.function.name in _RANKS else ""
 
 
 @rule(p.Limit, order=Order.WHOLE_PLAN)

@@ -18,6 +18,7 @@ FILTERS_LEFT_ROWS = (p.JoinType.SEMI, p.JoinType.ANTI)
 _MOST_CHEAP_NODES = 12
 _COMPUTES = kinds_of((e.Call, e.Cast))
 _ORDER_FREE_AGGREGATES = frozenset(("count", "min", "max", "sum", "bit_and", "bit_or", "bit_xor"))
+_RANKS = ("row_number", "rank", "dense_rank")
 _BLIND_TO_TIES = frozenset(("rank", "dense_rank", "percent_rank", "cume_dist"))
 _TRUE, _FALSE, _NULL = 1, 2, 4  # what an expression may give; any other value counts as true or false
 _ANYTHING = _TRUE | _FALSE | _NULL
@@ -153,6 +154,12 @@ def _sees_order(call: e.AggregateCall | WindowCall) -> bool:
         or (call.function.name in ("min", "max") and len(call.args) > 1)  # min_by and max_by, for ties
         or (call.function.name == "sum" and isinstance(call.data_type, t.FLOATING_TYPES))
     )
+
+
+def rank_name(function: e.Expression) -> str:
+    """Which ranking a window's function is, or "" if it is none."""
+    call = function.value if isinstance(function, Framed) else None
+    return call.function.name if isinstance(call, WindowCall) and call.function.name in _RANKS else ""
 
 
 def is_deterministic(plan: p.LogicalPlan) -> bool:
