@@ -50,17 +50,16 @@ def memo_index(row: Row, digits: Sequence[Digit]) -> Value:
 
 
 class GroupMemo:
-    """Chooses the digits for each batch. `span_of` tells the values that a key has had so far."""
+    """Chooses the digits for each batch."""
 
-    def __init__(
-        self, program: Program, keys: Sequence[int], invocation: Invocation, span_of: Callable[[int], Span]
-    ) -> None:
-        self._operations, self._keys, self._invocation, self._span_of = program.operations, keys, invocation, span_of
+    def __init__(self, program: Program, keys: Sequence[int], invocation: Invocation) -> None:
+        self._operations, self._keys, self._invocation = program.operations, keys, invocation
         self._leaves = [sorted(program.leaves([key])) for key in keys]
         self._spans: dict[int, Span] = {}  # by operation
         self._surveyed_groups = 0
         self._counts: dict[Digit, int] = {}
         self._entries: pa.Buffer | None = None
+        self._batch: pa.RecordBatch | None = None  # whose codes they go by
 
     @property
     def bytes(self) -> int:
@@ -72,31 +71,33 @@ class GroupMemo:
         if self._entries:
             self._allocate()
 
-    def digits(self, rows: int, groups: int) -> tuple[Digit, ...] | None:
-        """Prepares the memo for the batch that is starting, if it is worth having."""
+    def digits(
+        self, rows: int, groups: int, batch: pa.RecordBatch, span_of: Callable[[int], Span]
+    ) -> tuple[Digit, ...] | None:
+        """Prepares the memo for a piece of the batch, if it is worth having. `span_of` tells a key's values so far."""
         most = max(_SMALL_ENTRIES, _MOST_ENTRIES_PER_GROUP * groups)
         repeats = rows >= max(_LEAST_ROWS, _LEAST_ROWS_PER_GROUP * groups)
-        has_moved = repeats and groups > self._surveyed_groups * 9 // 8 and self._survey(groups)
+        has_moved = repeats and groups > self._surveyed_groups * 9 // 8 and self._survey(groups, span_of)
         counts = self._choose(repeats)
         changes = counts is not None and any(kind == "code" and not self._source(number) for kind, number in counts)
-        if counts is None or math.prod(counts.values()) > (_SMALL_ENTRIES if changes else most):
+        if counts is None or math.prod(counts.values()) > (max(_SMALL_ENTRIES, len(batch) // 2) if changes else most):
             self._entries = None
             return None
-        if changes or has_moved or self._entries is None or counts != self._counts:
-            self._counts = counts
+        if (changes and batch is not self._batch) or has_moved or self._entries is None or counts != self._counts:
+            self._counts, self._batch = counts, batch if changes else None
             self._allocate()
         return tuple(counts)
 
     def _source(self, leaf: int) -> int:
         return self._operations[leaf].detail[0]
 
-    def _survey(self, groups: int) -> bool:
+    def _survey(self, groups: int, span_of: Callable[[int], Span]) -> bool:
         """Whether a key has left its range."""
         self._surveyed_groups, before = groups, dict(self._spans)
         for place, key in enumerate(self._keys):
             data_type = self._operations[key].type
             if data_type == t.BOOLEAN or (is_exact(data_type) and Span.of_type(data_type).storage_bits <= 64):
-                low, high = span = self._span_of(place)
+                low, high = span = span_of(place)
                 if key not in before or not span.within(before[key]):
                     margin = (high - low) // _MARGIN
                     self._spans[key] = Span(low - margin, high + margin).clamp(Span.of_bits(64))

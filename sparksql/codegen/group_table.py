@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -30,6 +31,7 @@ MOST_GROUPS = 1 << 30
 _FIRST_CAPACITY = 2 * VECTOR
 _MOST_LITTER_BYTES, _MOST_BYTES_PER_GROUP = 16 << 20, 1 << 16
 _RECORDS_AT_ONCE = 256
+_SAMPLED_GROUPS, _TRIAL_ROWS = 512, 4096
 _FIRST_PIECE_ROWS, _MANY_GROUPS = 1 << 15, 1 << 14
 
 
@@ -59,6 +61,7 @@ class GroupLoop:
         grouping = Grouping(tuple([program.bind(key) for key in keys]), tuple(accumulations))
         self.loop = Loop(builder, grouping)
         self.keys = grouping.keys
+        self.is_worth_a_memo = bool(keys) and not any(each.merges for each in aggregates)
         self.fields = {f"key{place}": Field(key.data_type) for place, key in enumerate(keys)}
         for place, each in enumerate(accumulations):
             self.fields |= {field_name(place, n): field for n, field in enumerate(each.fields)}
@@ -96,10 +99,10 @@ class GroupTable:
         self.invocation.set({"table": ctypes.addressof(self._state)})
         self.invocation.set({"record.size": plan.record_size})
         self._buffers: dict[str, pa.Buffer] = {}
-        self._memo = GroupMemo(plan.loop.program, plan.keys, self.invocation, self._span_of)
-        self.capacity = self._offered = 0
+        self._memo = GroupMemo(plan.loop.program, plan.keys, self.invocation)
+        self.capacity = self._offered = self._merged_before_flush = 0
         self.merges_rows = True  # once it is off, from the next batch on each row is a group of its own
-        self._adds_all = False
+        self._is_told_to_merge = True  # when the current piece began
         self.is_merging = True  # whether it has been on for all rows since the last flush
         self._reset(_FIRST_CAPACITY if plan.keys else 1)
 
@@ -130,18 +133,32 @@ class GroupTable:
 
     def process(self, batch: pa.RecordBatch, on_strings: Callable[[], bool]) -> Iterator[None]:
         """Yields when the caller must `grow` or `flush`. `on_strings` may ask for that when the arena grows."""
-        start = 0
+        start, hashes = 0, not self.merges_rows and batch.num_rows > 8 * _TRIAL_ROWS
         while start < batch.num_rows:
-            # The way to look groups up is chosen for each piece, so they are short while that is in doubt.
-            is_large = self.merges_rows and self.groups > _MANY_GROUPS
-            rows = BATCH_ROWS if is_large else max(_FIRST_PIECE_ROWS, 16 * self._offered)
-            is_whole = not self._plan.keys or not batch.num_columns or batch.num_rows <= rows * 3 // 2
-            piece = batch if is_whole and not start else batch.slice(start, rows)
+            # While rows are not merged, a batch's first few tell whether it is an exception.
+            is_trial, before = hashes and not start, self._merged_rows
+            rows = _TRIAL_ROWS if is_trial else self._piece_rows(batch)
+            piece = (
+                batch if not start and rows >= batch.num_rows else batch.slice(start, min(rows, batch.num_rows - start))
+            )
             start, self._offered = start + piece.num_rows, self._offered + piece.num_rows
-            yield from self._process_piece(piece, on_strings)
+            self._is_told_to_merge = self.merges_rows
+            self.is_merging &= self.merges_rows
+            self.invocation.start(piece, functools.partial(self._lookup, batch, hashes))
+            yield from self._run(on_strings)
+            hashes = self._merged_rows - before > _TRIAL_ROWS // 2 if is_trial else hashes
 
-    def _process_piece(self, batch: pa.RecordBatch, on_strings: Callable[[], bool]) -> Iterator[None]:
-        self.invocation.start(batch, self._lookup)
+    @property
+    def _merged_rows(self) -> int:
+        return self._merged_before_flush + self.rows - self.groups
+
+    def _piece_rows(self, batch: pa.RecordBatch) -> int:
+        """The way to look groups up is chosen for each piece, so they are short while that is in doubt."""
+        is_large = self.merges_rows and self.groups > _MANY_GROUPS
+        rows = BATCH_ROWS if is_large else max(_FIRST_PIECE_ROWS, 16 * self._offered)
+        return rows if self._plan.is_worth_a_memo and batch.num_rows > rows * 3 // 2 else batch.num_rows
+
+    def _run(self, on_strings: Callable[[], bool]) -> Iterator[None]:
         for status in self.invocation.run():
             if status == Status.FULL:
                 yield
@@ -152,18 +169,19 @@ class GroupTable:
                 if on_strings():
                     self.invocation.set({"capacity": -1})
 
-    def _lookup(self) -> Lookup:
-        self._adds_all = not self.merges_rows
-        self.is_merging &= self.merges_rows
-        if self._adds_all:
-            return "none"
-        digits = self._memo.digits(self.rows, self.groups) if self._plan.keys else None
+    def _lookup(self, batch: pa.RecordBatch, hashes: bool) -> Lookup:
+        if not self.merges_rows:
+            return "hash" if hashes else "none"
+        digits = self._memo.digits(self.rows, self.groups, batch, self._span_of) if self._plan.is_worth_a_memo else None
         return "hash" if digits is None else digits
 
     def _span_of(self, place: int) -> Span:
+        """Of a sample that has the latest group."""
+
         def part(name: str) -> Numbers:
             plan, records = self._plan, self._buffers["records"]
-            return np.ndarray(self.groups, f"i{plan.widths[name]}", records, plan.starts[name], [plan.record_size])
+            all_ = np.ndarray(self.groups, f"i{plan.widths[name]}", records, plan.starts[name], [plan.record_size])
+            return all_[:: -(self.groups // _SAMPLED_GROUPS + 1)]
 
         values, is_null = part(f"key{place}"), part(f"key{place}.flags") != 0
         values = values[~is_null] if is_null.any() else values
@@ -203,9 +221,10 @@ class GroupTable:
         parts = self._parts()
         batch = make_batch([self._column(parts, name, field) for name, field in self._plan.fields.items()], self.groups)
         if not last:
+            self._merged_before_flush = self._merged_rows
             self._reset(self.capacity)
             self._memo.clear()
-            self.is_merging = not self._adds_all
+            self.is_merging = self._is_told_to_merge
         return batch
 
     def _parts(self) -> dict[str, pa.Buffer]:
@@ -219,10 +238,10 @@ class GroupTable:
     def _column(self, parts: dict[str, pa.Buffer], name: str, field: Field) -> pa.Array:
         rows, validity, values = self.groups, None, parts[name]
         if field.nullable:
-            flags = bytes(parts[f"{name}.flags"])
-            null_flag = name.startswith("key")
-            if null_flag in flags:
-                validity = pa.py_buffer(np.packbits(np.frombuffer(flags, np.uint8) != null_flag, bitorder="little"))
+            flags, is_key = parts[f"{name}.flags"], name.startswith("key")
+            if is_key in bytes(flags):
+                bits = np.packbits(np.frombuffer(flags, np.uint8), bitorder="little")
+                validity = pa.py_buffer(~bits if is_key else bits)
         if isinstance(field.type, t.BYTES_TYPES):
             return string_array(field.type, rows, validity, values.address, self._buffers["arena"].address)
         if field.type == t.BOOLEAN:

@@ -24,7 +24,7 @@ MOST_ROWS = (1 << 31) - 2
 BYTES_PER_ROW = 32  # at most, beside a small fixed part
 _MOST_POSITIONS = 1 << 31
 _HASHED_BITS_PER_ROW = 16
-_MOST_CACHED_ROWS = 1 << 18
+_MOST_CACHED_ROWS = 1 << 19
 _LEAST_SORTED_ROWS, _MOST_RUN_ROWS, _MOST_MEAN_RUN_ROWS = 1 << 14, 32, 6
 
 
@@ -65,7 +65,7 @@ class IndexBuilder:
         invocation.start(keys, lambda: lead)
         invocation.run_to_end()
         pairs = None
-        if lead is None and rows > _MOST_CACHED_ROWS:
+        if rows > _MOST_CACHED_ROWS and (lead is None or _is_scattered(keys.column(lead))):
             pairs, ends = pa.allocate_buffer(rows * 8), np.zeros(REGIONS + 1, np.int64)
             shift = (slots["size"] // REGIONS).bit_length()
             deal_positions(rows, slots["links"], shift, ends.ctypes.data, pairs.address)
@@ -92,8 +92,15 @@ class IndexBuilder:
             key = key.view(pa.decimal128(38, 0)).cast(pa.int64(), safe=False)
         low, high = (bound.as_py() for bound in pc.min_max(key.view(INTEGER_OF_WIDTH[key.type.bit_width])).values())
         # A bitmap that fits the second-level cache may be sparse, if it is still quick to clear.
-        affordable = max(128 * len(key), min(4096 * (len(key) + 16), 1 << 23))
+        affordable = max(128 * len(key), min(4096 * (len(key) + 256), 1 << 23))
         return Span(low, high) if high - low < min(affordable, _MOST_POSITIONS) else None
+
+
+def _is_scattered(key: pa.Array) -> bool:
+    if pa.types.is_decimal(key.type):
+        return False
+    middle = numbers(key)[len(key) // 2 :][:_LEAST_SORTED_ROWS]
+    return int(middle.max()) - int(middle.min()) > 4 * _MOST_CACHED_ROWS and bool((middle[1:] < middle[:-1]).any())
 
 
 def _has_short_sorted_runs(key: pa.Array) -> bool:

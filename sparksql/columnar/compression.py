@@ -14,7 +14,7 @@ from sparksql.columnar.values import Mask, Numbers, from_numbers, is_valid, numb
 
 INTEGER_LIKE = (t.IntegralType, t.DecimalType, t.DatetimeType, t.AnsiIntervalType)
 
-_MOST_ENTRIES = 1 << 15
+_MOST_ENTRIES = 1 << 17
 _LEAST_ROWS_PER_ENTRY = 4
 _TELLING_ROWS = 1 << 10  # a smaller batch says nothing about the rest of its column
 

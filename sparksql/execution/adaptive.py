@@ -15,6 +15,7 @@ from sparksql.sources.splits import balanced_runs
 
 _WORTH_ANOTHER_SHUFFLE = 8  # times too few partitions
 _SKEW_FACTOR = 4
+_BYTES_PER_ROW_OF_WORK = 100  # a few rows that hold long lists are much work too
 _ROWS_WORTH_CAUTION = 1 << 22
 
 
@@ -55,11 +56,12 @@ def grouped_exchange(
     if not (context.adapts and keys and could_change):
         return shuffle.read()
     sizes = measure(child, shuffle.dependency, context)
-    wanted = context.partitions_for(sizes.total_rows)
-    idles_cores = count == 1 and sizes.total_rows > 4 * ROWS_WORTH_A_TASK and wanted > 1
+    work = max(sizes.total_rows, sizes.bytes // _BYTES_PER_ROW_OF_WORK)
+    wanted = context.partitions_for(work)
+    idles_cores = count == 1 and work > 4 * ROWS_WORTH_A_TASK and wanted > 1
     if context.chooses_partitions and (idles_cores or wanted >= _WORTH_ANOTHER_SHUFFLE * count):
         return hash_exchange(shuffle.read(by_map_partition(shuffle.dependency)), keys, wanted)
-    return shuffle.read([ShufflePart(buckets) for buckets in _merged(sizes.bucket_rows, context)])
+    return shuffle.read([ShufflePart(buckets) for buckets in _merged(sizes.bucket_rows, wanted, context)])
 
 
 def by_map_partition(dependency: ShuffleDependency) -> list[ShufflePart]:
@@ -68,8 +70,7 @@ def by_map_partition(dependency: ShuffleDependency) -> list[ShufflePart]:
     return [ShufflePart(buckets, range(number, number + 1)) for number in range(dependency.rdd.num_partitions)]
 
 
-def _merged(rows: Sequence[int], context: ExecutionContext) -> list[range]:
-    wanted = context.partitions_for(sum(rows))
+def _merged(rows: Sequence[int], wanted: int, context: ExecutionContext) -> list[range]:
     if wanted >= len(rows) or not context.settings[execution.MERGES_PARTITIONS]:
         return [range(bucket, bucket + 1) for bucket in range(len(rows))]
     return [range(run[0], run[-1] + 1) for run in balanced_runs(range(len(rows)), rows, wanted)]
@@ -83,7 +84,8 @@ def joined_parts(
     probing_rows = probing.bucket_rows
     usual = max(sorted(probing_rows)[(len(probing_rows) - 1) // 2], ROWS_WORTH_A_TASK)
     parts: list[ShufflePart] = []
-    for buckets in _merged([sum(pair) for pair in zip(built.bucket_rows, probing_rows)], context):
+    rows = [sum(pair) for pair in zip(built.bucket_rows, probing_rows)]
+    for buckets in _merged(rows, context.partitions_for(sum(rows)), context):
         by_map = [sum(column) for column in zip(*[probing.rows[bucket] for bucket in buckets])]
         is_skewed = max(probing_rows[bucket] for bucket in buckets) > _SKEW_FACTOR * usual
         if may_split and is_skewed and context.settings[execution.SPLITS_SKEW]:

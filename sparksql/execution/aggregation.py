@@ -31,8 +31,8 @@ from sparksql.lazy import cached_property
 _MOST_PARTIAL_GROUPS = 1 << 18
 _MOST_PARTIAL_BYTES = 64 << 20
 _MOST_PAYLOAD_BYTES = 1 << 30  # they end up in one array, whose offsets have 32 bits
-_USELESS_SHARE = 0.8  # with this many groups a row, a partial aggregation does better not to look them up
-_TELLING_GROUPS, _TELLING_SHARE = 1 << 16, 0.95  # the same, known sooner
+_USELESS_SHARE = 0.55  # with this many groups a row, a partial aggregation does better not to look them up
+_TELLING_GROUPS, _TELLING_SHARE = 1 << 16, 0.9  # the same, known sooner
 _FLUSHES_BEFORE_RETRY = 48
 
 

@@ -7,11 +7,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sparksql.catalyst.expressions import Attribute
 from sparksql.catalyst.types import DataType
 from sparksql.codegen.buckets import KeyHasher, sort_by_bucket
 from sparksql.codegen.taking import take_rows
+from sparksql.columnar.arrays import make_batch, plain
 from sparksql.columnar.values import Numbers
 from sparksql.core.blocks import Block
 from sparksql.core.codecs import ARROW
@@ -34,6 +36,8 @@ Pieces: TypeAlias = Iterable[tuple[int, pa.RecordBatch]]
 SPILL_BUCKETS = 16
 MOST_SPILL_ROUNDS = 4  # rows that stay together that long share one key, and no hash will part them
 _PIECE_ROWS, _MOST_DEALT_ROWS = 1 << 12, 1 << 19
+_FEW_BYTES, _MOST_DECODED_BYTES = 1 << 12, 1 << 30
+_READ_ROWS = 1 << 15
 _BUDGET_PER_DEALT_ROW = 1 << 13  # rows being dealt are not reserved, so they must be a small share of the budget
 
 
@@ -68,7 +72,20 @@ def worth_dealing(batches: Batches, data_types: Sequence[DataType], count: int, 
     rows = min(count * _PIECE_ROWS, _MOST_DEALT_ROWS, task.memory.limit // _BUDGET_PER_DEALT_ROW)
     for batch in merge_small(batches, data_types, max(rows, SMALL_BATCH_ROWS)):
         task.check_killed()
+        if any(_outweighs_pieces(column, count) for column in batch.columns):
+            pairs = zip(batch.columns, data_types)
+            batch = make_batch(
+                [plain(*pair) if _outweighs_pieces(pair[0], count) else pair[0] for pair in pairs], len(batch)
+            )
         yield batch
+
+
+def _outweighs_pieces(column: pa.Array, count: int) -> bool:
+    """Whether it has a dictionary that is longer than a piece. Each would be stored and sent with all of it."""
+    if not isinstance(column, pa.DictionaryArray) or len(column.dictionary) * count <= len(column):
+        return False
+    is_large = column.dictionary.nbytes > _FEW_BYTES
+    return is_large and pc.max(pc.binary_length(column.dictionary)).as_py() * len(column) < _MOST_DECODED_BYTES
 
 
 def deal(batch: pa.RecordBatch, buckets: Numbers, count: int) -> Pieces:
@@ -110,7 +127,9 @@ class Shuffle(NamedTuple):
 
     def read(self, parts: Sequence[ShufflePart] = ()) -> PhysicalPlan:
         shuffled, data_types = ShuffledRDD(self.name, self.dependency, parts), self.child.data_types
-        merged = shuffled.map_partitions("MergeSmallBatches", lambda batches, *_: merge_small(batches, data_types))
+        merged = shuffled.map_partitions(
+            "MergeSmallBatches", lambda batches, *_: merge_small(batches, data_types, _READ_ROWS)
+        )
         is_regrouped = self.details and parts and len(parts) != self.dependency.partitioner.num_partitions
         details = [*self.details, f"read as {len(parts)}" if is_regrouped else None]
         return PhysicalPlan(self.name, details, [self.child], self.child.output, merged, depth=1, meter=self.meter)

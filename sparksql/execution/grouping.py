@@ -47,12 +47,9 @@ def _merged(
 
 
 def _clustered_key(aggregation: Aggregation, pipeline: OpenPipeline) -> int | None:
-    """The place of a key in whose order the rows lie, going by the statistics. No result depends on them."""
-    scan = pipeline.source.scan
-    known = scan.relation.statistics(scan).columns if scan else {}
+    """Its place. No result depends on whether the rows are really in its order."""
     for place, key in enumerate(map(e.unalias, aggregation.keys)):
-        is_ranged = isinstance(key, e.Attribute) and isinstance(key.data_type, _RANGED_TYPES)
-        if is_ranged and (column := known.get(key.id)) and column.is_clustered:  # type: ignore[attr-defined]
+        if isinstance(key, e.Attribute) and isinstance(key.data_type, _RANGED_TYPES) and pipeline.is_clustered_by(key):
             return place
     return None
 

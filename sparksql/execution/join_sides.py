@@ -19,6 +19,7 @@ from sparksql.execution.pipeline import OpenPipeline
 from sparksql.settings import execution
 
 _SMALL_ROWS = 1000  # a right side this small is built in any case, which keeps the left side's order
+_MOST_CACHED_ROWS = 1_000_000
 _WORTH_CHANGING_SIDES = 4  # times the other side's rows, which are still an estimate
 
 
@@ -43,7 +44,9 @@ class Arrangement(NamedTuple):
     broadcast: BroadcastDependency | None  # of `built`; without it both sides are shuffled alike
 
 
-def arrange(plan: Join, left: Side, right: Side, may_split: Sequence[bool], context: ExecutionContext) -> Arrangement:
+def arrange(
+    plan: Join, left: Side, right: Side, rows: float, may_split: Sequence[bool], context: ExecutionContext
+) -> Arrangement:
     """`may_split` tells whether the probing side's partitions can be cut up, if the right or the left side is built."""
     hints = [strategy_for(side) for side in plan.children]
     hint = next((strategy for strategy in Strategy if strategy in hints), None)
@@ -52,7 +55,9 @@ def arrange(plan: Join, left: Side, right: Side, may_split: Sequence[bool], cont
     building, probing = (left, right) if builds_left else (right, left)
     is_hinted = hint is not None and hint is hints[not builds_left]
 
-    if not is_hinted and _is_worth_measuring(building, context):
+    scatters = not is_hinted and _scatters_reads(building, probing, rows, context)
+
+    if not is_hinted and not scatters and _is_worth_measuring(building, context):
         building = _measured(building, context)
         is_larger = building.rows > _WORTH_CHANGING_SIDES * max(probing.rows, ROWS_WORTH_A_TASK)
         if is_larger and plan.how is not JoinType.SINGLE and _fits(probing.bytes, context):
@@ -61,7 +66,7 @@ def arrange(plan: Join, left: Side, right: Side, may_split: Sequence[bool], cont
                 building, probing, builds_left = probing, building, not builds_left
 
     built, keys = building.closed(context)
-    if not keys or (hint is Strategy.BROADCAST if is_hinted else _fits(building.bytes, context)):
+    if not keys or (hint is Strategy.BROADCAST if is_hinted else not scatters and _fits(building.bytes, context)):
         if building.held is None:
             broadcast = BroadcastDependency(built.rdd, ARROW)
         else:
@@ -71,7 +76,8 @@ def arrange(plan: Join, left: Side, right: Side, may_split: Sequence[bool], cont
     count = context.shuffle_partitions(max(building.rows, probing.rows))
     build = hash_shuffle(built, keys, count)
     sizes = adaptive.measure(built, build.dependency, context) if context.adapts else None
-    if sizes is not None and not is_hinted and _fits(_table_bytes(sizes), context):
+    scatters = scatters and sizes is not None and sizes.total_rows > _MOST_CACHED_ROWS
+    if sizes is not None and not is_hinted and not scatters and _fits(_table_bytes(sizes), context):
         built = build.read(adaptive.by_map_partition(build.dependency))
         broadcast = BroadcastDependency(built.rdd, ARROW)
         return Arrangement(builds_left, probing.pipeline, probing.keys, built, keys, broadcast)
@@ -88,6 +94,15 @@ def _fits(size: float, context: ExecutionContext) -> bool:
     if context.settings.is_set(execution.BROADCAST_THRESHOLD):
         return size <= context.settings[execution.BROADCAST_THRESHOLD]
     return size <= context.runtime.broadcast_limit
+
+
+def _scatters_reads(building: Side, probing: Side, rows: float, context: ExecutionContext) -> bool:
+    """Whether most rows would read all over one large table. Shuffled, they meet tables that stay in the cache."""
+    if building.rows <= _MOST_CACHED_ROWS or rows < probing.rows / 2 or not building.keys or not context.adapts:
+        return False
+    if context.settings.is_set(execution.BROADCAST_THRESHOLD) or not _fits(probing.bytes, context):
+        return False
+    return not any(side.pipeline.is_clustered_by(key) for side in (building, probing) for key in side.keys)
 
 
 def _is_worth_measuring(side: Side, context: ExecutionContext) -> bool:

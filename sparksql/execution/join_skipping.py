@@ -19,6 +19,7 @@ from sparksql.execution.small_sides import SideTooLarge, SmallSides
 from sparksql.sources.files import FileSource
 
 _LEAST_SCANNED_ROWS = 20_000_000  # of one column. Below this, a vain attempt costs a noticeable share of the scan
+_DEAR_SCANNED_ROWS = 200_000_000  # worth an attempt even if the estimates promise little
 _FOLDER_DEARNESS = 100
 _LEAST_ROWS_PER_SIDE_ROW = 50
 _MOST_KEPT_SHARE = 0.7
@@ -62,7 +63,8 @@ def _chances(join: p.Join, sides: SmallSides) -> Iterator[tuple[int, _Way, e.Att
             stored = way.scan.relation.statistics(way.scan).columns.get(way.column.id)
             if stored and stored.is_clustered and sides.takes(small, rows / _LEAST_ROWS_PER_SIDE_ROW):
                 scanned = estimator.column(way.scan, way.column.id).distinct or 0
-                if (estimator.column(small, key.id).distinct or scanned) <= _MOST_KEPT_SHARE * scanned:
+                is_dear = rows * _dearness(way) >= _DEAR_SCANNED_ROWS and small.contains(p.Filter)
+                if is_dear or (estimator.column(small, key.id).distinct or scanned) <= _MOST_KEPT_SHARE * scanned:
                     yield large, way, key
 
 

@@ -13,6 +13,7 @@ from sparksql.catalyst import expressions as e
 from sparksql.catalyst.optimizer import Estimator
 from sparksql.catalyst.plans import Join, JoinType, LogicalPlan
 from sparksql.codegen.probe import Matching
+from sparksql.codegen.taking import take_rows
 from sparksql.columnar.arrays import arrow_type, from_numpy, make_batch
 from sparksql.columnar.values import is_true
 from sparksql.core.shuffle import BroadcastDependency
@@ -79,6 +80,7 @@ def plan_join(
         plan,
         Side(left, keys.left, left_rows, estimator.bytes(plan.left)),
         Side(right, keys.right, right_rows, estimator.bytes(plan.right)),
+        estimator.rows(plan),
         [not matching.marks_build for matching in _MATCHING[plan.how]],
         context,
     )
@@ -134,16 +136,18 @@ def _build_rows(
     shares: int,
 ) -> Batches:
     """One of several even shares of the rows that the join gives for its build side alone."""
-    matched = functools.reduce(np.logical_or, (is_true(each.column(0)) for each in marks))
-    first, last, start = len(matched) * share // shares, len(matched) * (share + 1) // shares, 0
+    columns_of_marks = [each.column(0) for each in marks]
+    total, start = len(columns_of_marks[0]), 0
+    first, last = total * share // shares, total * (share + 1) // shares
+    matched = functools.reduce(np.logical_or, [is_true(own[first:last]) for own in columns_of_marks])
     for batch in batches:
-        rows = np.arange(max(first, start), min(last, start + batch.num_rows))
-        if how is not JoinType.EXISTENCE:
-            rows = rows[matched[rows] == (how is JoinType.SEMI)]
+        skipped = max(first - start, 0)
+        own = matched[start + skipped - first : max(start + batch.num_rows - first, 0)]
+        rows = np.arange(len(own)) if how is JoinType.EXISTENCE else np.flatnonzero(own == (how is JoinType.SEMI))
         if len(rows):
-            found = by_id(columns, batch.take(from_numpy(rows - start))) if columns else {}
+            found = by_id(columns, take_rows(batch, rows + skipped)) if columns else {}
             if mark is not None:
-                found[mark.id] = from_numpy(matched[rows])
+                found[mark.id] = from_numpy(own)
             yield make_batch(
                 [found[c.id] if c.id in found else pa.nulls(len(rows), arrow_type(c.data_type)) for c in output],
                 len(rows),

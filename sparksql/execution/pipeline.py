@@ -49,6 +49,14 @@ class OpenPipeline(NamedTuple):
         added = [definition.attribute for definition in definitions]
         return self.then([Define(tuple(definitions))], [*self.output, *added]) if added else self, columns
 
+    def is_clustered_by(self, key: e.Expression) -> bool:
+        """Whether its rows come roughly in the order of the key, going by the statistics."""
+        scan = self.source.scan
+        if scan is None or len(key.references) != 1:
+            return False
+        known = scan.relation.statistics(scan).columns.get(*key.references)
+        return known is not None and known.is_clustered
+
     def close(self, context: ExecutionContext, aggregation: Aggregation | None = None) -> PhysicalPlan:
         source = self.source
         if aggregation is None and not self.steps and self.output == source.output:

@@ -159,11 +159,13 @@ class _Planner:
         node = unsorted.node
         pipeline, keys = unsorted.pipeline.with_columns([order.child for order in node.orders])
         orders = [order.replace(child=key) for order, key in zip(node.orders, keys)]
-        child, rows = pipeline.close(self._context), self._estimator.rows(node)
+        rows = self._estimator.rows(node)
         if most is not None:
-            if child.partitions > 1:
-                child = exchange.gather(sorting.top_k(child, orders, most))
-            return OpenPipeline(sorting.top_k(child, orders, most), node.output, min(rows, most))
+            best = sorting.top_k(pipeline, orders, most, rows, self._context)
+            if best.partitions > 1:
+                best = sorting.top_k(OpenPipeline.over(exchange.gather(best), most), orders, most, most, self._context)
+            return OpenPipeline(best, node.output, min(rows, most))
+        child = pipeline.close(self._context)
         if node.is_global and child.partitions > 1:
             child = sorting.range_exchange(child, orders, self._context.shuffle_partitions(rows))
         return OpenPipeline(sorting.sort(child, orders), node.output, rows)
@@ -176,7 +178,9 @@ class _Planner:
                 return planned
         pipeline = self._open(planned)
         child = pipeline.close(self._context)
-        if most is None or all(isinstance(step, Define) for step in pipeline.steps):
+        if most is None and isinstance(planned, _Unsorted):
+            child = exchange.gather(child)  # so that all cores sort
+        elif most is None or all(isinstance(step, Define) for step in pipeline.steps):
             child = exchange.coalesce(child, 1)  # the first partitions have enough rows, so the rest are never read
         elif child.partitions > 1:
             child = exchange.gather(passing.limit(child, most))

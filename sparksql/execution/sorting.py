@@ -33,10 +33,13 @@ from sparksql.execution.exchange import (
     spill,
     worth_dealing,
 )
-from sparksql.execution.physical import WORKING_BYTES, Batches, PhysicalPlan
+from sparksql.execution.physical import WORKING_BYTES, Batches, ExecutionContext, PhysicalPlan
+from sparksql.execution.pipeline import OpenPipeline
+from sparksql.execution.steps import expressions_of
 
 _SAMPLE_ROWS = 2000
 _MOST_ROWS_AT_ONCE = 1 << 20  # a sort cannot be interrupted, and is slow outside the cache
+_LEAST_BOUNDED_ROWS, _LEAST_BOUNDED_SHARE = 500_000, 0.05
 _FIRST_TOP_K_ROWS = 1024
 _FEW_ROWS = 256  # are sooner sorted than tested further
 
@@ -102,12 +105,15 @@ class RowOrder:
         found[order[~is_bound]] = np.repeat(np.arange(2 * count + 1), sizes)
         return found
 
+    def keys_of(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        return batch.select(self._positions)
+
     def up_to(self, batch: pa.RecordBatch, last: pa.RecordBatch) -> pa.RecordBatch:
-        """Leaves out rows that do not sort before the row `last`, all but a few. A key is read only for ties."""
+        """Leaves out rows that do not sort before the keys `last`, all but a few. A key is read only for ties."""
         kept: list[Numbers] = []
         tied: Numbers | None = None
-        for position, order in zip(self._positions, self._orders):
-            key, bound = batch.column(position), last.column(position)
+        for position, order, bound in zip(self._positions, self._orders, last.columns):
+            key = batch.column(position)
             key = key if tied is None else take_values(key, tied)
             near = np.flatnonzero(_is_before(key, bound, order, or_ties=True)).astype(np.int32)
             tied = near if tied is None else tied[near]
@@ -225,22 +231,46 @@ def sort(child: PhysicalPlan, orders: Sequence[SortOrder]) -> PhysicalPlan:
     return PhysicalPlan("Sort", [tuple(orders)], [child], child.output, rdd)
 
 
-def top_k(child: PhysicalPlan, orders: Sequence[SortOrder], count: int) -> PhysicalPlan:
+def top_k(
+    pipeline: OpenPipeline, orders: Sequence[SortOrder], count: int, rows: float, context: ExecutionContext
+) -> PhysicalPlan:
     """The first `count` rows of each partition, in order. It holds no more than those and one batch."""
-    order = RowOrder(child.output, orders)
+    order, source = RowOrder(pipeline.output, orders), pipeline.source
+    lasts: dict[TaskContext, pa.RecordBatch] = {}  # the last of the rows that each running task holds
 
-    def run(batches: Batches, *_: object) -> Batches:
+    def run(batches: Batches, _: int, task: TaskContext) -> Batches:
         best, seen = list[pa.RecordBatch](), 0
-        for batch in batches:
-            start = 0
-            while start < batch.num_rows:
-                # Pieces grow with the rows seen, so the bound is tight before most rows meet it.
-                piece = slice_rows(batch, start, max(_FIRST_TOP_K_ROWS, 2 * count, 8 * seen))
-                start, seen = start + piece.num_rows, seen + piece.num_rows
-                if best and best[0].num_rows == count:
-                    piece = order.up_to(piece, best[0].slice(count - 1))
-                if piece.num_rows:
-                    best = [order.sort([*best, piece], count)]
+        try:
+            for batch in batches:
+                start = 0
+                while start < batch.num_rows:
+                    # Pieces grow with the rows seen, so the bound is tight before most rows meet it.
+                    piece = slice_rows(batch, start, max(_FIRST_TOP_K_ROWS, 2 * count, 8 * seen))
+                    start, seen = start + piece.num_rows, seen + piece.num_rows
+                    piece = order.up_to(piece, lasts[task]) if task in lasts else piece
+                    if piece.num_rows:
+                        best = [order.sort([*best, piece], count)]
+                        if best[0].num_rows == count:
+                            lasts[task] = order.keys_of(best[0].slice(count - 1))
+        finally:
+            lasts.pop(task, None)
         yield from best
 
+    if _is_worth_bounding(pipeline, orders, rows):
+        early = RowOrder(source.output, orders)
+
+        def bound(batches: Batches, _: int, task: TaskContext) -> Batches:
+            return (early.up_to(batch, lasts[task]) if task in lasts and len(batch) else batch for batch in batches)
+
+        rdd = source.rdd.map_partitions("TopKBound", bound)
+        pipeline = pipeline._replace(source=PhysicalPlan("TopKBound", [], [source], source.output, rdd))
+    child = pipeline.close(context)
     return PhysicalPlan("TopK", [count, tuple(orders)], [child], child.output, child.rdd.map_partitions("TopK", run))
+
+
+def _is_worth_bounding(pipeline: OpenPipeline, orders: Sequence[SortOrder], rows: float) -> bool:
+    """Whether rows that come too late should be dropped before the pipeline copies them."""
+    if not pipeline.steps or rows < max(_LEAST_BOUNDED_ROWS, pipeline.rows * _LEAST_BOUNDED_SHARE):
+        return False
+    is_deterministic = all(each.deterministic for step in pipeline.steps for each in expressions_of(step))
+    return is_deterministic and all(order.child in pipeline.source.output for order in orders)

@@ -88,7 +88,10 @@ def test_top_k_keeps_every_row_before_its_last_and_few_others(data, kinds):
     ranks, batch = ranks_of(keys, orders), make_batch([*keys, pa.array(range(900))], 900)
     order = RowOrder([*(each.child for each in orders), Attribute("", t.LONG, False, 9)], orders)
     last = plain_batch(batch[:1], order.data_types) if data.draw(st.booleans()) else batch[:1]
-    kept, wanted = order.up_to(batch, last).columns[-1].to_pylist(), [n for n in range(900) if ranks[n] < ranks[0]]
+    kept, wanted = (
+        order.up_to(batch, order.keys_of(last)).columns[-1].to_pylist(),
+        [n for n in range(900) if ranks[n] < ranks[0]],
+    )
     assert [n for n in kept if ranks[n] < ranks[0]] == wanted
     assert len(kept) <= len(wanted) + 256
 

@@ -109,3 +109,14 @@ def test_joins_on_keys_in_any_order(check, key, how):
 def test_a_later_join_filters_before_an_earlier_one_multiplies(check):
     pairs = "SELECT a.parent FROM facts a JOIN facts b ON a.parent = b.parent WHERE a.v <> b.v"
     check(f"SELECT count(*), sum(id) FROM names WHERE odd IN ({pairs})")
+
+
+def test_distinct_counts_of_a_rare_and_a_common_value(check):
+    check("SELECT count(DISTINCT many), count(DISTINCT word), sum(v) FROM facts")
+
+
+def test_the_best_rows_so_far_filter_the_scan(check):
+    check(
+        "SELECT many, word FROM facts WHERE many <> parent OR line < 3 ORDER BY few NULLS FIRST, many DESC LIMIT 7",
+        "TopK",
+    )
