@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
-from sparksql.errors import error
+from sparksql.catalyst.types.nested import quoted
+from sparksql.errors import error, unsupported
 from sparksql.graph import components, motifs, paths, ranking
-from sparksql.graph.lib import AggregateMessages, Pregel, messages_along
+from sparksql.graph.lib import AggregateMessages, Pregel, messages_along, step_count
 from sparksql.graph.numbered import NumberedGraph
 from sparksql.sql import Column, DataFrame
 from sparksql.sql import functions as F
@@ -72,7 +73,7 @@ class GraphFrame:
         vertices, edges = self.vertices.filter(condition), self.edges
         for end in ("src", "dst"):
             edges = edges.join(vertices.select(F.col("id").alias(end)), end, "semi")
-        return GraphFrame(vertices, edges.select(*map(self.edges.__getitem__, self.edges.columns)))
+        return GraphFrame(vertices, edges.select(*map(quoted, self.edges.columns)))
 
     def filterEdges(self, condition: Column | str) -> GraphFrame:
         return GraphFrame(self.vertices, self.edges.filter(condition))
@@ -108,7 +109,9 @@ class GraphFrame:
     ) -> DataFrame:
         """All the shortest paths between two sets of vertices, as the structs `from`, `e0`, `v1`, ..., `to`."""
         edges = self.edges if edgeFilter is None else self.edges.filter(edgeFilter)
-        return paths.shortest_between(self.vertices, edges, fromExpr, toExpr, maxPathLength)
+        return paths.shortest_between(
+            self.vertices, edges, fromExpr, toExpr, step_count("maxPathLength", maxPathLength)
+        )
 
     def pageRank(
         self,
@@ -122,10 +125,16 @@ class GraphFrame:
         The ranks add up to the number of vertices or, if all walks start at `sourceId`, to 1. It runs `maxIter` rounds,
         or until no rank moves by more than `tol`.
         """
-        if (maxIter is None) == (tol is None):
-            raise illegal("maxIter", maxIter, "given if and only if `tol` is not")
+        if maxIter is not None and tol is not None:
+            raise error("CANNOT_SET_TOGETHER", one="`maxIter`", other="`tol`")
+        if maxIter is not None:
+            step_count("maxIter", maxIter)
+        elif tol is None:
+            raise error("ARGUMENT_REQUIRED", name="maxIter", when="unless `tol` is given")
+        elif not tol >= 0:
+            raise illegal("tol", tol, "a number that is not negative")
         if not 0 < resetProbability <= 1:
-            raise illegal("resetProbability", resetProbability, "above 0 and at most 1")
+            raise illegal("resetProbability", resetProbability, "a number above 0 and at most 1")
         graph = self._numbered()
         source = None if sourceId is None else graph.number_of(sourceId)
         ranks = ranking.page_ranks(graph, resetProbability, source, maxIter, tol)
@@ -147,11 +156,13 @@ class GraphFrame:
 
     def labelPropagation(self, maxIter: int) -> DataFrame:
         """In each round a vertex takes the commonest `label` of its neighbours, and the least of those that tie."""
-        graph = self._numbered()
-        return graph.beside_vertices(graph.as_labels(components.propagated_labels(graph, maxIter)), "label")
+        rounds, graph = step_count("maxIter", maxIter), self._numbered()
+        return graph.beside_vertices(graph.as_labels(components.propagated_labels(graph, rounds)), "label")
 
     def shortestPaths(self, landmarks: Sequence[Any]) -> DataFrame:
         """The vertices with their `distances`: a map from each landmark that they reach to the edges on the way."""
+        if isinstance(landmarks, str):
+            raise illegal("landmarks", landmarks, "a list of ids")
         graph = self._numbered()
         return graph.beside_vertices(paths.distances_to(graph, list(map(graph.number_of, landmarks))), "distances")
 
@@ -159,6 +170,15 @@ class GraphFrame:
         """The vertices with the `count` of triangles through each, whichever way edges point."""
         graph = self._numbered()
         return graph.beside_vertices(ranking.triangle_counts(graph), "count")
+
+    def parallelPersonalizedPageRank(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise unsupported("parallelPersonalizedPageRank")
+
+    def svdPlusPlus(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise unsupported("svdPlusPlus")
+
+    def powerIterationClustering(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise unsupported("powerIterationClustering")
 
     def _numbered(self) -> NumberedGraph:
         return NumberedGraph(self.vertices, self.edges)

@@ -11,6 +11,7 @@ from sparksql.graph import motifs
 from sparksql.graph.numbered import settled
 from sparksql.sql import Column, DataFrame
 from sparksql.sql import functions as F
+from sparksql.sql.arguments import illegal, whole_number
 
 if TYPE_CHECKING:
     from sparksql.graph.frame import GraphFrame
@@ -20,6 +21,12 @@ _MESSAGE = "_pregel_msg_"
 
 def _column(expression: Column | str) -> Column:
     return F.expr(expression) if isinstance(expression, str) else expression
+
+
+def step_count(name: str, value: int) -> int:
+    if (count := whole_number(name, value)) < 0:
+        raise illegal(name, value, "a number that is not negative")
+    return count
 
 
 def messages_along(
@@ -56,7 +63,7 @@ class Pregel:
         self._aggregate: Column | None = None
 
     def setMaxIter(self, value: int) -> Self:
-        self._rounds = value
+        self._rounds = step_count("maxIter", value)
         return self
 
     def setCheckpointInterval(self, value: int) -> Self:

@@ -9,9 +9,10 @@ from sparksql.errors import error
 from sparksql.ml.param import ParamMap
 from sparksql.ml.param.shared import OneToOne
 from sparksql.ml.util import Stage
+from sparksql.sql import DataFrame
+from sparksql.sql.arguments import expect
 
 if TYPE_CHECKING:
-    from sparksql.sql import DataFrame
     from sparksql.sql.types import DataType
 
 M = TypeVar("M", bound="Transformer")
@@ -24,6 +25,7 @@ class Transformer(Stage):
 
     def transform(self, dataset: DataFrame, params: ParamMap | None = None) -> DataFrame:
         """It works on a copy, so that params set later do not reach a query that has not run yet."""
+        expect("dataset", dataset, DataFrame)
         return self.copy(params)._transform(dataset)
 
 
@@ -58,6 +60,7 @@ class Estimator(Stage, Generic[M]):
 
     def fit(self, dataset: DataFrame, params: ParamMap | Sequence[ParamMap] | None = None) -> Any:
         """A model, or a list of them for a list of param maps."""
+        expect("dataset", dataset, DataFrame)
         if isinstance(params, Sequence):
             return [model for _, model in self.fitMultiple(dataset, params)]
         return (self.copy(params) if params else self)._fit(dataset)

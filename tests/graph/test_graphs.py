@@ -6,7 +6,7 @@ import random
 import networkx as nx
 import pytest
 
-from sparksql.errors import PySparkValueError
+from sparksql.errors import PySparkException, PySparkValueError
 from sparksql.graph import GraphFrame
 from sparksql.graph.lib import AggregateMessages as AM
 from sparksql.graph.lib import Pregel
@@ -15,7 +15,7 @@ from sparksql.sql import functions as F
 
 def framed(spark, graph, kind):
     vertices = spark.createDataFrame([(node, len(str(node))) for node in graph], f"id {kind}, size INT")
-    return GraphFrame(vertices, spark.createDataFrame(list(graph.edges), f"src {kind}, dst {kind}"))
+    return GraphFrame(vertices, spark.createDataFrame(list(graph.edges()), f"src {kind}, dst {kind}"))
 
 
 @pytest.fixture(params=[(1, "BIGINT"), (2, "STRING")], ids=["numbers", "strings"])
@@ -52,6 +52,12 @@ def test_page_rank(pair, is_personal):
     ranked, scale = frame.pageRank(0.6, source, tol=1e-5), 1 if is_personal else len(graph)
     assert by_id(ranked.vertices, "pagerank") == pytest.approx({n: scale * expected[n] for n in graph}, abs=1e-4)
     assert all(edge.weight == 1 / graph.out_degree[edge.src] for edge in ranked.edges.collect())
+
+
+def test_page_rank_counts_each_of_parallel_edges(spark):
+    graph = nx.MultiDiGraph([(1, 2), (1, 2), (1, 3), (3, 1), (2, 2), (3, 4)])
+    ranks = by_id(framed(spark, graph, "INT").pageRank(0.6, maxIter=12).vertices, "pagerank")
+    assert ranks == pytest.approx({n: 4 * rank for n, rank in nx.pagerank(graph, 0.4, tol=1e-12).items()}, abs=1e-4)
 
 
 def test_components(pair):
@@ -132,6 +138,31 @@ def test_a_broken_graph_is_named(spark, ids, edges, problem):
 def test_a_bad_motif_is_named(spark, pattern):
     with pytest.raises(PySparkValueError, match="INVALID_MOTIF"):
         framed(spark, nx.path_graph(2), "INT").find(pattern)
+
+
+@pytest.mark.parametrize(
+    ("act", "problem"),
+    [
+        (lambda graph: graph.pageRank(), "`maxIter` is needed unless `tol`"),
+        (lambda graph: graph.pageRank(maxIter=1, tol=0.1), "not both"),
+        (lambda graph: graph.pageRank(maxIter=-1), "`maxIter` cannot be -1"),
+        (lambda graph: graph.pageRank(tol=float("nan")), "`tol` cannot be nan"),
+        (lambda graph: graph.labelPropagation(2.5), "`maxIter` must be int"),
+        (lambda graph: graph.pregel.setMaxIter(-1), "`maxIter` cannot be -1"),
+        (lambda graph: graph.bfs("id = 0", "id = 1", maxPathLength=-1), "`maxPathLength` cannot be -1"),
+        (lambda graph: graph.shortestPaths("01"), "a list of ids"),
+        (lambda graph: graph.svdPlusPlus(rank=2), "svdPlusPlus"),
+    ],
+)
+def test_a_bad_argument_is_named(spark, act, problem):
+    with pytest.raises(PySparkException, match=problem):
+        act(framed(spark, nx.path_graph(2), "INT"))
+
+
+def test_a_subgraph_keeps_the_columns_of_its_edges(spark):
+    edges = spark.range(2).selectExpr("id + 5 AS `a.b`", "id AS src", "id + 1 AS dst")
+    kept = GraphFrame(spark.range(3), edges).filterVertices("id < 2").edges
+    assert (kept.columns, kept.collect()) == (edges.columns, [(5, 0, 1)])
 
 
 def test_a_checkpoint_joins_the_frame_that_it_came_from(spark):

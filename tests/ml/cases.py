@@ -179,6 +179,7 @@ EXACT = {
     "ridge on raw sparse features": lambda m: linear(
         m, regParam=0.3, standardization=False, fitIntercept=False, featuresCol="counts"
     ),
+    "linear predictions": lambda m: outputs(m, m.LinearRegression(labelCol="amount").fit(m.train), "prediction"),
     "linear summary": linear_summary,
     "multinomial bayes": lambda m: bayes(m, "multinomial", "counts"),
     "bernoulli bayes": lambda m: bayes(m, "bernoulli", "seen"),
@@ -216,6 +217,9 @@ ITERATED = {
     ),
     "multinomial": lambda m: logistic(m, labelCol="grade"),
     "multinomial elastic net": lambda m: logistic(m, labelCol="grade", regParam=0.02, elasticNetParam=0.5),
+    "multinomial predictions": lambda m: outputs(
+        m, m.LogisticRegression(labelCol="grade").fit(m.train), "rawPrediction", "probability", "prediction"
+    ),
     "logistic summary": logistic_summary,
     "binary metrics": lambda m: metrics(m, m.BinaryClassificationEvaluator(weightCol="w"), "areaUnderROC areaUnderPR"),
     "multiclass metrics": lambda m: metrics(

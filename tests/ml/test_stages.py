@@ -108,6 +108,12 @@ def test_refusals_name_their_cause(points, act, problem):
         act(points)
 
 
+def test_a_stage_takes_only_a_dataframe():
+    for act in (LogisticRegression().fit, Pipeline(stages=[]).fit, feature.Tokenizer().transform):
+        with pytest.raises(PySparkException, match="`dataset` must be DataFrame"):
+            act([(1.0,)])
+
+
 class Shift(Transformer, HasInputCol, DefaultParamsWritable, DefaultParamsReadable):
     by = Param(Params._dummy(), "by", "what is added", typeConverter=TypeConverters.toInt)
 
