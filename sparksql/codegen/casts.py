@@ -1,20 +1,33 @@
-"""The casts that have emitters: those among numbers and booleans, where machine arithmetic gives Spark's result."""
+"""The casts that have emitters: those among numbers and booleans, and those among dates and timestamps."""
 
 from __future__ import annotations
 
 from sparksql.catalyst import types as t
-from sparksql.catalyst.expressions import Mode
+from sparksql.catalyst.expressions import Cast, Mode
 from sparksql.codegen import numbers
 from sparksql.codegen.datum import Datum, Span, exact, null_of, register_of
 from sparksql.codegen.ir import F64, I32, I64, integer
+from sparksql.codegen.moments import convert_moment
 from sparksql.codegen.numbers import Site, scale_of
+from sparksql.columnar.zones import fixed_offset
 
 _EXACT_DOUBLE_DIGITS = 15
 
 
-def has_cast_emitter(source: t.DataType, target: t.DataType) -> bool:
+def _zone_offset(cast: Cast) -> int | None:
+    return fixed_offset(cast.zone) if cast.zone and t.TIMESTAMP in (cast.child.data_type, cast.data_type) else 0
+
+
+def cast_options(cast: Cast) -> tuple[tuple[str, object], ...]:
+    return ("mode", cast.mode), ("offset", _zone_offset(cast))
+
+
+def has_cast_emitter(cast: Cast) -> bool:
+    source, target = cast.child.data_type, cast.data_type
     if source == t.NULL:
         return True
+    if isinstance(source, t.DatetimeType) and isinstance(target, t.DatetimeType):
+        return source == target or _zone_offset(cast) is not None
     if not all(isinstance(side, t.NumericType | t.BooleanType) for side in (source, target)):
         return False
     if isinstance(source, t.DecimalType) and isinstance(target, t.FLOATING_TYPES):
@@ -27,6 +40,8 @@ def emit_cast(site: Site, datum: Datum) -> Datum:
     source, target = datum.type, site.type
     if source == t.NULL:
         return null_of(site.code, target)
+    if isinstance(source, t.DatetimeType):
+        return datum if source == target else convert_moment(site, datum)
     if target == t.BOOLEAN:
         return Datum(target, datum.value.ne(0), datum.null)
     if isinstance(target, t.FLOATING_TYPES):

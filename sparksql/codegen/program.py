@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from sparksql.catalyst import expressions as e
 from sparksql.catalyst import types as t
-from sparksql.codegen.casts import has_cast_emitter
+from sparksql.codegen.casts import cast_options, has_cast_emitter
 from sparksql.codegen.datum import Span
 from sparksql.errors import Origin
 
@@ -55,7 +55,7 @@ def is_compilable(expression: e.Expression) -> bool:
     for count, node in enumerate(expression.walk()):
         if count > MOST_OPERATIONS // 2 or isinstance(node.data_type, t.NESTED_TYPES) or _prepared(node) is None:
             return False
-        if isinstance(node, e.Cast) and not has_cast_emitter(node.child.data_type, node.data_type):
+        if isinstance(node, e.Cast) and not has_cast_emitter(node):
             return False
         if isinstance(node, e.In) and len(node.candidates) > _MOST_CANDIDATES:
             return False
@@ -95,7 +95,7 @@ class Program:
         if isinstance(node, e.Call):
             detail = (node.function, node.options)
         elif isinstance(node, e.Cast | e.Comparison):
-            detail = node.mode if isinstance(node, e.Cast) else node.operator
+            detail = cast_options(node) if isinstance(node, e.Cast) else node.operator
         below = [self.operations[arg] for arg in args]
         lazy = expression.can_fail or any(arg.lazy or isinstance(arg.type, t.BYTES_TYPES) for arg in below)
         return self.add(Operation(type(node).__name__, node.data_type, args, detail, lazy), node.origin)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from operator import or_
 from typing import Any, NamedTuple
 
 from sparksql.catalyst import types as t
+from sparksql.codegen import text
 from sparksql.codegen.casts import emit_cast
 from sparksql.codegen.columns import ColumnReader, Layout
 from sparksql.codegen.datum import (
@@ -144,6 +147,8 @@ class Row:
                 return self._connect(terms, deciding=kind == "Or")
             case "In":
                 value = self[args[0]]
+                if value.length is not None and {self._operations[arg].kind for arg in args[1:]} == {"Literal"}:
+                    return self._among_strings(value, [self[arg] for arg in args[1:]])
                 lazy = [self._operations[arg].lazy for arg in args[1:]]
                 tests = [lambda arg=arg: _compare("=", value, self[arg]) for arg in args[1:]]
                 return self._connect(list(zip(lazy, tests)), deciding=True)
@@ -155,9 +160,24 @@ class Row:
             case "Guarded":
                 return self._unless_null(args[0], args[1 : 1 + detail], args[1 + detail :])
             case "Cast":
-                return emit_cast(self.site(number, {"mode": detail}), self[args[0]])
+                return emit_cast(self.site(number, dict(detail)), self[args[0]])
         function, options = detail
         return function.emitter.emit(self.site(number, dict(options)), *[self[arg] for arg in args])
+
+    def _among_strings(self, sought: Datum, constants: Sequence[Datum]) -> Datum:
+        """Compares fingerprints without a branch. Only a long string that passes has its bytes compared."""
+        stage = self.stage
+        with stage.at_entry():
+            words = [text.fingerprint_of.emit(stage, constant.value, constant.size) for constant in constants]
+        own = text.fingerprint(sought.value, sought.size)
+        found = Variable(stage, functools.reduce(or_, [own.eq(word) for word in words]))
+        with stage.block() as end:
+            end.jump_if(own >= 0)
+            for word, constant in zip(words, constants):
+                with stage.when(own.eq(word)):
+                    end.jump_if(equal(sought, constant))
+            found.set(0)
+        return Datum(t.BOOLEAN, found.get(), sought.null)
 
     def _unless_null(self, operand: int, earlier: Sequence[int], inputs: Sequence[int]) -> Datum:
         skipped = any_null(*[self[number] for number in earlier])

@@ -22,11 +22,14 @@ from sparksql.errors import error
 
 _MICROS = 1_000_000
 _DAY = 86_400
+_DAY_MICROS = _DAY * _MICROS
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 # In seconds. No zone changed before 1800, and from 2100 on the rules repeat with the calendar, every 400 years.
 _FIRST_CHANGE, _CYCLE_START, _CYCLE = -62_091 * _DAY, 47_482 * _DAY, 146_097 * _DAY
 _PROBE_STEP = 3 * _DAY  # no zone has changed twice within this time
 _ERA = 1000 * _PROBE_STEP
+_PERIOD_BITS = 36  # of microseconds: 19 hours
+_CHANGING = -1  # no offset has a fraction of a second
 
 _OFFSET = re.compile(r"(?:UTC|GMT|UT)?([+-])(?:(\d)|(\d\d)(\d\d)?(\d\d)?|(\d\d?):(\d\d?)|(\d\d?):(\d\d):(\d\d))", re.A)
 _SHORT_NAMES = dict(
@@ -85,20 +88,41 @@ def _changes(zone: datetime.tzinfo, era: int) -> list[tuple[int, int]]:
     return found
 
 
-def _offsets(micros: Numbers, name: str, of_wall_clocks: bool) -> Numbers:
+def fixed_offset(name: str) -> int | None:
+    """In microseconds. None if the zone is unknown or its offset changes."""
+    zone = find_zone(name)
+    offset = None if zone is None else zone.utcoffset(None)
+    return None if offset is None else int(offset.total_seconds()) * _MICROS
+
+
+def _offsets(micros: Numbers, name: str, of_wall_clocks: bool) -> Numbers | int:
     zone = zone_named(name)
-    if (fixed := zone.utcoffset(None)) is not None or not len(micros):
-        return np.full(len(micros), int(fixed.total_seconds()) * _MICROS if fixed else 0)
-    seconds = np.maximum(micros // _MICROS, _FIRST_CHANGE)
-    if seconds.max() >= _CYCLE_START + _CYCLE:
-        seconds = np.where(seconds < _CYCLE_START, seconds, _CYCLE_START + (seconds - _CYCLE_START) % _CYCLE)
-    eras = range((int(seconds.min()) - _DAY) // _ERA, (int(seconds.max()) + _DAY) // _ERA + 1)
-    starts, offsets = np.array([change for era in eras for change in _changes(zone, era)]).T
+    if (fixed := fixed_offset(name)) is not None or not len(micros):
+        return fixed or 0
+    first, cycle_start, cycle = _FIRST_CHANGE * _MICROS, _CYCLE_START * _MICROS, _CYCLE * _MICROS
+    least, most = int(micros.min()), int(micros.max())
+    if least < first or most >= cycle_start + cycle:
+        micros = np.where(micros < cycle_start, np.maximum(micros, first), cycle_start + (micros - cycle_start) % cycle)
+        least, most = int(micros.min()), int(micros.max())
+    eras = range((least // _MICROS - _DAY) // _ERA, (most // _MICROS + _DAY) // _ERA + 1)
+    changes = np.array([change for era in eras for change in _changes(zone, era)]) * _MICROS
+    starts, offsets = changes[np.append(True, np.diff(changes[:, 1]) != 0)].T
     starts = starts[1:]
     if of_wall_clocks:
         # Through a gap or an overlap, the old offset holds.
         starts = np.maximum.accumulate(starts + np.maximum(offsets[:-1], offsets[1:]))
-    return (offsets * _MICROS)[np.searchsorted(starts, seconds, side="right")]
+    earliest, latest = np.searchsorted(starts, [least, most], side="right")
+    if earliest == latest:
+        return int(offsets[earliest])
+    if (most - least) >> _PERIOD_BITS > len(micros):
+        return offsets[np.searchsorted(starts, micros, side="right")]
+    # A table gives the offset of each period. Only the rows of a period that holds a change are searched for.
+    passed = np.searchsorted(starts, np.arange(least, most + (2 << _PERIOD_BITS), 1 << _PERIOD_BITS), side="right")
+    table = np.where(passed[:-1] == passed[1:], offsets[passed[:-1]], _CHANGING)
+    found = table.take((micros - least) >> _PERIOD_BITS)
+    rows = np.flatnonzero(found == _CHANGING)
+    found[rows] = offsets[np.searchsorted(starts, micros[rows], side="right")]
+    return found
 
 
 def wall_clock_micros(instants: Numbers, zone: str) -> Numbers:
@@ -107,9 +131,10 @@ def wall_clock_micros(instants: Numbers, zone: str) -> Numbers:
 
 def days_and_times(instants: Numbers, zone: str) -> tuple[Numbers, Numbers]:
     """The wall clock's days, and microseconds since midnight. Unlike their sum, these never overflow."""
-    days, times = np.divmod(instants, _DAY * _MICROS)
-    carried, times = np.divmod(times + _offsets(instants, zone, of_wall_clocks=False), _DAY * _MICROS)
-    return days + carried, times
+    days = instants // _DAY_MICROS  # NumPy's divmod and % are several times slower
+    times = instants - days * _DAY_MICROS + _offsets(instants, zone, of_wall_clocks=False)
+    carried = times // _DAY_MICROS
+    return days + carried, times - carried * _DAY_MICROS
 
 
 def machine_time_zone() -> str:
@@ -130,6 +155,8 @@ def instant_micros(wall_clocks: Numbers, zone: str, preferred_offsets: Numbers |
     if preferred_offsets is None:
         return instants
     preferred = wall_clocks - preferred_offsets
+    if np.array_equal(preferred, instants):
+        return instants
     return np.where(wall_clock_micros(preferred, zone) == wall_clocks, preferred, instants)
 
 

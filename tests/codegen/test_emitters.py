@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from sparksql.catalyst import types as t
-from sparksql.catalyst.expressions import Attribute, Literal
+from sparksql.catalyst.expressions import Attribute, In, Literal
 from sparksql.catalyst.function import CallSite
 from sparksql.codegen.loop import LoopBuilder
 from sparksql.codegen.output import OutputLoop, OutputRun
@@ -38,7 +38,14 @@ FLOATS = [
     math.nan,
 ]
 TEXTS = ["", "a", "b", "ab", "aab", "é", "日本語", "abcdefgh", "abcdefgi", "ab" * 20, "x" * 33 + "abé", "a\0"]
+MOMENTS = [0, -1, 1, 86_399_999_999, -86_400_000_000, 1_709_251_199_999_999, 2**63 - 1, -(2**63), 2**62, -(2**61)]
+SPAN = t.DayTimeIntervalType()
+DAYS = t.DayTimeIntervalType(t.DayTimeIntervalType.DAY)
 VALUES = {
+    t.TIMESTAMP: [*MOMENTS, *Random(0).sample(range(-(10**17), 10**17), 300)],
+    t.TIMESTAMP_NTZ: MOMENTS,
+    SPAN: MOMENTS,
+    DAYS: [0, 86_400_000_000, -3 * 86_400_000_000],
     **{kind: [0, 1, -1, 3, -7, 2 ** (kind.bits - 1) - 1, -(2 ** (kind.bits - 1))] for kind in INTEGERS},
     t.FLOAT: FLOATS,
     t.DOUBLE: FLOATS,
@@ -55,7 +62,11 @@ CALLS = [
     *((name, kind) for name in ("negative", "abs") for kind in NUMBERS),
     *((name, kind, kind) for name in ("=", "<=>", "<", ">=") for kind in (t.LONG, t.DOUBLE, t.BOOLEAN, t.STRING)),
     *((name, t.BOOLEAN, t.BOOLEAN, t.BOOLEAN) for name in ("and", "or", "in", "when", "coalesce")),
-    *((name, t.DATE) for name in ("year", "quarter", "month", "day")),
+    *((name, t.DATE) for name in ("year", "quarter", "month", "day", "dayofweek", "weekday")),
+    *((name, t.DATE, t.INT) for name in ("date_add", "date_sub")),
+    ("-", t.DATE, DAYS),
+    *((name, t.TIMESTAMP_NTZ, SPAN) for name in ("+", "-", "try_add")),
+    *((name, t.TIMESTAMP) for name in ("unix_seconds", "unix_micros")),
     *((name, t.STRING, t.STRING) for name in ("startswith", "endswith", "contains", "coalesce")),
     ("length", t.STRING),
     ("substring", t.STRING, t.INT, t.INT),
@@ -63,8 +74,8 @@ CALLS = [
 ]
 
 
-def site(ansi):
-    return CallSite(Settings({"spark.sql.ansi.enabled": str(ansi)}))
+def site(ansi, zone="UTC"):
+    return CallSite(Settings({"spark.sql.ansi.enabled": str(ansi), "spark.sql.session.timeZone": zone}))
 
 
 def outcome(compute, expression, arrays):
@@ -74,10 +85,10 @@ def outcome(compute, expression, arrays):
         return failure.getCondition()
 
 
-def assert_same(expression, inputs):
+def assert_same(expression, inputs, values=None):
     assert is_compilable(expression)
     loop = OutputLoop(LoopBuilder(inputs), [expression])
-    rows = list(itertools.product(*([*VALUES[column.data_type], None] for column in inputs)))
+    rows = list(itertools.product(*([*(values or VALUES[column.data_type]), None] for column in inputs)))
     arrays = [from_internal_values(list(values), column.data_type) for values, column in zip(zip(*rows), inputs)]
 
     def by_kernel(columns):
@@ -114,3 +125,54 @@ def test_casts(source):
 def test_like(pattern):
     column = Attribute("x", t.STRING, True, 0)
     assert_same(BUILT_IN.resolve("like", [column, Literal(pattern, t.STRING)], site(True)), [column])
+
+
+@pytest.mark.parametrize("zone", ["UTC", "+05:45", "Etc/GMT+8"])
+def test_timestamps_in_a_fixed_zone(zone):
+    kinds, where = (t.DATE, t.TIMESTAMP, t.TIMESTAMP_NTZ), site(True, zone)
+    for source, target in itertools.product(kinds, kinds):
+        column = Attribute("x", source, True, 0)
+        assert_same(BUILT_IN.cast(column, target, where, False), [column])
+        if source == t.DATE:
+            for ansi, is_try in ((True, False), (True, True), (False, False)):
+                cast = BUILT_IN.cast(column, target, site(ansi, zone), is_try)
+                assert_same(cast, [column], [0, 106_751_991, -106_751_991])
+                assert_same(cast, [column], [0, -106_751_992])
+    for kind, name in itertools.product(kinds[1:], ("hour", "minute", "second")):
+        column = Attribute("x", kind, True, 0)
+        assert_same(BUILT_IN.resolve(name, [column], where), [column])
+    column = Attribute("x", t.TIMESTAMP, True, 0)
+    for unit in ("YYYY", "quarter", "month", "week", "day", "hour", "millisecond"):
+        assert_same(BUILT_IN.resolve("date_trunc", [Literal(unit, t.STRING), column], where), [column])
+
+
+def test_only_wall_clocks_are_compiled_in_a_zone_that_changes():
+    where = site(True, "Europe/Paris")
+    for kind in (t.TIMESTAMP, t.TIMESTAMP_NTZ):
+        column = Attribute("x", kind, True, 0)
+        for expression in (BUILT_IN.resolve("hour", [column], where), BUILT_IN.cast(column, t.DATE, where, False)):
+            assert is_compilable(expression) == (kind == t.TIMESTAMP_NTZ)
+
+
+def test_dates():
+    column, other = (Attribute("x", t.DATE, True, place) for place in (0, 1))
+    for unit in ("year", "quarter", "mm", "week"):
+        assert_same(BUILT_IN.resolve("trunc", [column, Literal(unit, t.STRING)], site(True)), [column])
+    assert_same(BUILT_IN.resolve("datediff", [column, other], site(True)), [column, other], VALUES[t.INT])
+
+
+def test_strings_of_every_length():
+    random = Random(0)
+    texts = ["".join(random.choices("aaaab\0é日", k=size)) for size in (*range(12), *range(90))]
+    texts += ["a" * size + end for size in range(0, 80, 3) for end in ("", "b", "b" + "a" * 8)]
+    column, other = (Attribute("x", t.STRING, True, place) for place in (0, 1))
+    for name in ("<", "contains"):
+        assert_same(BUILT_IN.resolve(name, [column, other], site(True)), [column, other], texts)
+    assert_same(BUILT_IN.resolve("length", [column], site(True)), [column], texts)
+    for bounds in ((1, 2), (8, 7), (9, 8), (20, 30), (-12, 9)):
+        arguments = [column, *(Literal(bound, t.INT) for bound in bounds)]
+        assert_same(BUILT_IN.resolve("substring", arguments, site(True)), [column], texts)
+    alike = ["".join(letters) for size in range(9) for letters in itertools.product("a\0", repeat=size)]
+    alike += [f"abcdefgh{middle}abcdefgh" for middle in "xyz"]
+    candidates = [*alike[:9:2], *alike[20::37], *alike[-2:]]
+    assert_same(In(column, tuple(Literal(one, t.STRING) for one in candidates)), [column], alike)

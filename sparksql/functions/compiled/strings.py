@@ -93,7 +93,7 @@ def substring(site: Site, string: Datum, position: Datum, count: Datum) -> Datum
     def bytes_of(address: Value, size: Value, characters: Value) -> Value:
         if string.type == t.BINARY:
             return characters.min(size)
-        return text.skip_characters.emit(code, address, size, characters)
+        return text.size_of_characters(address, size, characters)
 
     skipped = bytes_of(string.value, string.size, start)
     size = bytes_of(string.value + skipped, string.size - skipped, kept)

@@ -115,7 +115,8 @@ def monthname(col: pa.Array) -> pa.Array:
 def _declare_clock_field(name: str, size: int, cycle: int, doc: str, expected: int) -> Primitive:
     @primitive(name)
     def of_timestamps(col: pa.Array, *, zone: str) -> pa.Array:
-        return _ints(wall_clocks(col, zone) // size % cycle)
+        units = wall_clocks(col, zone) // size
+        return _ints(units - units // cycle * cycle)  # NumPy's % is several times slower
 
     def build(site: CallSite, col: Expression) -> Expression:
         is_time = isinstance(col.data_type, t.TimeType)

@@ -26,8 +26,8 @@ from sparksql.functions.vectors import Integers, integers, truncated_division
 SHIFT_ARGS: Args = {"start": t.DATE, "days": ANY}
 TWO_DATES = {"end": t.DATE, "start": t.DATE}
 
-_MONTHS_IN = {"year": 12, "quarter": 3, "month": 1}
-_MICROS_IN = {
+MONTHS_IN = {"year": 12, "quarter": 3, "month": 1}
+MICROS_IN = {
     "week": 7 * DAY,
     "day": DAY,
     "hour": HOUR,
@@ -133,7 +133,7 @@ def months_between(end: pa.Array, start: pa.Array, round_off: pa.Array, *, zone:
     return from_numpy(np.where(is_true(round_off), np.floor(exact * 1e8 + 0.5) / 1e8, exact))
 
 
-def _unit_named(name: str) -> str:
+def unit_named(name: str) -> str:
     return _TRUNC_UNITS.get(name.lower(), name.lower())
 
 
@@ -141,7 +141,7 @@ def _first_day_of(unit: str, days: Integers) -> Integers:
     if unit == "week":
         return days - calendar.days_since_monday(days)
     year, month, _ = calendar.civil(days)
-    return calendar.first_day(year, month - (month - 1) % _MONTHS_IN[unit])
+    return calendar.first_day(year, month - (month - 1) % MONTHS_IN[unit])
 
 
 @scalar(
@@ -153,7 +153,7 @@ def _first_day_of(unit: str, days: Integers) -> Integers:
 )
 def trunc(date: pa.Array, name: str) -> pa.Array:
     """The first day of the date's `year`, `quarter`, `month` or `week`. Other units give NULL."""
-    if (unit := _unit_named(name)) not in (*_MONTHS_IN, "week"):
+    if (unit := unit_named(name)) not in (*MONTHS_IN, "week"):
         return pa.nulls(len(date), date.type)
     return from_numbers(_first_day_of(unit, integers(date)), date.type)
 
@@ -167,13 +167,13 @@ def trunc(date: pa.Array, name: str) -> pa.Array:
 )
 def date_trunc(name: str, timestamp: pa.Array, *, zone: str) -> pa.Array:
     """The start of the timestamp's unit, from `year` down to `microsecond`. Other units give NULL."""
-    unit, instants = _unit_named(name), integers(timestamp)
+    unit, instants = unit_named(name), integers(timestamp)
     local = wall_clock_micros(instants, zone)
-    if unit in (*_MONTHS_IN, "week"):
+    if unit in (*MONTHS_IN, "week"):
         return from_numbers(instant_micros(_first_day_of(unit, local // DAY) * DAY, zone), timestamp.type)
-    if unit not in _MICROS_IN:
+    if unit not in MICROS_IN:
         return pa.nulls(len(timestamp), timestamp.type)
-    size = _MICROS_IN[unit]
+    size = MICROS_IN[unit]
     return from_numbers(instant_micros(local // size * size, zone, local - instants), timestamp.type)
 
 
@@ -186,8 +186,8 @@ def moved(moments: pa.Array, amounts: Integers, by_months: bool, data_type: t.Da
 
 @primitive("timestampadd", fails=True)
 def add_units(quantity: pa.Array, moments: pa.Array, *, unit: str, zone: str, data_type: t.DataType) -> pa.Array:
-    by_months, counts = unit in _MONTHS_IN, integers(quantity)
-    size = _MONTHS_IN[unit] if by_months else _MICROS_IN[unit]
+    by_months, counts = unit in MONTHS_IN, integers(quantity)
+    size = MONTHS_IN[unit] if by_months else MICROS_IN[unit]
     if (np.abs(counts * float(size)) >= 2.0 ** (31 if by_months else 63)).any():
         raise error("DATETIME_OVERFLOW")
     try:
@@ -199,7 +199,7 @@ def add_units(quantity: pa.Array, moments: pa.Array, *, unit: str, zone: str, da
 
 def _unit(function: str, unit: Expression, site: CallSite, **synonyms: str) -> str:
     name = str(constant(function, "unit", unit, site)).lower()
-    if (name := synonyms.get(name, name)) not in _MONTHS_IN | _MICROS_IN:
+    if (name := synonyms.get(name, name)) not in MONTHS_IN | MICROS_IN:
         raise error("INVALID_PARAMETER_VALUE.DATETIME_UNIT", at=site.origin, function=function, unit=name)
     return name
 
@@ -217,14 +217,14 @@ def timestampadd(site: CallSite, unit: Expression, quantity: Expression, ts: Exp
 @primitive("timestampdiff")
 def units_between(start: pa.Array, end: pa.Array, *, unit: str, zone: str) -> pa.Array:
     first, last = wall_clocks(start, zone), wall_clocks(end, zone)
-    if unit in _MICROS_IN:
-        return from_numpy(truncated_division(last - first, _MICROS_IN[unit]))
+    if unit in MICROS_IN:
+        return from_numpy(truncated_division(last - first, MICROS_IN[unit]))
     first_day, last_day = first // DAY, last // DAY
     # A last day counts only if its time of day has been reached.
     direction = np.sign(last_day - first_day)
     last_day = last_day - direction * (direction * (last % DAY - first % DAY) < 0)
     one, other = ((12 * year + month) * 32 + day for year, month, day in map(calendar.civil, (first_day, last_day)))
-    return from_numpy(truncated_division(other - one, 32 * _MONTHS_IN[unit]))
+    return from_numpy(truncated_division(other - one, 32 * MONTHS_IN[unit]))
 
 
 @rewrite(
