@@ -46,9 +46,9 @@ def strongly_connected(graph: NumberedGraph) -> DataFrame:
         after = _least_upstream(graph.vertices, edges.select("dst", "src").toDF("src", "dst"))
         labels = before.toDF("id", "before").join(after.toDF("id", "after"), "id")
         pairs = edges.join(labels.withColumnRenamed("id", "src"), "src")
-        kept = settled(
-            pairs.join(labels.withColumnRenamed("id", "dst"), ["dst", "before", "after"]).select("src", "dst")
-        )
+        # As a semi join it must come last. Joining the labels first would pair all vertices of a component.
+        alike = pairs.join(labels.withColumnRenamed("id", "dst"), ["dst", "before", "after"], "semi")
+        kept = settled(alike.select("src", "dst"))
         if kept.count() == edges.count():
             return before
         # An edge whose ends have no way in or no way out lies on no cycle either.

@@ -39,5 +39,7 @@ def triangle_counts(graph: NumberedGraph) -> DataFrame:
     ranked = links.join(degrees, "src").join(degrees.toDF("dst", "other"), "dst")
     upward = settled(ranked.where("count < other OR (count = other AND src < dst)").select("src", "dst"))
     wedges = upward.toDF("a", "b").join(upward.toDF("b", "c"), "b")
-    corners = wedges.join(upward.toDF("a", "c"), ["a", "c"]).select(F.explode(F.array("a", "b", "c")).alias("id"))
+    # As a semi join it must come last. Joining on `c` first would pair all edges into a hub.
+    closed = wedges.join(upward.toDF("a", "c"), ["a", "c"], "semi")
+    corners = closed.select(F.explode(F.array("a", "b", "c")).alias("id"))
     return graph.vertices.join(corners.groupBy("id").count(), "id", "left").selectExpr("id", "nvl(count, 0) AS value")

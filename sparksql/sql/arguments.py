@@ -17,7 +17,10 @@ class Missing(enum.Enum):
 
 
 def wrong_type(name: str, expected: str, value: object) -> PySparkException:
-    return error("NOT_EXPECTED_TYPE", name=name, expected=expected, actual=type(value).__name__)
+    actual = type(value).__name__
+    if actual in expected.split():  # such as pandas's DataFrame
+        actual = f"{type(value).__module__.partition('.')[0]}.{actual}"
+    return error("NOT_EXPECTED_TYPE", name=name, expected=expected, actual=actual)
 
 
 def expect(name: str, value: object, *classes: type) -> None:

@@ -4,6 +4,7 @@ import json
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -110,8 +111,8 @@ def test_refusals_name_their_cause(points, act, problem):
 
 def test_a_stage_takes_only_a_dataframe():
     for act in (LogisticRegression().fit, Pipeline(stages=[]).fit, feature.Tokenizer().transform):
-        with pytest.raises(PySparkException, match="`dataset` must be DataFrame"):
-            act([(1.0,)])
+        with pytest.raises(PySparkException, match=r"`dataset` must be DataFrame, not pandas\.DataFrame"):
+            act(pd.DataFrame())
 
 
 class Shift(Transformer, HasInputCol, DefaultParamsWritable, DefaultParamsReadable):
