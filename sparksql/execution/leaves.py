@@ -23,7 +23,7 @@ _SCAN_IDS = itertools.count(1)
 
 def scan(plan: plans.Scan, context: ExecutionContext) -> PhysicalPlan:
     assert isinstance(plan.relation, Source)
-    scanning = ScanContext(context.runtime, context.settings, next(_SCAN_IDS), context.metrics)
+    scanning = ScanContext(context.runtime, context.settings, next(_SCAN_IDS), context.metrics, context.rereads)
     number = len(context.scan_ids)
     context.scan_ids.append(scanning.scan_id)  # first, since a scan that fails may have counted something
     rdd = plan.relation.read(plan, scanning)

@@ -18,6 +18,7 @@ from sparksql.core.runtime import Runtime
 from sparksql.errors import error
 from sparksql.execution.meters import Meter, MeteredRDD, Reading
 from sparksql.settings import Settings, execution
+from sparksql.sources.rereads import Rereads
 
 Batches: TypeAlias = Iterator[pa.RecordBatch]
 
@@ -37,6 +38,7 @@ class ExecutionContext:
         self.scan_ids: list[int] = []
         self.adapts = False  # whether planning may run stages to learn their sizes
         self.running: PhysicalPlan | None = None  # the last of those
+        self.rereads: Rereads | None = None
         self.ran_early: dict[object, Explained] = {}  # what filled each source that stands for a part of the query
         self.cancelled_because: str | None = None
 

@@ -31,6 +31,7 @@ from sparksql.execution.physical import Batches, ExecutionContext, PhysicalPlan,
 from sparksql.execution.planner import plan_physical
 from sparksql.execution.profile import OperatorProfile, counted, profile_of, profile_text
 from sparksql.execution.recursion import Recursions
+from sparksql.execution.reuse import find_rereads
 from sparksql.execution.slicing import may_adapt, sliced_if_visible, steadied
 from sparksql.execution.small_sides import SmallSides
 from sparksql.functions.families.environment import fix_query_time
@@ -91,10 +92,13 @@ class QueryExecution:
             runtime.set_properties(self.job_properties)
             try:
                 context.adapts = context.settings[execution.ADAPTS] and may_adapt(self.optimized)
+                context.rereads = find_rereads(self.optimized, self._estimator)
                 rdd = self.rdd
                 context.check_cancelled()
                 return runtime.run_job(rdd, action, partitions, context.metrics)
             finally:
+                if context.rereads:
+                    context.rereads.clear()
                 runtime.set_properties(dict.fromkeys(self.job_properties))
 
     def to_table(self, for_objects: bool = False) -> pa.Table:

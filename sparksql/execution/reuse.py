@@ -8,11 +8,14 @@ from sparksql.catalyst import plans
 from sparksql.catalyst.ids import canonical, shapes_of
 from sparksql.catalyst.optimizer import Estimator
 from sparksql.catalyst.tree import kinds_of
+from sparksql.sources.files import FileSource
+from sparksql.sources.rereads import Rereads
 
 # Holding a result costs memory and a stage, so it must be far smaller than the work that it saves.
 _LEAST_ROWS_READ = 50_000
 _LEAST_ROWS_READ_PER_ROW_HELD = 2
 _WORTH_HOLDING = kinds_of((plans.Aggregate, plans.Join))
+_LEAST_REREAD_ROWS = 500_000
 _MOST_HEIGHT = 40  # each comparison walks a whole subtree
 
 
@@ -33,6 +36,18 @@ def find_repeats(plan: plans.LogicalPlan, estimator: Estimator) -> dict[int, pla
                 continue
         pending += node.children[::-1]
     return repeats
+
+
+def find_rereads(plan: plans.LogicalPlan, estimator: Estimator) -> Rereads | None:
+    """None unless the plan scans a large table of files more than once."""
+    scans = [scan for scan in plan.find_all(plans.Scan) if isinstance(scan.relation, FileSource)]
+    counts = Counter(scan.relation for scan in scans)
+    scans = [scan for scan in scans if counts[scan.relation] > 1 and estimator.rows(scan) >= _LEAST_REREAD_ROWS]
+    if not scans:
+        return None
+    repeats = find_repeats(plan, estimator)
+    spared = {id(scan) for node in plan.walk() if id(node) in repeats for scan in node.find_all(plans.Scan)}
+    return Rereads([scan for scan in scans if id(scan) not in spared])
 
 
 def _is_worth_holding(plan: plans.LogicalPlan, estimator: Estimator) -> bool:

@@ -17,6 +17,7 @@ from sparksql.core.rdd import BaseRDD
 from sparksql.core.runtime import Runtime
 from sparksql.errors import internal_error
 from sparksql.settings import Settings
+from sparksql.sources.rereads import Rereads
 from sparksql.storage.access import checked, is_confined
 from sparksql.storage.store import Entry
 
@@ -30,6 +31,7 @@ class ScanContext(NamedTuple):
     settings: Settings
     scan_id: int
     metrics: Counter[Hashable]  # for what is skipped while planning
+    rereads: Rereads | None = None
 
 
 class Source(ABC):

@@ -196,6 +196,8 @@ class FileSource(Source):
         limit = None if scan.filters else scan.limit
         schema = t.StructType(fields)
         request = Request(context.scan_id, schema, tuple(ids), scan.filters, limit, settings, row_index, scan.is_steady)
+        if context.rereads:
+            request = request._replace(rereads=context.rereads, later_uses=context.rereads.later_uses(scan))
         reader = self._reader(request, selection.files)
         shared = FileScan(request, reader, makers if len(makers) > len(fields) else None, self._ignored(settings))
         most_bytes = max(1, settings[file_settings.MAX_PARTITION_BYTES])

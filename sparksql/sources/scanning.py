@@ -9,7 +9,7 @@ from __future__ import annotations
 import contextlib
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import pyarrow as pa
@@ -21,6 +21,7 @@ from sparksql.core.task import TaskContext
 from sparksql.errors import PySparkException
 from sparksql.settings import Settings
 from sparksql.sources.listing import Located, read_failure
+from sparksql.sources.rereads import Rereads
 from sparksql.sources.splits import balanced_runs
 from sparksql.storage.files import Entry, for_each
 
@@ -60,6 +61,8 @@ class Request(NamedTuple):
     settings: Settings  # as they are when the query runs
     row_index: bool = False  # whether batches end in a further column, of each row's place in its file
     is_steady: bool = False  # whether cuts must be the same whichever columns are read
+    rereads: Rereads | None = None
+    later_uses: Mapping[int, int] = {}  # of the columns that `rereads` wants, by id
 
 
 class PieceReader(ABC):

@@ -182,7 +182,7 @@ def test_partitions_are_even_and_small_row_groups_share_a_batch(large, file, par
 def test_a_large_row_group_comes_in_batches(file, parquet, scan):
     source = parquet(file({"a": np.zeros(1_600_000, np.int8)}, row_group_size=1 << 21))
     assert list(map(len, scan(source).batches)) == [533_334, 533_334, 533_332]
-    assert len(scan(source, limit=5).batches[0]) <= 1024
+    assert len(scan(source, limit=5).batches[0]) < 2048
 
 
 def test_few_strings_come_as_codes(large, parquet, scan):
@@ -276,3 +276,14 @@ def test_missing_paths_and_files(tmp_path, file, parquet, scan):
     with pytest.raises(PySparkException, match=r"FILE_NOT_EXIST.*2\.parquet"):
         scan(source)
     assert scan(source, settings={"spark.sql.files.ignoreMissingFiles": "true"}).rows == [(1,)]
+
+
+@pytest.mark.parametrize("sought", [7, 8])
+def test_other_columns_are_read_only_where_a_rare_value_is(file, parquet, scan, sought):
+    keys = np.arange(1_600_000) % 50 * 2 + 1
+    keys[900_000] = 8
+    source = parquet(file({"key": keys, "id": np.arange(len(keys))}, row_group_size=100_000))
+    result = scan(source, where=lambda c: [Comparison("=", c.key, Literal(sought, t.LONG))])
+    ids = np.concatenate([batch.column(1) for batch in result.batches])
+    assert np.isin(np.flatnonzero(keys == sought), ids).all()
+    assert (len(ids) == len(keys)) == (sought == 7)

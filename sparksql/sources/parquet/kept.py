@@ -7,13 +7,14 @@ from __future__ import annotations
 
 import threading
 from collections import OrderedDict
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping, Sequence
 
 import pyarrow as pa
 
 from sparksql.catalyst.types import DataType
 from sparksql.columnar.compression import ColumnEncoder
 from sparksql.core.memory import MemoryBudget, Shared
+from sparksql.sources.scanning import Request
 
 _MOST_BUDGET_SHARE = 0.5
 _MOST_NOTED = 200_000
@@ -58,3 +59,32 @@ class KeptColumns:
 
 def kept_columns(budget: MemoryBudget) -> KeptColumns:
     return budget.caches.get(KeptColumns) or budget.caches.setdefault(KeptColumns, KeptColumns())
+
+
+class KnownColumns:
+    """What the scan cache, and the query's other scans, have of one scan's columns in one file."""
+
+    def __init__(self, request: Request, names: Mapping[int, Hashable], keeps: bool, budget: MemoryBudget) -> None:
+        """By id, `names` tell all that a column's arrays depend on, but for their place."""
+        self._request, self._names, self._budget = request, names, budget
+        self._kept = kept_columns(budget) if keeps else None
+        self._data_types = dict(zip(request.column_ids, [field.dataType for field in request.schema]))
+
+    def find(self, places: Sequence[Hashable]) -> dict[int, list[pa.Array]]:
+        """The columns that are known at all these places."""
+        found = {key: [self._get(key, (name, place)) for place in places] for key, name in self._names.items()}
+        return {key: arrays for key, arrays in found.items() if all(array is not None for array in arrays)}
+
+    def _get(self, column_id: int, key: Hashable) -> pa.Array | None:
+        rereads = self._request.rereads if column_id in self._request.later_uses else None
+        array = rereads.take(key) if rereads else None
+        return self._kept.get(key) if array is None and self._kept else array
+
+    def offer(self, place: Hashable, arrays: Mapping[int, pa.Array]) -> None:
+        rereads, later_uses = self._request.rereads, self._request.later_uses
+        for key in arrays.keys() & self._names.keys():
+            name = self._names[key]
+            if self._kept:
+                self._kept.offer((name, place), name, arrays[key], self._data_types[key], self._budget)
+            if rereads and key in later_uses:
+                rereads.offer((name, place), arrays[key], later_uses[key], self._budget)

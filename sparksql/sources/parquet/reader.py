@@ -19,7 +19,8 @@ from sparksql.sources.parquet import statistics
 from sparksql.sources.parquet.bindings import Binding, bind, leaves_of, rebased
 from sparksql.sources.parquet.decoder import Arrays, Decoder
 from sparksql.sources.parquet.footer import Footer, footer_at, footer_of, is_settled
-from sparksql.sources.parquet.kept import kept_columns
+from sparksql.sources.parquet.kept import KnownColumns
+from sparksql.sources.parquet.needles import Needle
 from sparksql.sources.pruning import Bounds, chunks_to_read
 from sparksql.sources.rebasing import Rebase
 from sparksql.sources.scanning import Cut, Metrics, Piece, PieceReader, Request
@@ -49,8 +50,8 @@ class ParquetReader(PieceReader):
             Rebase(now.or_setting(option, setting), now.settings[language.TIME_ZONE], setting.key)
             for option, setting in _REBASE_MODES.items()
         )
-        self._row_index, self._is_steady = request.row_index, request.is_steady
-        self._keeps = request.settings[file_settings.SCAN_CACHE] and limit is None
+        self._request = request
+        self._keeps = request.settings[file_settings.SCAN_CACHE]
         self._mapped = request.settings[file_settings.MEMORY_MAP] and bool(self._fields)
 
     def bindings(self, footer: Footer) -> dict[int, Binding]:
@@ -74,7 +75,7 @@ class ParquetReader(PieceReader):
             start = file.size * footer.first_rows[group] // footer.rows // piece_bytes * piece_bytes
             piece = Piece(file, start, min(piece_bytes, file.size - start), (group,), footer.stored)
             rows = footer.group_rows[group]
-            counted = file.size * rows // footer.rows if self._is_steady else size
+            counted = file.size * rows // footer.rows if self._request.is_steady else size
             cuts.append(Cut(piece, counted, counted + rows))
         return cuts
 
@@ -106,38 +107,42 @@ class ParquetReader(PieceReader):
         groups = piece.parts or list(self.choose_groups(footer, metrics))
         bindings = self.bindings(footer)
         decoder = Decoder(file, footer, bindings, {key: field.dataType for key, field in self._fields.items()})
-        kept = kept_columns(task.memory) if self._keeps and is_settled(file) else None
-        # Each names all that a column's arrays depend on, but for the rows.
         names = {
             key: (file.path, file.version, binding.leaves, self._fields[key].dataType, self._case_sensitive)
             for key, binding in bindings.items()
-            if kept and binding.is_as_stored
+            if binding.is_as_stored and self._request.limit is None and is_settled(file)
         }
+        known = KnownColumns(self._request, names, self._keeps, task.memory)
 
-        def decoded(run: list[int], batch_rows: int, wanted: tuple[int, ...]) -> Iterator[tuple[Arrays, int]]:
+        def decoded(run: list[int], batch_rows: int, wanted: Sequence[int]) -> Iterator[tuple[Arrays, int]]:
             sizes = statistics.sizes(footer, leaves_of({key: bindings[key] for key in wanted})).stored
-            metrics[self.id, "row_groups_read"] += len(run)
             metrics[self.id, "bytes_read"] += sum([sizes[group] for group in run])
-            return decoder.decode(run, batch_rows, wanted)
+            for number, (arrays, rows) in enumerate(decoder.decode(run, batch_rows, wanted)):
+                known.offer((*run, batch_rows, number * batch_rows), arrays)
+                yield arrays, rows
 
+        needle = Needle(self.filters if footer.rows >= SCAN_ROWS else (), bindings)
         for run, batch_rows in self._runs(groups, footer, leaves_of(bindings)):
             starts = range(0, sum([footer.group_rows[group] for group in run]), batch_rows)
-            places = [(*run, batch_rows, start) for start in starts]
-            found = {key: [kept.get((name, place)) for place in places] for key, name in names.items()} if kept else {}
-            found = {key: arrays for key, arrays in found.items() if all(array is not None for array in arrays)}
+            found = known.find([(*run, batch_rows, start) for start in starts])
+            metrics[self.id, "row_groups_read"] += len(run)
             if found:
                 metrics[self.id, "columns_from_cache"] += len(found) * len(run)
-            batches = decoded(run, batch_rows, tuple([key for key in bindings if key not in found]))
+            sought = needle.column_id
+            if sought is not None and len(starts) == 1 and bindings.keys() - found.keys() - {sought}:
+                found[sought] = found.get(sought) or [
+                    arrays[sought] for arrays, _ in decoded(run, batch_rows, [sought])
+                ]
+                if not needle.is_in(found[sought][0]):
+                    continue
+            batches = decoded(run, batch_rows, [key for key in bindings if key not in found])
             for number, (arrays, rows) in enumerate(batches):
-                for key, array in arrays.items():
-                    if kept and (name := names.get(key)):
-                        kept.offer((name, places[number]), name, array, self._fields[key].dataType, task.memory)
                 arrays |= {key: own[number] for key, own in found.items()}
                 columns = [
                     arrays[key] if key in arrays else repeat(Literal(None, field.dataType), rows)
                     for key, field in self._fields.items()
                 ]
-                if self._row_index:
+                if self._request.row_index:
                     columns.append(_row_indexes(footer, run, starts[number], rows))
                 yield make_batch(columns, rows)
 
