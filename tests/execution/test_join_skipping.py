@@ -76,3 +76,14 @@ def test_columns_are_kept_until_their_file_changes(spark, tmp_path, monkeypatch,
     assert read("max(n)") == ((2 * rows - 2,), 0)
     spark.conf.set("sparksql.scanCache.enabled", False)
     assert [read("max(n)")[1] for _ in range(3)] == [0, 0, 0]
+
+
+def test_scans_of_one_query_share_their_columns_and_keep_none(spark, tmp_path, monkeypatch):
+    pq.write_table(pa.table({"n": pa.array(range(600_000))}), tmp_path / "t.parquet")
+    monkeypatch.setattr(footer, "_COARSEST_CLOCK_NS", -(10**15))
+    spark.conf.set("sparksql.scanCache.enabled", False)
+    spark.read.parquet(f"{tmp_path}/t.parquet").createOrReplaceTempView("t")
+    query = "SELECT count(*) FROM t WHERE n * 2 > (SELECT max(n) FROM t)"
+    for _ in range(3):
+        assert spark.sql(query).collect() == [(300_000,)]
+        assert spark.sql(f"EXPLAIN ANALYZE {query}").first()[0].count("columns from cache") == 1
