@@ -1,5 +1,6 @@
 """The rule runner, the limits of size, and what is refused."""
 
+import datetime
 import functools
 import weakref
 
@@ -7,6 +8,7 @@ import pytest
 
 from sparksql.catalyst import expressions as e
 from sparksql.catalyst import plans as p
+from sparksql.catalyst.display import plan_text
 from sparksql.catalyst.ids import canonical, shapes_of, with_new_ids
 from sparksql.catalyst.optimizer import Estimator, optimize
 from sparksql.catalyst.optimizer.rules import Batch, rule
@@ -161,3 +163,17 @@ def test_a_copy_has_the_canonical_form_of_its_original_until_it_changes():
     assert canonical(copy) == canonical(below(5)) != canonical(changed) == canonical(below(6))
     same = below(5)
     assert shapes_of(copy)[id(copy)] == shapes_of(same)[id(same)] != shapes_of(changed)[id(changed)]
+
+
+@pytest.mark.parametrize(("zone", "is_unwrapped"), [("UTC", True), ("Asia/Tokyo", False)])
+def test_a_wall_clock_is_compared_without_its_cast_in_utc(spark, zone, is_unwrapped):
+    clocks = [(datetime.datetime(2020, 1, 1, hour),) for hour in range(4)]
+    before = spark.conf.get("spark.sql.session.timeZone")
+    spark.conf.set("spark.sql.session.timeZone", zone)
+    try:
+        frame = spark.createDataFrame(clocks, "at TIMESTAMP_NTZ")
+        late = frame.filter("cast(at AS TIMESTAMP) >= TIMESTAMP '2020-01-01 02:00:00'")
+        assert ("cast(" not in plan_text(late._query().optimized)) == is_unwrapped
+        assert [row.at.hour for row in late.collect()] == [2, 3]
+    finally:
+        spark.conf.set("spark.sql.session.timeZone", before)

@@ -12,6 +12,7 @@ from sparksql.catalyst.coercion import as_decimal, cast_always_succeeds
 from sparksql.catalyst.optimizer.rules import Context, rule
 
 _MICROSECONDS_A_DAY = 86_400_000_000
+_NAMES_OF_UTC = ("UTC", "Etc/UTC", "GMT", "Etc/GMT", "Z", "+00:00")
 
 
 class _Grid(NamedTuple):
@@ -37,8 +38,11 @@ class _Grid(NamedTuple):
 def _grid(cast: e.Cast) -> _Grid | None:
     """None unless the cast keeps every value exactly."""
     source, target = cast.child.data_type, cast.data_type
-    if source == t.DATE and (target == t.TIMESTAMP_NTZ or (target == t.TIMESTAMP and cast.zone == "UTC")):
+    keeps_clock = target == t.TIMESTAMP_NTZ or (target == t.TIMESTAMP and cast.zone in _NAMES_OF_UTC)
+    if source == t.DATE and keeps_clock:
         return _Grid(source, 1 << 31, step=_MICROSECONDS_A_DAY)
+    if source == t.TIMESTAMP_NTZ and keeps_clock:
+        return _Grid(source, 1 << 63)
     if not isinstance(source, t.IntegralType | t.DecimalType) or not cast_always_succeeds(source, target):
         return None
     if isinstance(target, t.DecimalType):
