@@ -20,6 +20,7 @@ class ColumnStatistics(NamedTuple):
     null_share: float | None = None
     width: float | None = None  # average bytes of a value
     is_clustered: bool = False  # most values lie in few of the parts that a scan can skip
+    is_guessed: bool = False  # nothing that was measured stands behind `distinct`
 
 
 class Statistics(NamedTuple):

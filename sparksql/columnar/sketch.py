@@ -1,6 +1,8 @@
-"""Estimates how many distinct values a column has, from the smallest of their hashes."""
+"""Estimates how many distinct values a column has, from the smallest of their hashes or from a sample."""
 
 from __future__ import annotations
+
+import math
 
 import numpy as np
 import pyarrow as pa
@@ -65,3 +67,12 @@ def fingerprints(strings: pa.Array) -> Numbers:
     for places in (starts, starts + slack // 2, starts + slack):
         result = (result ^ (result >> np.uint64(29)) ^ (words[places] << foreign_bits)) * _ODD
     return result
+
+
+def population(seen: int, draws: int, most: int) -> float:
+    """How many equally likely values there are, if so many different ones were seen in so many draws."""
+    low, high = float(seen), float(max(seen, most))
+    while high > low * 1.01:
+        middle = math.sqrt(low * high)
+        low, high = (middle, high) if -middle * math.expm1(-draws / middle) < seen else (low, middle)
+    return low

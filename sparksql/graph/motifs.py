@@ -52,16 +52,26 @@ def find(vertices: DataFrame, edges: DataFrame, pattern: str) -> DataFrame:
         return vertices.select().limit(0)
     found = vertices.sparkSession.range(1).select()
     bound: set[str] = set()
-    for number, term in enumerate(sorted(terms, key=lambda term: term.is_negated)):
+    # Each join follows an edge. Vertices side by side would be paired by any filter on equal attributes.
+    for number in range(len(terms)):
+        term = min(terms, key=lambda term: (term.is_negated, term.edge is None, not {term.source, term.target} & bound))
+        terms.remove(term)
         edge = term.edge or f"__edge{number}"
         ends = [(name, end) for name, end in ((term.source, "src"), (term.target, "dst")) if name]
+        is_followed = term.edge is not None and not term.is_negated
+        if is_followed:
+            found = found.join(as_struct(edges, edge), _meets(edge, [end for end in ends if end[0] in bound]))
         for name in dict.fromkeys(name for name, _ in ends if name not in bound):
-            found = found.crossJoin(as_struct(vertices, name))
+            own = [end for end in ends if is_followed and end[0] == name]
+            found = found.join(as_struct(vertices, name), _meets(edge, own))
             bound.add(name)
-        if term.edge is not None:
-            meets = _all([F.col(f"`{name}`.id") == F.col(f"`{edge}`.{end}") for name, end in ends])
-            found = found.join(as_struct(edges, edge), meets, "anti" if term.is_negated else "inner")
+        if term.is_negated:
+            found = found.join(as_struct(edges, edge), _meets(edge, ends), "anti")
     return found.select(*[F.col(f"`{name}`") for name in names])
+
+
+def _meets(edge: str, ends: Sequence[tuple[str, str]]) -> Column:
+    return _all([F.col(f"`{name}`.id") == F.col(f"`{edge}`.{end}") for name, end in ends])
 
 
 def _all(conditions: Sequence[Column]) -> Column:

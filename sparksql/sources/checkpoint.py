@@ -17,6 +17,7 @@ from sparksql.core.codecs import ARROW
 from sparksql.core.rdd import BaseRDD, SourceRDD
 from sparksql.core.task import TaskContext
 from sparksql.sources.base import ScanContext, Source
+from sparksql.sources.sampling import SampledColumns
 
 Held = tuple[Block, int]  # a partition's batches, and how many rows they have
 
@@ -38,6 +39,7 @@ class CheckpointSource(Source):
         self._schema, self._store = schema, store
         self._compute: Callable[[], list[Held]] | None = compute
         self._held: list[Held] = []
+        self._sampled = SampledColumns()
         self._lock = threading.Lock()
 
     @property
@@ -58,7 +60,9 @@ class CheckpointSource(Source):
         return self._held
 
     def statistics(self, scan: Scan) -> Statistics:
-        return Statistics(sum(rows for _, rows in self.materialise()), {})
+        held = self.materialise()
+        rows, batches = sum(rows for _, rows in held), (batch for block, _ in held for batch in block.read())
+        return Statistics(rows, self._sampled.statistics(scan, rows, batches))
 
     def read(self, scan: Scan, context: ScanContext) -> BaseRDD[pa.RecordBatch]:
         ordinals, blocks = list(scan.ordinals), [block for block, _ in self.materialise()]

@@ -16,6 +16,7 @@ from sparksql.columnar.types import conform
 from sparksql.core.rdd import BaseRDD, SourceRDD
 from sparksql.core.task import TaskContext
 from sparksql.sources.base import ScanContext, Source
+from sparksql.sources.sampling import SampledColumns
 from sparksql.sources.splits import row_edges
 
 _PICKLED_ROWS = 1024
@@ -29,14 +30,15 @@ class ArrowSource(Source):
     ) -> None:
         self.from_list = from_list
         self._edges: list[int] | None = None
+        self._sampled: SampledColumns | None = SampledColumns()
         self._schema, self._partitions, self._rows = schema, partitions, table.num_rows
         self._columns = [conform(column, field.dataType) for column, field in zip(table.columns, schema, strict=True)]
 
     @staticmethod
     def of_own(batch: pa.RecordBatch, schema: StructType) -> ArrowSource:
-        """Of columns that an operator gave, which may be encoded."""
+        """Of columns that an operator gave, which may be encoded. Their plan has estimates, so they are not sampled."""
         source = ArrowSource(batch.select([]), StructType([]))
-        source._schema, source._columns = schema, batch.columns
+        source._schema, source._columns, source._sampled = schema, batch.columns, None
         return source
 
     @property
@@ -54,11 +56,16 @@ class ArrowSource(Source):
         return f"in memory, {self._rows} rows"
 
     def statistics(self, scan: Scan) -> Statistics:
-        return Statistics(self._rows, {c.id: self._column_statistics(o) for c, o in zip(scan.columns, scan.ordinals)})
+        sampled = self._sampled.statistics(scan, self._rows, self._whole()) if self._sampled else {}
+        columns = {}
+        for column, ordinal in zip(scan.columns, scan.ordinals):
+            values, rows = self._columns[ordinal], max(1, self._rows)
+            known = sampled.get(column.id, ColumnStatistics())
+            columns[column.id] = known._replace(null_share=values.null_count / rows, width=values.nbytes / rows)
+        return Statistics(self._rows, columns)
 
-    def _column_statistics(self, ordinal: int) -> ColumnStatistics:
-        column, rows = self._columns[ordinal], max(1, self._rows)
-        return ColumnStatistics(null_share=column.null_count / rows, width=column.nbytes / rows)
+    def _whole(self) -> Iterator[pa.RecordBatch]:
+        yield make_batch(self._columns, self._rows)
 
     def read(self, scan: Scan, context: ScanContext) -> BaseRDD[pa.RecordBatch]:
         edges = self._edges or row_edges(self._rows, context.runtime.parallelism, self._partitions)

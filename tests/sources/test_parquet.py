@@ -194,7 +194,7 @@ def test_few_strings_come_as_codes(large, parquet, scan):
 def test_statistics(large, parquet, scan):
     result = scan(parquet(large), where=lambda c: [Comparison("<", c.id, Literal(0, t.LONG))])
     assert (result.rows, result.estimated_rows) == ([], ROWS)
-    assert result.statistics["id"] == (0, ROWS - 1, ROWS, 0, 8, True)
+    assert result.statistics["id"] == (0, ROWS - 1, ROWS, 0, 8, True, False)
     assert result.statistics["few"][:3] == ("AIR", "SHIP", 3)
     assert result.statistics["spread"].distinct == pytest.approx(50_000, rel=0.1)
 

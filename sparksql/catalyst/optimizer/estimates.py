@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from sparksql.catalyst import expressions as e
 from sparksql.catalyst import types as t
-from sparksql.catalyst.relation import ColumnStatistics
+from sparksql.catalyst.relation import ColumnStatistics, Relation
 from sparksql.catalyst.tree import Node
 
 _NARROW_WIDTHS = {"boolean": 1, "byte": 1, "short": 2, "integer": 4, "float": 4, "date": 4}
@@ -43,6 +43,13 @@ class Column(NamedTuple):
     null_share: float | None = None
     is_rough: bool = False  # the bounds are guesses
     most_distinct: float = math.inf  # of the values left after joins
+    is_assumed: bool = False  # it passes for counted, but the count was derived from a guess
+    origin: tuple[Relation, int] | None = None  # the stored column whose values it has, by ordinal
+
+    @property
+    def is_guessed(self) -> bool:
+        """Whether, for all that is known, it may hold just one or two values."""
+        return self.is_assumed or not (self.is_counted or self.step)
 
     @property
     def span(self) -> float | None:
@@ -111,7 +118,8 @@ class Estimate(NamedTuple):
                 domain, is_counted = min(domain, max(abs(divisor.value), 1)), True
             elif domain > _FEW_VALUES:
                 is_counted = False  # a function may fold many values into few
-        return Column(table, min(domain, table.rows), width_of(node.data_type), is_counted)
+        is_assumed = any(part.is_assumed for part in varying)
+        return Column(table, min(domain, table.rows), width_of(node.data_type), is_counted, is_assumed=is_assumed)
 
 
 def _are_integers(cast: e.Cast) -> bool:
@@ -134,7 +142,7 @@ def step_of(data_type: t.DataType) -> float | None:
 
 def stored_column(table: Table, data_type: t.DataType, known: ColumnStatistics) -> Column:
     """Fills in what a source leaves unknown."""
-    low, high, distinct, null_share, width, _ = known
+    low, high, distinct, null_share, width, _, is_guessed = known
     step, domain = step_of(data_type), table.rows
     if low is None or high is None or (step is not None and not (math.isfinite(low) and math.isfinite(high))):
         low = high = step = None
@@ -147,4 +155,5 @@ def stored_column(table: Table, data_type: t.DataType, known: ColumnStatistics) 
     if data_type == t.BOOLEAN:
         distinct = distinct or 2
     domain = max(1.0, min(distinct or domain, domain))
-    return Column(table, domain, width or width_of(data_type), bool(distinct), low, high, step, null_share)
+    width = width or width_of(data_type)
+    return Column(table, domain, width, bool(distinct), low, high, step, null_share, is_assumed=is_guessed)

@@ -40,7 +40,8 @@ class Estimator:
         estimate = self.estimate(plan)
         column = estimate.columns[column_id]
         low, high = (None, None) if column.is_rough else (column.minimum, column.maximum)
-        return ColumnStatistics(low, high, estimate.distinct(column), column.null_share, column.width)
+        distinct = estimate.distinct(column)
+        return ColumnStatistics(low, high, distinct, column.null_share, column.width, is_guessed=column.is_guessed)
 
     def assume(self, plan: p.LogicalPlan, estimate: Estimate) -> None:
         """For a plan that stands in for another."""
@@ -71,7 +72,9 @@ def _estimate(plan: p.LogicalPlan, inputs: list[Estimate]) -> Estimate:
             return restrict(inputs[0], e.conjuncts(plan.condition))
         case p.Scan():
             rows, known = plan.relation.statistics(plan)
-            return _table(plan, rows, dict(known))
+            scanned = _table(plan, rows, dict(known))
+            origins = {column.id: (plan.relation, ordinal) for column, ordinal in zip(plan.columns, plan.ordinals)}
+            return Estimate(rows, {key: c._replace(origin=origins[key]) for key, c in scanned.columns.items()}, {})
         case p.Aggregate():
             return _aggregate(plan, inputs[0])
         case p.Limit():
@@ -156,5 +159,9 @@ def _stacked(plan: p.LogicalPlan, rows: float, branches: list[list[Column]]) -> 
         if all(part.step is not None for part in parts):
             low, high = min(part.minimum for part in parts), max(part.maximum for part in parts)
             column = column._replace(minimum=low, maximum=high, step=parts[0].step)
-        columns[output.id] = column._replace(is_rough=any(part.is_rough for part in parts))
+        if all(part.origin == parts[0].origin for part in parts):
+            column = column._replace(origin=parts[0].origin)
+        columns[output.id] = column._replace(
+            is_rough=any(part.is_rough for part in parts), is_assumed=any(part.is_assumed for part in parts)
+        )
     return Estimate(rows, columns, {})

@@ -32,6 +32,13 @@ class Predicate(NamedTuple):
     needs: int
     operands: tuple[int, int] | None  # the inputs that each side of an equality reads
 
+    def is_key_of(self, one: int, other: int) -> bool:
+        """Whether a join of these two can hash on it."""
+        if self.operands is None or self.needs & ~(one | other):
+            return False
+        left, right = self.operands
+        return not (left & other or right & one) or not (left & one or right & other)
+
 
 def starts_graph(plan: p.LogicalPlan) -> bool:
     while _is_transparent(plan):
@@ -58,6 +65,8 @@ class JoinGraph:
         self.predicates: list[Predicate] = []
         self.classes: list[dict[int, e.Attribute]] = []  # columns that are all equal, by their input's bit
         self.guards: list[int] = []  # inputs to join with each other first, before a key that can fail is computed
+        self.equalities: list[Predicate] = []  # between inputs, as written, whether or not a class took them
+        self.chains: dict[int, list[int]] = {}  # by an input's bit: the sides that are joined to it in turn, as written
         self._bits: dict[int, int] = {}  # by column id
         self._renamed: dict[int, e.Expression] = {}
         self._ties: list[int] = []
@@ -74,11 +83,13 @@ class JoinGraph:
         self._joins += 1
         left, right = (plan.right, plan.left) if plan.how is JoinType.RIGHT else plan.children
         first = yield self.add(left, ordered)
+        before = 1 << len(self.inputs)
         if plan.how is JoinType.INNER:
             yield self.add(right, ordered)
             self._add_terms(plan.condition, first)
         else:
             self._attach(plan, self._add_input((yield ordered(right))), first)
+        self.chains.setdefault(first, []).append((1 << len(self.inputs)) - before)
         for node in reversed(chain):
             if isinstance(node, p.Project):
                 self._renamed |= {new: self._restated(old) for new, old in definitions(node.columns).items()}
@@ -131,8 +142,11 @@ class JoinGraph:
                     if operand.can_fail:
                         self.guards.append(self._tied_to(own, avoided=other))
             self._ties.append(needs)
+            predicate = Predicate(term, needs, operands)
+            if operands:
+                self.equalities.append(predicate)
             if not (operands and self._add_to_class(term, *operands)):
-                self.predicates.append(Predicate(term, needs, operands))
+                self.predicates.append(predicate)
 
     def _add_to_class(self, term: e.Expression, left_bit: int, right_bit: int) -> bool:
         match term:

@@ -13,6 +13,7 @@ from sparksql.catalyst.optimizer.building import filtered, joined
 from sparksql.catalyst.optimizer.estimates import Estimate
 from sparksql.catalyst.optimizer.estimator import Estimator
 from sparksql.catalyst.optimizer.join_graph import JoinGraph, Predicate
+from sparksql.catalyst.optimizer.join_risks import JoinRisks
 from sparksql.catalyst.optimizer.properties import FILTERS_LEFT_ROWS, as_join_key
 from sparksql.catalyst.optimizer.selectivity import compound_domain, key_domains, matching, share_of_pairs
 from sparksql.catalyst.plans import JoinType
@@ -65,6 +66,7 @@ class JoinSearch:
         self._domains = [self._class_domains(members, estimates) for members in graph.classes]
         self._class_inputs = [sum(members) for members in graph.classes]
         self._compounds = self._compound_links(estimates)
+        self._risks = JoinRisks(graph, estimates, everything, self._shares)
         self._attached = {}
         for bit, (how, terms, _, needs) in graph.attachments.items():
             match = matching(everything, estimates[bit], terms)
@@ -185,21 +187,28 @@ class JoinSearch:
         return min(scored)[2] if scored else None
 
     def _smallest_product(self, parts: list[_Part]) -> _Part | None:
+        """The last resort, in which even a risky key is better than none."""
         free = sorted((part for part in parts if part.inputs not in self._attached), key=lambda part: part.rows)
-        return self._join(free[0], free[1], may_cross=True) if len(free) > 1 else None
+        pairs = list(itertools.combinations(free, 2))
+        risky = [(one, other) for one, other in pairs if self._is_risky(one.inputs, other.inputs)]
+        return self._join(*(risky or pairs)[0], is_forced=True) if pairs else None
 
-    def _join(self, one: _Part, other: _Part, may_cross: bool = False) -> _Part | None:
+    def _is_risky(self, one: int, other: int) -> bool:
+        links = ((link.one | link.other, link.classes, link.domain) for link in self._links(one, other))
+        return self._risks.is_risky(one, other, links)
+
+    def _join(self, one: _Part, other: _Part, is_forced: bool = False) -> _Part | None:
         if one.inputs in self._attached or (one.rows < other.rows and other.inputs not in self._attached):
             one, other = other, one
         inputs, attached = one.inputs | other.inputs, self._attached.get(other.inputs)
         if attached and (attached.needs & ~one.inputs or one.inputs in self._attached):
             return None
         has_key = attached.has_key if attached else bool(one.keyed & other.inputs)
-        is_connected, share = has_key or may_cross or attached, 1.0
+        is_connected, share = has_key or is_forced or attached, 1.0
         for predicate, own_share in self._completed(one.inputs, other.inputs) if self._shares else ():
             is_connected, share = True, share * own_share
-            has_key = has_key or (not attached and _splits(predicate, one.inputs, other.inputs))
-        if not is_connected:
+            has_key = has_key or (not attached and predicate.is_key_of(one.inputs, other.inputs))
+        if not is_connected or (not (is_forced or attached) and self._is_risky(one.inputs, other.inputs)):
             return None
         rows = self._rows.get(inputs)
         if rows is None:
@@ -258,11 +267,3 @@ class JoinSearch:
                 if link.classes >> place & 1:
                     keys.append(e.Comparison("=", *[members[bit] for bit in bits]))
         return joined(left, right, JoinType.INNER, keys + terms)
-
-
-def _splits(predicate: Predicate, one: int, other: int) -> bool:
-    """Whether a join of these two can hash on the predicate."""
-    if predicate.operands is None:
-        return False
-    left, right = predicate.operands
-    return not (left & other or right & one) or not (left & one or right & other)

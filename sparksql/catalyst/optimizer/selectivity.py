@@ -163,7 +163,9 @@ def matching(left: Estimate, right: Estimate, terms: Iterable[e.Expression]) -> 
         matched *= min(1.0, min(counts[1], own[1]) / max(own))
         for operand, column in ((key.left, one), (key.right, other)):
             if isinstance(operand, e.Attribute):
-                keys[operand.id] = column._replace(domain=min(own), is_counted=True, most_distinct=min(counts))
+                keys[operand.id] = column._replace(
+                    domain=min(own), is_counted=True, most_distinct=min(counts), is_assumed=column.is_guessed
+                )
     partners = right.rows / math.prod([compound_domain(own, *tables) for tables, own in domains.items()])
     if others:
         both = Estimate(max(left.rows, right.rows), {**left.columns, **right.columns}, {})

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -11,6 +10,7 @@ import pyarrow as pa
 
 from sparksql.catalyst import types as t
 from sparksql.catalyst.relation import ColumnStatistics
+from sparksql.columnar.sketch import population
 from sparksql.sources.parquet.footer import Footer, remembered
 from sparksql.sources.parquet.thrift import DictionaryPage, dictionary_page
 from sparksql.sources.pruning import Bounds, summary
@@ -129,14 +129,5 @@ def _distinct(chunks: list[Bounds], page: DictionaryPage | None) -> float | None
     if page is None or page.size >= _FULL_DICTIONARY_BYTES or sampled <= 0 or page.entries <= 0:
         return most
     is_clustered = len(ranges) == len(chunks) and all(a[1] <= b[0] < b[1] for a, b in itertools.pairwise(ranges))
-    estimate = page.entries * values / sampled if is_clustered else _population(page.entries, sampled, values)
+    estimate = page.entries * values / sampled if is_clustered else population(page.entries, sampled, values)
     return min(max(estimate, len(set(itertools.chain(*ranges)))), most or values)
-
-
-def _population(seen: int, draws: int, most: int) -> float:
-    """How many equally likely values there are, if so many different ones were seen in so many draws."""
-    low, high = float(seen), float(max(seen, most))
-    while high > low * 1.01:
-        middle = math.sqrt(low * high)
-        low, high = (middle, high) if -middle * math.expm1(-draws / middle) < seen else (low, middle)
-    return low
