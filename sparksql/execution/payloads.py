@@ -14,6 +14,7 @@ import pyarrow as pa
 from sparksql.catalyst.expressions import Attribute
 from sparksql.codegen.buckets import sort_by_bucket
 from sparksql.codegen.group_table import GroupTable
+from sparksql.codegen.taking import take_values
 from sparksql.columnar.arrays import concat_columns, from_numpy, make_batch, numpy_view, plain
 from sparksql.columnar.values import is_valid
 
@@ -69,8 +70,11 @@ class Payloads:
 
 
 def _lists(payload: Payload, values: pa.Array, owners: list[np.ndarray], groups: int) -> pa.Array:
-    order, starts = sort_by_bucket(np.concatenate([np.empty(0, np.int32), *owners]) + 1, groups + 1)
-    values = plain(values.take(from_numpy(order[starts[1] :])), payload.column.data_type)
+    places = np.concatenate([np.empty(0, np.int32), *owners])
+    places += 1
+    order, starts = sort_by_bucket(places, groups + 1)
+    values = take_values(values, order[starts[1] :], None if starts[1] else places)
+    values = plain(values, payload.column.data_type)
     offsets = (starts[1:] - starts[1]).astype(np.int32)
     if payload.holds_lists:
         values, offsets = values.values, numpy_view(values.offsets, np.int32)[offsets]

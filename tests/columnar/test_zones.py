@@ -30,6 +30,16 @@ def test_conversions_agree_with_zoneinfo(name, moments):
     assert (micros - instant_micros(micros, name)).tolist() == [zone.utcoffset(m) // MICROSECOND for m in moments]
 
 
+@pytest.mark.parametrize("name", ["America/Los_Angeles", "Pacific/Apia"])
+def test_a_dense_batch_agrees_with_zoneinfo(name):
+    zone = zoneinfo.ZoneInfo(name)
+    moments = [datetime.datetime(2011, 1, 1) + datetime.timedelta(hours=hours) for hours in range(24 * 400)]
+    micros = np.array([(moment - EPOCH) // MICROSECOND for moment in moments], np.int64)
+    ahead = [moment.replace(tzinfo=datetime.UTC).astimezone(zone).utcoffset() // MICROSECOND for moment in moments]
+    assert (wall_clock_micros(micros, name) - micros).tolist() == ahead
+    assert (micros - instant_micros(micros, name)).tolist() == [zone.utcoffset(m) // MICROSECOND for m in moments]
+
+
 @pytest.mark.parametrize(
     ("name", "minutes"), [("Z", 0), ("+8", 480), ("GMT-03:30", -210), ("UTC+0545", 345), ("+1:3", 63), ("IST", 330)]
 )

@@ -1,4 +1,4 @@
-"""Translates Java's regular expressions for RE2, which is vectorised, and for Python's `re`, which can do more."""
+"""Translates Java's regular expressions for our own matcher, for RE2, and for Python's `re`, which can do most."""
 
 from __future__ import annotations
 
@@ -6,8 +6,9 @@ import re
 from typing import NamedTuple
 
 from sparksql.errors import PySparkException, error, unsupported
-from sparksql.functions.families.patterns import charsets
+from sparksql.functions.families.patterns import charsets, steps
 from sparksql.functions.families.patterns.charsets import CharSet, between, complement, union
+from sparksql.functions.families.patterns.steps import Action, Step, Steps
 
 _MOST_NESTING = 100
 _CONTROLS = dict(zip("tnrfae", "\t\n\r\f\a\x1b"))
@@ -34,30 +35,32 @@ _POSIX = {
     "XDigit": "09AFaf",
     "Space": "\t\r  ",
 }
+_ROUNDS = {"?": (0, 1), "*": (0, None), "+": (1, None)}
 _BREAK = r"(?:[\r\x85\u2028\u2029]|(?<!\r)\n)"
 
 
 class Forms(NamedTuple):
-    """One expression for both engines. RE2's is None where it lacks a feature."""
+    """One expression for each engine. A form is None where its engine lacks a feature."""
 
     re2: str | None
     python: str
     can_be_empty: bool
+    steps: Steps = None
 
     def within(self, before: str, after: str) -> Forms:
         re2 = None if self.re2 is None else before + self.re2 + after
-        return Forms(re2, before + self.python + after, self.can_be_empty)
+        return Forms(re2, before + self.python + after, self.can_be_empty, self.steps)
 
 
 # RE2's forms of these two hold only for text with no line break, and only for ASCII text.
-_END_OF_LAST_LINE = Forms(r"\z", rf"(?=(?:\r\n|{_BREAK})?\Z)", True)
-_WORD_EDGE = Forms(r"\b", r"\b", True)
+_END_OF_LAST_LINE = Forms(r"\z", rf"(?=(?:\r\n|{_BREAK})?\Z)", True, (Step(Action.LAST_LINE_END),))
+_WORD_EDGE = Forms(r"\b", r"\b", True, (Step(Action.WORD_EDGE),))
 _ASSERTIONS = {
-    "A": Forms(r"\A", r"\A", True),
-    "z": Forms(r"\z", r"\Z", True),
+    "A": Forms(r"\A", r"\A", True, (Step(Action.START),)),
+    "z": Forms(r"\z", r"\Z", True, (Step(Action.END),)),
     "Z": _END_OF_LAST_LINE,
     "b": _WORD_EDGE,
-    "B": Forms(r"\B", r"(?!\b)", True),
+    "B": Forms(r"\B", r"(?!\b)", True, (Step(Action.NO_WORD_EDGE),)),
 }
 _START_OF_LINE = Forms(None, r"(?:\A|(?<=[\n\x85\u2028\u2029])|(?<=\r)(?!\n))(?!\Z)", True)
 _END_OF_LINE = Forms(None, rf"(?={_BREAK}|\Z)", True)
@@ -66,11 +69,13 @@ _END_OF_LINE = Forms(None, rf"(?={_BREAK}|\Z)", True)
 def _joined(parts: list[Forms], separator: str, can_be_empty: bool) -> Forms:
     re2 = [part.re2 for part in parts if part.re2 is not None]
     whole = separator.join(re2) if len(re2) == len(parts) else None
-    return Forms(whole, separator.join(part.python for part in parts), can_be_empty)
+    combined = (steps.first_of if separator else steps.in_sequence)(*[part.steps for part in parts])
+    return Forms(whole, separator.join(part.python for part in parts), can_be_empty, combined)
 
 
 def _one_of(members: CharSet) -> Forms:
-    return Forms(charsets.written(members, r"\x{{{:x}}}"), charsets.written(members, r"\U{:08x}"), False)
+    re2, python = (charsets.written(members, code) for code in (r"\x{{{:x}}}", r"\U{:08x}"))
+    return Forms(re2, python, False, (Step(Action.ONE, members=members),))
 
 
 class Translation:
@@ -137,11 +142,12 @@ class Translation:
             return atom
         if count[2] and int(count[2]) < int(count[1]):
             raise self._invalid(f"the range {count[0]} is backwards")
-        re2, python, can_be_empty = atom.within("(?:", f"){count[0]}")
-        optional = count[0][0] in "?*" or int(count[1] or 1) == 0
+        re2, python, can_be_empty, body = atom.within("(?:", f"){count[0]}")
+        least, most = _ROUNDS.get(count[0][0]) or (int(count[1]), None if count[2] == "" else int(count[2] or count[1]))
         # RE2 differs on what a group captures in a last, empty round.
         differs = count[3] == "+" or (can_be_empty and count[0][0] != "?")
-        return Forms(None if differs else re2, python, can_be_empty or optional)
+        rounds = None if differs else steps.repeated(body, least, most, greedy=not count[3])
+        return Forms(None if differs else re2, python, can_be_empty or not least, rounds)
 
     def _atom(self) -> Forms:
         if self._take(r"\("):
@@ -176,21 +182,23 @@ class Translation:
 
     def _group(self) -> Forms:
         self._descend()
-        outer_flags = self._flags
+        outer_flags, number = self._flags, 0
         if special := self._take(r"\?(?:<?[=!]|>)"):
             opening = f"({special[0]}"
         elif flags := self._take(r"\?([a-zA-Z-]*):"):
             self._set_flags(flags[1])
             opening = "(?:"
         else:
-            self.groups += 1
+            number = self.groups = self.groups + 1
             opening, name = f"(?P<g{self.groups}>", self._take(r"\?<([a-zA-Z][a-zA-Z0-9]*)>")
             if name and self.group_numbers.setdefault(name[1], self.groups) != self.groups:
                 raise self._invalid(f"two groups are named {name[1]}")
         group = self._alternatives().within(opening, ")")
         self._next("a group is not closed")
         self._flags, self._depth = outer_flags, self._depth - 1
-        return Forms(None, group.python, True) if special else group
+        if special:
+            return Forms(None, group.python, True)
+        return group._replace(steps=steps.captured(group.steps, number)) if number else group
 
     def _reference(self) -> Forms:
         if named := self._take(r"\\k(?:<(\w+)>)?"):

@@ -15,9 +15,13 @@ from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Call, Literal
 from sparksql.columnar.values import Mask, repeat
 from sparksql.errors import PySparkException, error, unsupported
+from sparksql.functions.families.patterns.steps import Machine, machine_of
 from sparksql.functions.families.strings.text import Text
 from sparksql.functions.families.strings.utf8 import repaired_text
 from sparksql.functions.vectors import patched, per_row
+
+_MOST_COMPILED_GROUPS = 16
+_ENDS_LINE_BREAK = np.isin(np.arange(256), list(b"\n\r\x85\xa8\xa9"))
 
 
 class Regex:
@@ -26,7 +30,7 @@ class Regex:
 
         translation = Translation(repaired_text(pattern))
         self.pattern, self.groups, self.group_numbers = pattern, translation.groups, translation.group_numbers
-        self.re2, python, can_be_empty = translation.forms
+        self.re2, python, can_be_empty, self._steps = translation.forms
         try:
             self.python = re.compile(python)
         except (re.error, OverflowError) as problem:
@@ -39,6 +43,10 @@ class Regex:
         # Arrow steps past an empty match otherwise than Java, and cuts off what precedes the next search.
         self.can_replace = not can_be_empty
         self.can_scan = self.can_replace and not self._assertions - {"z"}
+
+    @functools.cached_property
+    def machine(self) -> Machine | None:
+        return None if self._steps is None or self.groups > _MOST_COMPILED_GROUPS else machine_of(self._steps)
 
     def capturing(self, group: int) -> str:
         """RE2's form with one group, which is named `g`."""
@@ -72,13 +80,15 @@ class Regex:
 
     def _beyond_re2(self, text: Text) -> Mask:
         """Java's `$` also matches before a last line break, and its words have letters outside ASCII."""
-        data, marked = text.data, np.zeros(len(text.data), np.bool_)
-        if "z" in self._assertions:
-            marked |= (data == ord("\n")) | (data == ord("\r")) | (data == 0x85)
-            marked[1:] |= (data[:-1] == 0x80) & (data[1:] >> 1 == 0xA8 >> 1)  # U+2028 and U+2029
-        if self._assertions & {"b", "B"}:
-            marked |= data >= 0x80
-        return text.rows_with(marked)
+        rows = np.zeros(len(text.offsets) - 1, np.bool_)
+        if "z" in self._assertions and len(text.data):
+            rows |= _ENDS_LINE_BREAK.take(text.data.take(text.offsets[1:] - 1)) & (np.diff(text.offsets) > 0)
+            wide = np.flatnonzero(rows)  # é and other letters end in the same bytes as U+0085, U+2028 and U+2029
+            last, before = (text.data.take(text.offsets[wide + 1] - back, mode="clip") for back in (1, 2))
+            rows[wide] = (last < 0x80) | (before == np.where(last == 0x85, 0xC2, 0x80))
+        if self._assertions & {"b", "B"} and not text.is_ascii:
+            rows |= text.rows_with(text.data >= 0x80)
+        return rows
 
 
 regex = functools.lru_cache(maxsize=256)(Regex)

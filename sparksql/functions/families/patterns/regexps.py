@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from sparksql.functions.arguments import Args, constant
 from sparksql.functions.entries import primitive, rewrite, scalar
 from sparksql.functions.families.casts import per_value
 from sparksql.functions.families.collections.lists import Lists, counting
+from sparksql.functions.families.patterns import pieces
 from sparksql.functions.families.patterns.matching import Regex, literal_regex, may_be_invalid, regex
 from sparksql.functions.families.strings.slices import TO_THE_END, character_counts, characters_at, joined
 from sparksql.functions.families.strings.text import Text, from_bytes
@@ -28,7 +30,7 @@ from sparksql.functions.signature import optional, uniform
 from sparksql.functions.vectors import are_constant, broadcast, offsets_of, per_row
 
 SEARCH_ARGS: Args = {"str": t.STRING, "regexp": uniform(t.STRING)}
-_ONE_CLASS = re.compile(r"(?:\[(?:[^\[\]\\]|\\[dDsSwWtnr\W])+\]|\\[dDsSwW])\+?")
+_ONE_CLASS = re.compile(r"(?:\[(?:[^\[\]\\]|\\[dDsSwWtnr\W])+\]|\\[dDsSwW])")
 GROUP = optional(uniform(t.INT), int_literal(1))
 
 
@@ -72,8 +74,20 @@ def _captured(found: Regex, match: re.Match[str] | None, group: int) -> str:
 )
 def regexp_extract(source: pa.Array, pattern: str, group: int) -> pa.Array:
     """What a group captures in the first match, or an empty string. Group 0 is the whole match."""
-    source, found = repaired(source), regex(pattern)
+    return _by_group(source, pattern, group, pieces.first_capture, _extract_first, every=False)
 
+
+def _by_group(
+    source: pa.Array, pattern: str, group: int, build: Callable[..., Any], otherwise: Callable[..., Any], every: bool
+) -> pa.Array:
+    source, found = repaired(source), regex(pattern)
+    if not 0 <= group <= found.groups:
+        return otherwise(found, group, source)
+    rest = functools.partial(otherwise, found, group)
+    return pieces.from_matches(source, found, functools.partial(build, group), rest, every)
+
+
+def _extract_first(found: Regex, group: int, source: pa.Array) -> pa.Array:
     def vectorised() -> pa.Array:
         return pc.coalesce(pc.extract_regex(source, found.capturing(group)).flatten()[0], scalar_of("", t.STRING))
 
@@ -92,20 +106,22 @@ def regexp_extract(source: pa.Array, pattern: str, group: int) -> pa.Array:
     examples={"regexp_extract_all('a1 b22', '[a-z]([0-9]+)')": ["1", "22"]},
     fails=_group_may_be_missing,
 )
-def regexp_extract_all(source: pa.Array, pattern: str, group: int, *, data_type: t.DataType) -> pa.Array:
+def regexp_extract_all(source: pa.Array, pattern: str, group: int) -> pa.Array:
     """What a group captures in each match."""
-    source, found = repaired(source), regex(pattern)
+    return _by_group(source, pattern, group, pieces.all_captures, _extract_all, every=True)
 
+
+def _extract_all(found: Regex, group: int, source: pa.Array) -> pa.Array:
     def between_marks() -> pa.Array:
         marked = pc.replace_substring_regex(source, found.re2, f"\0\\{group}\0")
-        pieces = Lists.of(pc.split_pattern(marked, "\0"))
-        return pieces.filtered(counting(pieces.lengths) % 2 == 1).array(is_valid(source))
+        parts = Lists.of(pc.split_pattern(marked, "\0"))
+        return parts.filtered(counting(parts.lengths) % 2 == 1).array(is_valid(source))
 
     def exactly(text: str) -> list[str]:
         return [_captured(found, match, group) for match in found.matches(text)]
 
     can_mark = found.can_replace and 0 <= group <= found.groups < 10 and Text(source).data.all()
-    return found.apply(source, between_marks if can_mark else None, exactly, data_type)
+    return found.apply(source, between_marks if can_mark else None, exactly, t.ArrayType(t.STRING))
 
 
 @rewrite("regexp_substr", args=SEARCH_ARGS, examples={"regexp_substr('a12b', '[0-9]+')": "12"})
@@ -164,29 +180,23 @@ def _template(found: Regex, replacement: str) -> tuple[str | int, ...] | None:
 
 
 def _replace_in(found: Regex, replacement: str, text: str) -> str:
-    template, pieces, end = _template(found, replacement), [], 0
+    template, parts, end = _template(found, replacement), [], 0
     for match in found.matches(text):
         if template is None:
             raise error("INVALID_REGEXP_REPLACE", pattern=found.pattern, replacement=replacement)
-        pieces.append(text[end : match.start()])
-        pieces += [part if isinstance(part, str) else match[part] or "" for part in template]
+        parts.append(text[end : match.start()])
+        parts += [part if isinstance(part, str) else match[part] or "" for part in template]
         end = match.end()
-    return "".join(pieces) + text[end:]
+    return "".join(parts) + text[end:]
 
 
 def _replace_characters(source: pa.Array, found: Regex, replacement: str) -> pa.Array:
     """In ASCII text, for a pattern that is one class of characters, and a replacement of at most one."""
     text = Text(source)
     matched = np.array([code < 0x80 and bool(found.python.match(chr(code))) for code in range(256)]).take(text.data)
-    data, kept = text.data, ~matched
     if replacement:
-        data = np.where(matched, np.uint8(ord(replacement)), data)
-        if not found.pattern.endswith("+"):
-            return from_bytes(text.offsets, data, source.type)
-        opens_run = np.append(True, kept)
-        opens_run[text.offsets] = True
-        kept = kept | opens_run[:-1]
-    return from_bytes(offsets_of(kept)[text.offsets], data.compress(kept), source.type)
+        return from_bytes(text.offsets, np.where(matched, np.uint8(ord(replacement)), text.data), source.type)
+    return from_bytes(offsets_of(~matched)[text.offsets], text.data.compress(~matched), source.type)
 
 
 def _replace_all(source: Any, found: Regex, replacement: Any) -> pa.Array:
@@ -201,6 +211,13 @@ def _replace_all(source: Any, found: Regex, replacement: Any) -> pa.Array:
 
 
 def _replace_by(source: pa.Array, found: Regex, text: str) -> pa.Array:
+    otherwise = functools.partial(_replace_with_library, found, text)
+    if (template := _template(found, text)) is None or len(template) > pieces.MOST_TEMPLATE_PARTS:
+        return otherwise(source)
+    return pieces.from_matches(source, found, functools.partial(pieces.with_replacements, template), otherwise)
+
+
+def _replace_with_library(found: Regex, text: str, source: pa.Array) -> pa.Array:
     template, vectorised = _template(found, text), None
     if found.can_replace and template is not None and found.groups < 10:
         spelled = "".join(part.replace("\\", r"\\") if isinstance(part, str) else rf"\{part}" for part in template)

@@ -15,6 +15,7 @@ from sparksql.functions.entries import primitive, rewrite, scalar
 from sparksql.functions.families.collections.lists import Lists
 from sparksql.functions.families.collections.maps import checked_map, last_key_wins
 from sparksql.functions.families.patterns.matching import Regex, may_be_invalid, regex
+from sparksql.functions.families.patterns.pieces import between_matches, from_matches
 from sparksql.functions.families.strings.utf8 import repaired, repaired_text
 from sparksql.functions.signature import TEXT, optional, uniform
 from sparksql.functions.vectors import per_row, pick
@@ -54,8 +55,12 @@ def split(source: pa.Array, pattern: str, limit: int) -> pa.Array:
     if plain := re.fullmatch(r"([^][.$|(){^?*+\\]+)|\\([^0-9A-Za-z])", pattern):
         return pc.split_pattern(source, plain[1] or plain[2], max_splits=most)
     found = regex(pattern)
-    vectorised = functools.partial(pc.split_pattern_regex, source, found.re2, max_splits=most)
-    return found.apply(source, vectorised if found.can_scan else None, functools.partial(_parts, found, limit), PARTS)
+
+    def by_library(rest: pa.Array) -> pa.Array:
+        vectorised = functools.partial(pc.split_pattern_regex, rest, found.re2, max_splits=most)
+        return found.apply(rest, vectorised if found.can_scan else None, functools.partial(_parts, found, limit), PARTS)
+
+    return from_matches(source, found, between_matches, by_library) if most is None else by_library(source)
 
 
 @primitive("str_to_map", uniform=frozenset((1, 2)), fails=True)

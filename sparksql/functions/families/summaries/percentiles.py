@@ -36,6 +36,7 @@ RANKABLE = SUMMABLE._replace(
     accepts=lambda found: isinstance(found, t.NumericType | t.DatetimeType | t.TimeType | t.AnsiIntervalType),
 )
 _MOST_ACCURACY = (1 << 31) - 1
+_LEAST_SELECTED_VALUES, _MOST_SELECTED_RANKS = 1 << 13, 10  # otherwise sorting is as quick
 
 
 def sorted_within(lists: Lists) -> pa.Array:
@@ -61,6 +62,19 @@ def sorted_within(lists: Lists) -> pa.Array:
     return from_numbers(values, elements.type)
 
 
+def _at_ranks(lists: Lists, ranks: Integers) -> pa.Array:
+    """Each row's elements at its row of `ranks`, which count from 0. They are arbitrary for an empty row."""
+    elements = lists.elements
+    selects = len(elements) >= _LEAST_SELECTED_VALUES and 0 < ranks.shape[1] <= _MOST_SELECTED_RANKS
+    if selects and not pa.types.is_decimal(elements.type):
+        from sparksql.functions.compiled.selection import values_at_ranks
+
+        if (found := values_at_ranks(numbers(elements), lists.offsets, ranks)) is not None:
+            return from_numbers(found.ravel(), elements.type)
+    places = lists.offsets[:-1, None] + ranks
+    return pick(sorted_within(lists), places.ravel(), np.repeat(lists.lengths > 0, ranks.shape[1]))
+
+
 def _order_within(lists: Lists, values: pa.Array) -> pa.Array:
     rows = pa.RecordBatch.from_arrays([from_numpy(lists.rows), values], ["row", "value"])
     return pc.sort_indices(rows, [("row", "ascending"), ("value", "ascending")])
@@ -77,28 +91,25 @@ class _Ranked:
     """Finds the value at a rank in each group, where a value takes up as many ranks as its frequency says."""
 
     def __init__(self, groups: pa.Array, descending: bool) -> None:
-        lists = Lists.of(groups)
-        self._descending, self._ends = descending, None
+        self._lists = lists = Lists.of(groups)
+        self._descending, self._ends, bounds = descending, None, lists.offsets
         if pa.types.is_struct(lists.elements.type):
             values, frequencies = lists.elements.flatten()
             weights = integers(frequencies) * is_valid(values)
             if (weights < 0).any():
                 raise error("NEGATIVE_VALUES_IN_FREQUENCY_EXPRESSION", value=weights.min())
             order = numbers(_order_within(lists, values))
-            values, totals = pick(values, order), offsets_of(weights[order])
+            totals = offsets_of(weights[order])
             self._ends, bounds = totals[1:], totals[lists.offsets]
-        else:
-            values, bounds = sorted_within(lists), lists.offsets
-        self._values = np.append(numbers(values), 0.0)  # the last is for groups with no value
+            self._values = np.append(numbers(pick(values, order)), 0.0)  # the last is for groups with no value
         self._starts, self.counts = bounds[:-1, None], np.diff(bounds)[:, None]
 
     def at(self, ranks: Numbers) -> Numbers:
         """`ranks` has a row for each group, and counts from 0."""
-        ranks = self.counts - 1 - ranks if self._descending else ranks
-        places: Integers = self._starts + np.maximum(ranks, 0).astype(np.int64)
-        if self._ends is not None:
-            places = np.searchsorted(self._ends, places, side="right")
-        return self._values.take(places, mode="clip")
+        ranks = np.maximum(self.counts - 1 - ranks if self._descending else ranks, 0).astype(np.int64)
+        if self._ends is None:
+            return numbers(_at_ranks(self._lists, ranks)).astype(np.float64).reshape(ranks.shape)
+        return self._values.take(np.searchsorted(self._ends, self._starts + ranks, side="right"), mode="clip")
 
 
 def _has_frequencies(call: Call) -> bool:
@@ -115,7 +126,8 @@ def _percentiles(
     else:
         position = (ranked.counts - 1) * np.array(fractions)
         below, above = np.floor(position), np.ceil(position)
-        lower, higher = ranked.at(below), ranked.at(above)
+        neighbours = ranked.at(np.stack([below, above], axis=2).reshape(len(position), -1))
+        lower, higher = neighbours[:, ::2], neighbours[:, 1::2]
         between = lower + (position - below) * (higher - lower)
         found = np.where((below == above) | (lower == higher), lower, between)
     form = arrow_type(data_type.elementType if isinstance(data_type, t.ArrayType) else data_type)
@@ -206,8 +218,7 @@ _declare_within_group("percentile_disc", "The first key of `WITHIN GROUP (ORDER 
 def _nearest_ranks(groups: pa.Array, *, fractions: tuple[float, ...], data_type: t.DataType) -> pa.Array:
     lists = Lists.of(groups)
     valid, ranks = lists.lengths > 0, np.ceil(lists.lengths[:, None] * np.array(fractions)).astype(np.int64)
-    places = lists.offsets[:-1, None] + np.maximum(ranks - 1, 0)
-    return _shaped(pick(sorted_within(lists), places.ravel(), np.repeat(valid, len(fractions))), valid, data_type)
+    return _shaped(_at_ranks(lists, np.maximum(ranks - 1, 0)), valid, data_type)
 
 
 @rewrite(
