@@ -18,6 +18,8 @@ from sparksql.codegen.taking import take_values
 from sparksql.columnar.arrays import concat_columns, from_numpy, make_batch, numpy_view, plain
 from sparksql.columnar.values import is_valid
 
+_MANY_GROUPS, _MANY_VALUES, _RUN_BITS = 1 << 10, 1 << 19, 6
+
 
 class Payload(NamedTuple):
     column: Attribute
@@ -72,6 +74,12 @@ class Payloads:
 def _lists(payload: Payload, values: pa.Array, owners: list[np.ndarray], groups: int) -> pa.Array:
     places = np.concatenate([np.empty(0, np.int32), *owners])
     places += 1
+    if groups > _MANY_GROUPS and len(values) > _MANY_VALUES and pa.types.is_primitive(values.type):
+        # Writing to thousands of places at once misses the caches, so neighbouring groups are brought together first.
+        runs = places >> (groups.bit_length() - _RUN_BITS)
+        order, _ = sort_by_bucket(runs, 1 << _RUN_BITS)
+        values = take_values(values, order, runs)
+        places = numpy_view(take_values(from_numpy(places), order, runs), np.int32).copy()
     order, starts = sort_by_bucket(places, groups + 1)
     values = take_values(values, order[starts[1] :], None if starts[1] else places)
     values = plain(values, payload.column.data_type)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from sparksql.execution import payloads
 from sparksql.functions.compiled.selection import values_at_ranks
 from sparksql.functions.families.summaries import percentiles
 
@@ -44,3 +45,10 @@ def test_percentiles_of_many_rows(spark, monkeypatch):
     assert [row[-1] for row in selected] == [np.median(np.arange(group, 30000, 7)) for group in range(7)]
     monkeypatch.setattr(percentiles, "_MOST_SELECTED_RANKS", 0)
     assert selected == spark.sql(query).collect()
+
+
+def test_many_groups_collect_their_values_in_order(spark, monkeypatch):
+    monkeypatch.setattr(payloads, "_MANY_VALUES", 0)
+    query = "SELECT id % 2047, collect_list(nullif(id, 5)) FROM range(0, 30000, 1, 1) GROUP BY 1"
+    expected = {group: [value for value in range(group, 30000, 2047) if value != 5] for group in range(2047)}
+    assert dict(spark.sql(query).collect()) == expected
