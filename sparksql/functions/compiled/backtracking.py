@@ -12,10 +12,11 @@ import numpy as np
 
 from sparksql.codegen.ir import I8, I32, I64, Code, Label, Value, Variable
 from sparksql.codegen.jit import Helper
+from sparksql.codegen.match_codes import STEP_WORDS, TABLE_BYTES, Action, Answer
 from sparksql.columnar.arrays import room_for
 from sparksql.columnar.values import Mask, Numbers
 from sparksql.functions.compiled.characters import byte_at, is_between, is_one_of
-from sparksql.functions.families.patterns.steps import STEP_WORDS, TABLE_BYTES, Action, Answer, Machine
+from sparksql.functions.families.patterns.steps import Machine
 
 _STEPS_PER_BYTE, _STEPS_PER_ROW = 6, 64
 _MOST_CHOICES = 1024

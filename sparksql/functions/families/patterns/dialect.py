@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from sparksql.codegen.match_codes import Action
 from sparksql.errors import PySparkException, error, unsupported
 from sparksql.functions.families.patterns import charsets, steps
 from sparksql.functions.families.patterns.charsets import CharSet, between, complement, union
-from sparksql.functions.families.patterns.steps import Action, Step, Steps
+from sparksql.functions.families.patterns.steps import Step, Steps
 
 _MOST_NESTING = 100
 _CONTROLS = dict(zip("tnrfae", "\t\n\r\f\a\x1b"))
