@@ -9,7 +9,7 @@ import pyarrow as pa
 from sparksql.catalyst import types as t
 from sparksql.codegen.datum import Datum, Span, any_flag, exact, null_of, register_of
 from sparksql.codegen.frame import Stage
-from sparksql.codegen.ir import I8, I64, Value, integer
+from sparksql.codegen.ir import BOOL, I8, I64, Value, integer
 
 # Stands in for a missing buffer, so that reading row 0 of an empty column is safe.
 _ZEROS = pa.py_buffer(bytes(64))
@@ -51,6 +51,38 @@ def _start(array: pa.Array, buffer: pa.Buffer, bits: int) -> int:
     return buffer.address + array.offset * (bits // 8) if len(array) else _ZEROS.address
 
 
+def _valid_bits(stage: Stage, name: str, first: Value, last: Value | None = None) -> Value:
+    """From the row `first` on, up to `last`, which is at most 8 later."""
+    # A nullable layout also serves arrays with no bitmap: they read a fixed word instead.
+    bitmap, offset = stage.slot(f"{name}.valid"), stage.slot(f"{name}.offset")
+    with stage.at_entry():
+        has_bitmap = bitmap.ne(0)
+        bytes_, mask = has_bitmap.choose(bitmap, stage.slot("ones")).pointer(I8), has_bitmap.choose(-1, 0)
+    bit = (first + offset) & mask
+    word = bytes_[bit >> 3].to(I64, signed=False)
+    if last is not None:
+        word |= bytes_[((last + offset) & mask) >> 3].to(I64) << 8
+    return word >> (bit & 7)
+
+
+class Neighbours:
+    """A few rows that follow each other, and so share one read of each validity bitmap."""
+
+    COUNT = 8
+
+    def __init__(self, stage: Stage, first: Value) -> None:
+        self._stage, self._first, self._words = stage, first, dict[str, Value]()
+
+    def reader(self, name: str, layout: Layout, place: int) -> ColumnReader:
+        """The first call for a column must be in code that all later ones follow."""
+        null = None
+        if layout.nullable and layout.bits:
+            if name not in self._words:
+                self._words[name] = _valid_bits(self._stage, name, self._first, self._first + (self.COUNT - 1))
+            null, layout = (self._words[name] & 1 << place).eq(0), layout._replace(nullable=False)
+        return ColumnReader(self._stage, name, layout, self._first + place, null)
+
+
 class ColumnReader:
     """Reads one row of one column. `absent` marks the rows that an outer join found no match for."""
 
@@ -58,12 +90,7 @@ class ColumnReader:
         self._stage, self.name, self.layout, self._row = stage, name, layout, row
         self.null = absent
         if layout.nullable and layout.bits:
-            # A nullable layout also serves arrays with no bitmap: they read one fixed bit instead.
-            bitmap = stage.slot(f"{name}.valid")
-            with stage.at_entry():
-                has_bitmap = bitmap.ne(0)
-                bits, mask = has_bitmap.choose(bitmap, stage.slot("ones")), has_bitmap.choose(-1, 0)
-            self.null = any_flag(absent, ~bits.pointer(I8).bit((row + stage.slot(f"{name}.offset")) & mask))
+            self.null = any_flag(absent, ~_valid_bits(stage, name, row).to(BOOL))
 
     def code(self, if_null: Value | int = 0) -> Value:
         """The index into the dictionary."""

@@ -157,4 +157,4 @@ class Loop:
 
 
 def _filter(unit: Unit, condition: int, vectors: Vectors) -> tuple[Stage, Vectors]:
-    return vectors.select(unit, lambda row: row[condition].is_true)
+    return vectors.select(unit, lambda row: row[condition].is_true, vectors.inputs.program.is_short([condition]))

@@ -74,7 +74,8 @@ class ProbeCode:
         return self._form.lead is not None and self._form.rows < Rows.COMPLETE and not self._matching.keeps_unmatched
 
     def _reject_misses(self, vectors: Vectors) -> tuple[Stage, Vectors]:
-        return vectors.select(self._unit, lambda row: self._index(row.stage).contains(self._position(row)))
+        is_short = self._form.lead is not None and vectors.inputs.program.is_short(self._probe.keys)
+        return vectors.select(self._unit, lambda row: self._index(row.stage).contains(self._position(row)), is_short)
 
     def _find_chains(self, vectors: Vectors) -> tuple[Stage, Vectors]:
         """With no branch to mispredict, this waits for many rows' memory at once, which walking the chains cannot."""

@@ -19,6 +19,7 @@ from sparksql.errors import Origin
 MOST_OPERATIONS = 400  # LLVM's time grows faster than a function's size
 MOST_DEPTH = 48  # emitting recurses
 _MOST_CANDIDATES = 32
+_SHORT_KINDS, _MOST_SHORT_OPERATIONS = ("Column", "Literal", "Comparison", "And", "Not", "IsNull"), 7
 _WORD = (1 << 64) - 1
 
 
@@ -139,6 +140,16 @@ class Program:
         if name == f"parameter{number}":
             self.parameters |= parameters
         return number
+
+    def is_short(self, roots: Sequence[int]) -> bool:
+        """Whether these operations only read and compare a few numbers."""
+        pending, count = list(roots), 0
+        while pending and count < _MOST_SHORT_OPERATIONS:
+            operation = self.operations[pending.pop()]
+            if operation.kind not in _SHORT_KINDS or isinstance(operation.type, t.BYTES_TYPES):
+                return False
+            pending, count = [*pending, *operation.args], count + 1
+        return not pending
 
     def leaves(self, roots: Sequence[int]) -> set[int]:
         """The columns and row numbers that these operations read."""

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from sparksql.catalyst import types as t
 from sparksql.codegen import text
 from sparksql.codegen.casts import emit_cast
-from sparksql.codegen.columns import ColumnReader, Layout
+from sparksql.codegen.columns import ColumnReader, Layout, Neighbours
 from sparksql.codegen.datum import (
     Datum,
     Span,
@@ -64,6 +64,7 @@ class Row:
         self._operations = inputs.program.operations
         self._known: dict[int, Datum] = {}
         self._in_memo = False
+        self.among: tuple[Neighbours, int] | None = None  # with its place there
 
     def joined(self, source: int, number: Value) -> Row:
         """This row beside a row of a build side, in code that only this row's code leads to."""
@@ -83,6 +84,8 @@ class Row:
     def reader(self, number: int) -> ColumnReader:
         operation = self._operations[number]
         source, name = operation.detail[0], column_name(operation)
+        if self.among:
+            return self.among[0].reader(name, self.inputs.layouts[name], self.among[1])
         row, absent = self.numbers[source], None
         if source in self.inputs.optional:
             row, absent = row.max(0), row < 0

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from sparksql.codegen.columns import Neighbours
 from sparksql.codegen.frame import Stage, Unit
 from sparksql.codegen.ir import I32, I64, Value, Variable
 from sparksql.codegen.rows import Inputs, Row
@@ -43,13 +44,28 @@ class Vectors(NamedTuple):
         with stage.range(0, stage.count) as place:
             yield place, self.row(stage, place)
 
-    def select(self, unit: Unit, keep: Callable[[Row], Value]) -> tuple[Stage, Vectors]:
-        """A stage that keeps some rows. It stores every row and counts those that pass, so it does not branch."""
+    def select(self, unit: Unit, keep: Callable[[Row], Value], is_short: bool = False) -> tuple[Stage, Vectors]:
+        """A stage that keeps some rows. It stores every row and counts those that pass, so it does not branch.
+
+        A test that `is_short` has a few instructions and no branch, so the loop around it would cost as much.
+        """
         stage, result = unit.new_stage(), self._replace(dense=False)
-        kept = Variable(stage, 0)
-        with self.each_row(stage) as (_, row):
+        kept, unrolled = Variable(stage, 0), stage.value(0)
+
+        def test(row: Row) -> None:
             passes = keep(row)
             result.store(stage, kept.get(), row.numbers)
             kept.add(passes.to(I64))
+
+        if is_short and self.dense:
+            unrolled = stage.count & -Neighbours.COUNT
+            with stage.range(0, unrolled, Neighbours.COUNT) as first:
+                neighbours = Neighbours(stage, stage.slot("start") + first)
+                for place in range(Neighbours.COUNT):
+                    row = self.row(stage, first + place)
+                    row.among = neighbours, place
+                    test(row)
+        with stage.range(unrolled, stage.count) as number:
+            test(self.row(stage, number))
         stage.finish(kept.get())
         return stage, result

@@ -16,7 +16,7 @@ from sparksql.sources.splits import balanced_runs
 _WORTH_ANOTHER_SHUFFLE = 8  # times too few partitions
 _SKEW_FACTOR = 4
 _BYTES_PER_ROW_OF_WORK = 100  # a few rows that hold long lists are much work too
-_ROWS_WORTH_CAUTION = 1 << 22
+_ROWS_WORTH_CAUTION, _MOST_CAUTIOUS_ROWS = 1 << 22, 1 << 23
 
 
 class Sizes(NamedTuple):
@@ -49,7 +49,7 @@ def grouped_exchange(
 ) -> PhysicalPlan:
     """Brings equal keys together. `rows` is the estimate, and `most_rows` a bound that is less likely to be wrong."""
     if context.adapts and most_rows > _ROWS_WORTH_CAUTION:  # too many partitions are merged, but too few cost a shuffle
-        rows = max(rows, most_rows / _WORTH_ANOTHER_SHUFFLE * 2)
+        rows = max(rows, min(most_rows / _WORTH_ANOTHER_SHUFFLE * 2, _MOST_CAUTIOUS_ROWS))
     count = context.shuffle_partitions(rows) if keys else 1
     shuffle = hash_shuffle(child, keys, count)
     could_change = count > 1 or most_rows > 4 * ROWS_WORTH_A_TASK

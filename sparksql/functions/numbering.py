@@ -32,4 +32,6 @@ def number_of(strings: pa.Array, *, numbering: Numbering) -> pa.Array:
 
 @primitive("string_of")
 def string_of(numbers: pa.Array, *, numbering: Numbering) -> pa.Array:
+    if len(numbers) >= len(numbering.strings) > 0:
+        return pa.DictionaryArray.from_arrays(numbers, numbering.strings, safe=False)
     return numbering.strings.take(numbers)

@@ -24,6 +24,7 @@ from sparksql.execution.windows.large import LargePartition
 from sparksql.execution.windows.leading import leading_rows
 from sparksql.execution.windows.values import WindowBatch, WindowFunction
 
+_LEADING_SHARE = 0.2  # a guess at the rows that a limit on ranks leaves
 _WORKING_BYTES_PER_ROW = 32  # for the places of partitions and ties, and again for each function's frames and states
 
 
@@ -64,13 +65,14 @@ def plan_window(node: Window, pipeline: OpenPipeline, context: ExecutionContext,
         added = [definition.attribute for definition in inputs.definitions]
         pipeline = pipeline.then([Define(tuple(inputs.definitions))], [*pipeline.output, *added])
 
-    child, source = pipeline.close(context), pipeline.source
+    child, source, most_rows = pipeline.close(context), pipeline.source, pipeline.rows
     hashed_by: frozenset[e.Attribute] | None = None
     sorted_by: Sequence[e.SortOrder] = ()
     if isinstance(source, _WindowPlan) and all(isinstance(step, Define | Keep) for step in pipeline.steps):
         hashed_by, sorted_by = source.hashed_by, source.sorted_by
     elif node.limit is not None and orders and pipeline.rows >= ROWS_WORTH_A_TASK:
         child = leading_rows(child, keys, orders, node.limit)
+        rows, most_rows = rows * _LEADING_SHARE, most_rows * _LEADING_SHARE
     if child.partitions == 1:
         hashed_by = frozenset()
     elif orders and not keys and node.limit is None and (count := context.partitions_for(rows)) > 1:
@@ -78,7 +80,7 @@ def plan_window(node: Window, pipeline: OpenPipeline, context: ExecutionContext,
         child = gather(sorting.sort(sorting.range_exchange(child, orders, count), orders))
         hashed_by, sorted_by = frozenset(), orders
     elif hashed_by is None or not hashed_by <= set(keys):
-        child = adaptive.grouped_exchange(child, keys, rows, pipeline.rows, context)
+        child = adaptive.grouped_exchange(child, keys, rows, most_rows, context)
         hashed_by, sorted_by = frozenset(keys), ()
     leading, following = sorted_by[: len(keys)], sorted_by[len(keys) : len(keys) + len(orders)]
     if {order.child for order in leading} != set(keys) or tuple(following) != orders:
