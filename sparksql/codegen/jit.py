@@ -17,6 +17,7 @@ import llvmlite.binding as llvm
 
 from sparksql.codegen.cache import CodeCache, Compiled, default_folder, source_digest
 from sparksql.codegen.ir import ENTRY, Code, Operand, Value, new_module
+from sparksql.collector import collector_paused
 
 T = TypeVar("T")
 
@@ -81,8 +82,9 @@ class _Jit:
             if whole := self._disk.get(key):
                 with contextlib.suppress(_Trimmed):
                     return assemble([self._part(part, _trimmed) for part in whole.facts["parts"]], whole.facts)
-            modules, facts = generate()
-            texts = list(map(str, modules))
+            with collector_paused():
+                modules, facts = generate()
+                texts = list(map(str, modules))
             facts["parts"] = list(map(self._key, texts))
             parts = [
                 self._part(part, functools.partial(self._compile, module, text, {}))

@@ -24,6 +24,7 @@ from sparksql.core.runtime import Runtime
 from sparksql.core.task import TaskContext
 from sparksql.errors import error
 from sparksql.execution.batches import plain_batches
+from sparksql.execution.join_reduction import with_reduced_aggregates
 from sparksql.execution.join_skipping import with_join_keys_in_scans
 from sparksql.execution.numbered_keys import with_numbered_keys
 from sparksql.execution.observing import unobserved
@@ -76,6 +77,7 @@ class QueryExecution:
             if self.context.adapts and plan.contains(Join):
                 sides = SmallSides(self.context, self._estimator)
                 plan = with_join_keys_in_scans(with_numbered_keys(plan, sides), sides)
+                plan = with_reduced_aggregates(plan, sides)
             self.physical = plan_physical(plan, self.context, self._estimator)
             self._is_settled = True
         return self.physical.rdd

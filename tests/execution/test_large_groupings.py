@@ -6,6 +6,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from sparksql.execution import join_reduction
+
 ROWS = 700_000
 CALLS = "count(*), count(v), sum(v), min(word), count(*) FILTER (WHERE v > 20)"
 
@@ -120,3 +122,14 @@ def test_the_best_rows_so_far_filter_the_scan(check):
         "SELECT many, word FROM facts WHERE many <> parent OR line < 3 ORDER BY few NULLS FIRST, many DESC LIMIT 7",
         "TopK",
     )
+
+
+@pytest.mark.parametrize("how", ["INNER", "LEFT"])
+@pytest.mark.parametrize(("share", "is_reduced"), [(499, True), (2, False)])
+def test_a_small_side_spares_an_aggregate_its_groups(check, spark, monkeypatch, how, share, is_reduced):
+    monkeypatch.setattr(join_reduction, "_LEAST_GROUPS", 1000)
+    spark.conf.set("spark.sql.optimizer.excludedRules", "reduce_aggregate_inputs")
+    groups = "(SELECT cyclic % 9000 AS k, few, word, count(*) AS n FROM facts GROUP BY 1, 2, 3)"
+    query = f"SELECT id, few, word, n FROM (SELECT id FROM names WHERE id % {share} = 1) {how} JOIN {groups} ON id = k"
+    check(query)
+    assert ("LeftSemi" in spark.sql(f"EXPLAIN ANALYZE {query}").first()[0]) == is_reduced

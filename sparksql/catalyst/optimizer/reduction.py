@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 from sparksql.catalyst import expressions as e
 from sparksql.catalyst import plans as p
@@ -22,17 +22,28 @@ _SAFETY_FACTOR = 2.0  # estimates are rough, and the copy's cost is certain
 _MOST_STEPS = 40
 
 
-class _Target(NamedTuple):
+class Target(NamedTuple):
     """An aggregate, the way down to it, and the value of its input that becomes a join's key."""
 
     path: list[tuple[p.LogicalPlan, int]]
     aggregate: p.Aggregate
     key: e.Expression
 
+    @property
+    def side(self) -> int:
+        return self.path[0][1]
+
+    def with_input(self, rows: p.LogicalPlan) -> Any:
+        """The join, with these rows going into the aggregate."""
+        plan: p.LogicalPlan = self.aggregate.with_children([rows])
+        for parent, side in reversed(self.path):
+            plan = parent.with_children([plan if at == side else child for at, child in enumerate(parent.children)])
+        return plan
+
 
 class _Reduction(NamedTuple):
     gain: float
-    target: _Target
+    target: Target
     source: p.LogicalPlan
     term: e.Comparison
 
@@ -53,18 +64,23 @@ def reduce_aggregate_inputs(plan: p.LogicalPlan, context: Context) -> p.LogicalP
     return plan.rewrite(up=reduce, needs=p.Join.kind)
 
 
-def _reductions(join: p.Join, estimator: Estimator) -> Iterator[_Reduction]:
+def targets_of(join: p.Join) -> Iterator[tuple[Target, e.ComparisonOperator, e.Attribute]]:
+    """Each aggregate whose groups need a partner, with how its key meets which column of the other side."""
     for key in properties.join_keys(join):
         for side in _dropping_sides(join):
             own, other = (key.right, key.left) if side else (key.left, key.right)
-            if isinstance(own, e.Attribute) and isinstance(other, e.Attribute):
-                target = _target([(join, side)], own)
-                for source, column in _sources(join.children[1 - side], other) if target else ():
-                    assert target
-                    term = e.Comparison(key.operator, target.key, column)
-                    gain = _gain(target.aggregate, source, term, estimator)
-                    if gain >= _LEAST_GAIN and properties.is_repeatable(source):
-                        yield _Reduction(gain, target, source, term)
+            is_plain = isinstance(own, e.Attribute) and isinstance(other, e.Attribute)
+            if is_plain and (target := _target([(join, side)], cast(e.Attribute, own))):
+                yield target, key.operator, cast(e.Attribute, other)
+
+
+def _reductions(join: p.Join, estimator: Estimator) -> Iterator[_Reduction]:
+    for target, operator, other in targets_of(join):
+        for source, column in _sources(join.children[1 - target.side], other):
+            term = e.Comparison(operator, target.key, column)
+            gain = _gain(target.aggregate, source, term, estimator)
+            if gain >= _LEAST_GAIN and properties.is_repeatable(source):
+                yield _Reduction(gain, target, source, term)
 
 
 def _dropping_sides(join: p.Join) -> tuple[int, ...]:
@@ -89,7 +105,7 @@ def _step_down(plan: p.LogicalPlan, column: e.Attribute) -> tuple[int, e.Express
     return None
 
 
-def _target(path: list[tuple[p.LogicalPlan, int]], column: e.Attribute) -> _Target | None:
+def _target(path: list[tuple[p.LogicalPlan, int]], column: e.Attribute) -> Target | None:
     while len(path) < _MOST_STEPS:
         plan = path[-1][0].children[path[-1][1]]
         step = _step_down(plan, column) if plan.kinds & p.Aggregate.kind else None
@@ -97,7 +113,7 @@ def _target(path: list[tuple[p.LogicalPlan, int]], column: e.Attribute) -> _Targ
             return None
         side, value = step
         if isinstance(plan, p.Aggregate):
-            return _Target(path, plan, value)
+            return Target(path, plan, value)
         if not isinstance(value, e.Attribute):
             return None
         path, column = [*path, (plan, side)], value
@@ -160,13 +176,8 @@ def _reading(plan: p.LogicalPlan, key: e.Expression, estimator: Estimator) -> fl
 
 
 def _reduced(reduction: _Reduction, context: Context) -> p.LogicalPlan:
-    _, (path, aggregate, _), source, term = reduction
+    _, target, source, term = reduction
     assert isinstance(term.right, e.Attribute)
     keys = with_new_ids(pruned(p.Project((term.right,), source)))
-    plan: p.LogicalPlan = p.Join(aggregate.child, keys, JoinType.SEMI, term.replace(right=keys.output[0]))
-    if context.allows("order_joins"):
-        plan = ordered(plan, context.estimator)
-    plan = aggregate.with_children([plan])
-    for parent, side in reversed(path):
-        plan = parent.with_children([plan if place == side else child for place, child in enumerate(parent.children)])
-    return plan
+    rows = p.Join(target.aggregate.child, keys, JoinType.SEMI, term.replace(right=keys.output[0]))
+    return target.with_input(ordered(rows, context.estimator) if context.allows("order_joins") else rows)
