@@ -80,12 +80,14 @@ class IndexBuilder:
         """Of several keys, one leads if the rows are sorted by it in short runs: a hash would scatter the reads."""
         is_alone = keys.num_columns == 1
         for lead in self._may_lead if is_alone or keys.num_rows >= _LEAST_SORTED_ROWS else ():
-            if (is_alone or _has_short_sorted_runs(keys.column(lead))) and (span := self._span(keys.column(lead))):
+            if (is_alone or _has_short_sorted_runs(keys.column(lead))) and (
+                span := self._span(keys.column(lead), not is_alone)
+            ):
                 return lead, {"base": span.low, "size": span.high - span.low + 1}
         bits = min(31, max(12, (keys.num_rows * _HASHED_BITS_PER_ROW).bit_length()))
         return None, {"shift": 64 - bits, "size": 1 << bits}
 
-    def _span(self, key: pa.Array) -> Span | None:
+    def _span(self, key: pa.Array, is_sorted: bool) -> Span | None:
         if key.null_count == len(key):
             return Span(0, 0)
         if pa.types.is_decimal(key.type):
@@ -93,6 +95,8 @@ class IndexBuilder:
         low, high = (bound.as_py() for bound in pc.min_max(key.view(INTEGER_OF_WIDTH[key.type.bit_width])).values())
         # A bitmap that fits the second-level cache may be sparse, if it is still quick to clear.
         affordable = max(128 * len(key), min(4096 * (len(key) + 256), 1 << 23))
+        if is_sorted:  # it is then read in order
+            affordable = max(affordable, min(256 * len(key), 1 << 27))
         return Span(low, high) if high - low < min(affordable, _MOST_POSITIONS) else None
 
 
