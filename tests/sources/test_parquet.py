@@ -286,4 +286,13 @@ def test_other_columns_are_read_only_where_a_rare_value_is(file, parquet, scan, 
     result = scan(source, where=lambda c: [Comparison("=", c.key, Literal(sought, t.LONG))])
     ids = np.concatenate([batch.column(1) for batch in result.batches])
     assert np.isin(np.flatnonzero(keys == sought), ids).all()
-    assert (len(ids) == len(keys)) == (sought == 7)
+    assert len(ids) == (len(keys) if sought == 7 else 1)
+
+
+def test_a_rare_value_keeps_its_row_index_and_its_nested_neighbours(spark, tmp_path):
+    ids = np.arange(700_000)
+    table = pa.table({"key": ids * 7 % 699_967, "id": ids, "pair": pa.StructArray.from_arrays([pa.array(ids)], "a")})
+    pq.write_table(table, tmp_path / "t.parquet", row_group_size=90_000)
+    rows = spark.read.parquet(f"{tmp_path}/t.parquet").where("key IN (5, 70)")
+    expected = [(place, place) for place in np.flatnonzero(np.isin(table["key"], [5, 70])).tolist()]
+    assert rows.select("id", "_metadata.row_index").collect() == rows.select("id", "pair.a").collect() == expected

@@ -37,12 +37,12 @@ def random_column(data_type, rows, distinct, bits, null_share, run, seed):
     return entries.take(pa.array(picks, mask=is_null))
 
 
-def decoded(path, batch_rows=1000):
+def decoded(path, batch_rows=1000, chosen=None):
     footer = footer_at(str(path))
     with InputFile(str(path)) as file:
         column = flat_column(footer, 0)
         pages = Pages.open(file, column, range(len(footer.groups)), narrows=True)
-        return pages and list(pages.batches(batch_rows))
+        return pages and (list(pages.batches(batch_rows)) if chosen is None else [pages.rows(chosen)])
 
 
 def as_plain(batches, data_type):
@@ -82,6 +82,8 @@ def test_pages_give_what_was_written(
     batches = decoded(path, batch_rows)
 
     assert as_plain(batches, data_type).equals(values)
+    chosen = np.unique(np.random.default_rng(batch_rows).integers(0, rows, 5))
+    assert as_plain(decoded(path, chosen=chosen), data_type).equals(values.take(chosen))
     assert all(sum(map(len, pieces)) == batch_rows for pieces in batches[:-1])
 
 
@@ -107,6 +109,7 @@ def test_wrong_statistics_change_no_value(tmp_path, use_dictionary):
 
     assert flat_column(footer_at(str(path)), 0).bits == 8
     assert as_plain(decoded(path), t.LONG).equals(values)
+    assert as_plain(decoded(path, chosen=np.array([1, 1400])), t.LONG).to_pylist() == [2, 1 << 40]
 
 
 @pytest.mark.parametrize("data_type", [t.LONG, t.STRING, t.DecimalType(15, 2)])

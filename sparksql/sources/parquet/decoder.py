@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TypeAlias
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, TypeAlias
 
 import pyarrow as pa
 
 from sparksql.catalyst import types as t
 from sparksql.columnar.arrays import concat_columns
+from sparksql.columnar.values import Numbers
 from sparksql.errors import PySparkValueError
 from sparksql.sources.parquet import statistics
 from sparksql.sources.parquet.bindings import Binding, leaves_of
 from sparksql.sources.parquet.footer import Footer, open_reader
 from sparksql.storage import files
+
+if TYPE_CHECKING:
+    from sparksql.sources.parquet.pages import Pages
 
 Arrays: TypeAlias = dict[int, pa.Array]  # by column id
 _Pieces: TypeAlias = dict[int, list[pa.Array]]
@@ -36,10 +41,8 @@ class Decoder:
 
     def decode(self, run: list[int], batch_rows: int, keys: Sequence[int]) -> Iterator[tuple[Arrays, int]]:
         """Batches of `batch_rows` rows each, but for the last."""
-        own: dict[int, Iterator[list[pa.Array]]] = {}
-        if keys and sum([self._footer.group_rows[group] for group in run]) >= _LEAST_GROUP_ROWS * len(run):
-            with self._file.reading(keeps_pages=True):
-                own = {key: pieces for key in keys if (pieces := self._from_pages(key, run, batch_rows))}
+        with self._file.reading(keeps_pages=True) if keys else nullcontext():
+            own = {key: pages.batches(batch_rows) for key in keys if (pages := self._pages(key, run))}
         rest = tuple([key for key in keys if key not in own])
         if rest not in self._by_arrow:
             self._by_arrow[rest] = _ArrowDecoder(self._file, self._footer, {key: self._bindings[key] for key in rest})
@@ -49,13 +52,21 @@ class Decoder:
                     parts |= {key: next(pieces) for key, pieces in own.items()}
             yield {key: self._column(key, pieces, key in own) for key, pieces in parts.items()}, rows
 
-    def _from_pages(self, key: int, run: list[int], batch_rows: int) -> Iterator[list[pa.Array]] | None:
+    def decode_rows(self, run: list[int], keys: Sequence[int], rows: Numbers) -> Arrays | None:
+        """A few of the run's rows. None if a column can only be decoded whole."""
+        with self._file.reading():
+            own = {key: pages for key in keys if (pages := self._pages(key, run))}
+            pieces = {key: pages.rows(rows) for key, pages in own.items()} if len(own) == len(keys) else None
+        return pieces and {key: self._column(key, each, True) for key, each in pieces.items()}
+
+    def _pages(self, key: int, run: list[int]) -> Pages | None:
+        if sum([self._footer.group_rows[group] for group in run]) < _LEAST_GROUP_ROWS * len(run):
+            return None
         from sparksql.sources.parquet.flat import flat_column
         from sparksql.sources.parquet.pages import Pages
 
         column = flat_column(self._footer, self._bindings[key].column.position)
-        pages = column and Pages.open(self._file, column, run, key in self._final)
-        return pages.batches(batch_rows) if pages else None
+        return column and Pages.open(self._file, column, run, key in self._final)
 
     def _column(self, key: int, pieces: list[pa.Array], is_from_pages: bool) -> pa.Array:
         binding = self._bindings[key]

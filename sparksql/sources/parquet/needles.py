@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Container, Sequence
 
+import numpy as np
 import pyarrow as pa
 
 from sparksql.catalyst import expressions as e
+from sparksql.columnar.values import Numbers, is_true
 from sparksql.functions.evaluator import evaluate
 
 _MOST_VAIN_TRIES = 2  # in a row
-_MOST_VALUES = 20
+_MOST_VALUES, _LEAST_ROWS_PER_MATCH = 20, 20_000
 
 
 class Needle:
@@ -24,16 +26,19 @@ class Needle:
     def column_id(self) -> int | None:
         return next(iter(self._terms[-1].references)) if self._terms else None
 
-    def is_in(self, column: pa.Array) -> bool:
-        term = self._terms[-1]
+    def rows_in(self, batches: Sequence[pa.Array]) -> Numbers | None:
+        """Those that pass, if they are so few that most pages have none."""
+        term, found, total = self._terms[-1], [], 0
         (column_id,) = term.references
-        values = column.dictionary if isinstance(column, pa.DictionaryArray) else column
-        is_found = len(values) > 0 and evaluate([term], {column_id: values}, len(values))[0].true_count > 0
-        self._vain_tries = self._vain_tries + 1 if is_found else 0
+        for column in batches:
+            found.append(np.flatnonzero(is_true(evaluate([term], {column_id: column}, len(column))[0])) + total)
+            total += len(column)
+        is_rare = sum(map(len, found)) * _LEAST_ROWS_PER_MATCH <= total
+        self._vain_tries = 0 if is_rare else self._vain_tries + 1
         if self._vain_tries == _MOST_VAIN_TRIES:
             self._terms.pop()
             self._vain_tries = 0
-        return is_found
+        return np.concatenate(found) if is_rare else None
 
 
 def _sought_in(term: e.Expression) -> e.Attribute | None:

@@ -17,7 +17,7 @@ import pyarrow as pa
 from sparksql.catalyst import types as t
 from sparksql.codegen.buffers import VIEW_BITS, string_array
 from sparksql.codegen.datum import Span
-from sparksql.columnar.arrays import INTEGER_OF_WIDTH, numpy_view
+from sparksql.columnar.arrays import INTEGER_OF_WIDTH, from_numpy, numpy_view
 from sparksql.columnar.values import Numbers
 from sparksql.functions.compiled.parquet import SLACK, TOO_WIDE, UNSUPPORTED
 from sparksql.functions.compiled.parquet import headers as h
@@ -81,17 +81,31 @@ class Pages:
             done = end
             yield pieces
 
+    def rows(self, chosen: Numbers) -> list[pa.Array]:
+        """A few rows, in order. Only their pages and those pages' dictionaries are read."""
+        pages, pieces, loaded = np.searchsorted(self._end_rows, chosen, "right"), [], None
+        for page in np.unique(pages).tolist():
+            if self._table[page, h.ENCODING] != h.PLAIN:
+                dictionary = self._dictionaries[bisect.bisect(self._dictionaries, page) - 1]
+                if dictionary != loaded:
+                    self._read(loaded := dictionary, dictionary + 1)
+            start = self._end_rows[page - 1] if page else 0
+            pieces.append(self._read(page, page + 1).take(from_numpy(chosen[pages == page] - start)))
+        return pieces
+
     def _read_up_to(self, end: int) -> pa.Array:
-        """Whole pages."""
         first, self._next = self._next, bisect.bisect_left(self._end_rows, end) + 1
-        self._load(
-            self._waiting[bisect.bisect_left(self._waiting, first) : bisect.bisect_left(self._waiting, self._next)]
-        )
-        if (array := self._decode(first, self._next)) is None:  # the statistics were wrong
+        return self._read(first, self._next)
+
+    def _read(self, first: int, stop: int) -> pa.Array:
+        """Whole pages."""
+        self._load(self._waiting[bisect.bisect_left(self._waiting, first) : bisect.bisect_left(self._waiting, stop)])
+        if (array := self._decode(first, stop)) is None:  # the statistics were wrong
             self._bits, self._kept = self._column.decoded.bit_width, None
             for page in [page for page in self._dictionaries if page < first][-1:]:
+                self._load([page])
                 self._decode(page, page + 1)
-            array = self._decode(first, self._next)
+            array = self._decode(first, stop)
         self._loaded = {page: self._loaded[page] for page in self._dictionaries if page in self._loaded}
         return array
 

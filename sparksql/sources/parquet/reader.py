@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from sparksql.catalyst.expressions import Literal
-from sparksql.columnar.arrays import SCAN_ROWS, from_numpy, make_batch
-from sparksql.columnar.values import repeat
+from sparksql.columnar.arrays import SCAN_ROWS, concat_columns, from_numpy, make_batch
+from sparksql.columnar.values import Numbers, repeat
 from sparksql.core.task import TaskContext
 from sparksql.settings import binary_formats, language
 from sparksql.settings import files as file_settings
@@ -129,22 +129,32 @@ class ParquetReader(PieceReader):
             if found:
                 metrics[self.id, "columns_from_cache"] += len(found) * len(run)
             sought = needle.column_id
-            if sought is not None and len(starts) == 1 and bindings.keys() - found.keys() - {sought}:
-                found[sought] = found.get(sought) or [
-                    arrays[sought] for arrays, _ in decoded(run, batch_rows, [sought])
-                ]
-                if not needle.is_in(found[sought][0]):
+            if sought is not None and (others := [key for key in bindings if key not in found and key != sought]):
+                if sought not in found:
+                    found[sought] = [arrays[sought] for arrays, _ in decoded(run, batch_rows, [sought])]
+                if (chosen := needle.rows_in(found[sought])) is not None and not len(chosen):
+                    continue
+                if chosen is not None and (arrays := decoder.decode_rows(run, others, chosen)):
+                    for key, own in found.items():
+                        arrays[key] = concat_columns(own, self._fields[key].dataType).take(from_numpy(chosen))
+                    yield self._batch(arrays, footer, run, chosen)
                     continue
             batches = decoded(run, batch_rows, [key for key in bindings if key not in found])
             for number, (arrays, rows) in enumerate(batches):
                 arrays |= {key: own[number] for key, own in found.items()}
-                columns = [
-                    arrays[key] if key in arrays else repeat(Literal(None, field.dataType), rows)
-                    for key, field in self._fields.items()
-                ]
-                if self._request.row_index:
-                    columns.append(_row_indexes(footer, run, starts[number], rows))
-                yield make_batch(columns, rows)
+                yield self._batch(arrays, footer, run, range(starts[number], starts[number] + rows))
+
+    def _batch(self, arrays: Arrays, footer: Footer, run: Sequence[int], rows: range | Numbers) -> pa.RecordBatch:
+        """`rows` are places in the run."""
+        columns = [
+            arrays[key] if key in arrays else repeat(Literal(None, field.dataType), len(rows))
+            for key, field in self._fields.items()
+        ]
+        if self._request.row_index:
+            columns.append(
+                _row_indexes(footer, run, np.arange(rows.start, rows.stop) if isinstance(rows, range) else rows)
+            )
+        return make_batch(columns, len(rows))
 
     def _runs(self, groups: Sequence[int], footer: Footer, leaves: Sequence[int]) -> Iterator[tuple[list[int], int]]:
         """Row groups that are decoded together, with the rows of their batches.
@@ -160,9 +170,8 @@ class ParquetReader(PieceReader):
                 yield run, -(-total // max(total // most_rows, size // _MOST_BATCH_BYTES, 1))
 
 
-def _row_indexes(footer: Footer, run: Sequence[int], done: int, rows: int) -> pa.Array:
-    """The places in the file of the next rows of a run of row groups, which need not be neighbours."""
+def _row_indexes(footer: Footer, run: Sequence[int], places: Numbers) -> pa.Array:
+    """The places in the file of some rows of a run of row groups, which need not be neighbours."""
     starts = np.cumsum([0, *[footer.group_rows[group] for group in run[:-1]]])
     shifts = np.array([footer.first_rows[group] for group in run]) - starts
-    places = np.arange(done, done + rows, dtype=np.int64)
     return from_numpy(places + shifts[np.searchsorted(starts, places, side="right") - 1])
