@@ -133,3 +133,8 @@ def test_the_missing_package_is_named(spark, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "fastavro", None)
     with pytest.raises(PySparkException, match=r"sparksql\[avro\]"):
         load(spark, tmp_path / "t").collect()
+
+
+def test_a_value_that_does_not_fit_its_message_is_named(spark):
+    with pytest.raises(PySparkException, match="`data` is of the type BIGINT, where the schema has INT"):
+        spark.range(1).select(to_avro("id", '"int"'))

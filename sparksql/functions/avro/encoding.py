@@ -134,7 +134,7 @@ def _atoms(array: pa.Array, data_type: t.DataType, shape: Shape, name: str) -> p
     is_int = shape.data_type == t.INT and data_type in (t.BYTE, t.SHORT, t.DATE)
     is_time = isinstance(data_type, t.TimeType) and isinstance(shape.data_type, t.TimeType)
     if data_type != shape.data_type and not is_int and not is_time:
-        raise invalid(f"`{name}` is of the type {data_type.sql}, and not of its {shape.data_type.sql}")
+        raise invalid(f"`{name}` is of the type {data_type.sql}, where the schema has {shape.data_type.sql}")
     if isinstance(data_type, t.DecimalType):
         return _decimals(array, shape, name)
     if shape.kind in ("int", "long"):

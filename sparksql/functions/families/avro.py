@@ -59,7 +59,7 @@ def _encoded(data: pa.Array, *, source: t.DataType, schema: str) -> pa.Array:
     from sparksql.functions.avro.encoding import encoded
     from sparksql.functions.avro.shapes import parse_schema
 
-    return encoded(data, source, parse_schema(schema), "", str.lower)
+    return encoded(data, source, parse_schema(schema), "data", str.lower)
 
 
 @rewrite(
@@ -75,7 +75,7 @@ def to_avro(site: CallSite, data: Expression, schema: Expression | None = None) 
 
     text = schema and constant("to_avro", "jsonFormatSchema", schema, site)
     text = text or json.dumps(schema_for(data.data_type, data.nullable))
-    encoded(pa.nulls(0, arrow_type(data.data_type)), data.data_type, parse_schema(text), "", str.lower)  # a check
+    encoded(pa.nulls(0, arrow_type(data.data_type)), data.data_type, parse_schema(text), "data", str.lower)  # a check
     return _encoded.call(site, [data], t.BINARY, source=data.data_type, schema=text)
 
 
