@@ -26,7 +26,7 @@ Batches: TypeAlias = Iterator[pa.RecordBatch]
 WORKING_BYTES = 1 << 19
 ROWS_WORTH_A_TASK = 50_000
 _ROWS_PER_PARTITION = 200_000  # with room to spare in a hash table of 1 << 18
-_MOST_PARTITIONS = 200
+_MOST_PARTITIONS = 100
 
 
 class ExecutionContext:
