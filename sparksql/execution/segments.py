@@ -77,7 +77,10 @@ def plan_segments(
     if aggregation is not None and aggregation.definitions:
         steps = [*steps, Define(tuple(aggregation.definitions))]
     wanted = aggregation.reads if aggregation is not None else {column.id for column in sink}  # type: ignore[union-attr]
-    placed = _with_live_columns([part for step in steps for part in _place(step, compiled, fuse_joins)], wanted)
+    placed = [part for step in steps for part in _place(step, compiled, fuse_joins)]
+    if compiled:
+        placed = _filtering_in_loops(placed, ends_in_a_loop=aggregation is not None and not aggregation.payloads)
+    placed = _with_live_columns(placed, wanted)
 
     segments: list[Segment] = []
     columns, start = source, 0
@@ -137,6 +140,18 @@ def _place(step: Step, compiled: bool, fuse_joins: bool) -> Iterator[_Placed]:
         if definitions:
             yield from _place(Define(tuple(definitions)), compiled, fuse_joins)
         yield _Placed(step._replace(keys=keys), fused)
+
+
+def _filtering_in_loops(placed: Sequence[_Placed], ends_in_a_loop: bool) -> list[_Placed]:
+    """A kernel's filter copies every live column. Where a loop follows, the kernel only marks the rows for it."""
+    result: list[_Placed] = []
+    for each in reversed(placed):
+        if isinstance(each.step, Keep) and not each.in_loop and (result[-1].in_loop if result else ends_in_a_loop):
+            mark = e.alias(each.step.condition, "_passes")
+            result += [_Placed(Keep(mark.attribute), True), _Placed(Define((mark,)), False)]
+        else:
+            result.append(each)
+    return result[::-1]
 
 
 def _with_live_columns(placed: Sequence[_Placed], wanted: frozenset[int] | set[int]) -> list[_Placed]:
