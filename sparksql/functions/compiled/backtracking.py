@@ -150,6 +150,7 @@ def find_matches(
     every: Value,
     data: Value,
     bounds: Value,
+    sought: Value,
     first_row: Value,
     rows: Value,
     choices: Value,
@@ -162,7 +163,7 @@ def find_matches(
     skipped = Variable(code, 0)
     with code.range(first_row, rows) as row:
         first, end, earlier = bounds.pointer(I64)[row], bounds.pointer(I64)[row + 1], offsets.pointer(I64)[row]
-        count, start = Variable(code, earlier), Variable(code, first)
+        count, start = Variable(code, earlier), Variable(code, byte_at(sought, row).ne(0).choose(first, end + 1))
         attempt = _Attempt(steps, tables, data, choices, first, end)
         exhausted, complete = Label(code), Label(code)
 
@@ -201,15 +202,18 @@ def find_matches(
     return rows
 
 
-def search(machine: Machine, groups: int, data: Numbers, bounds: Numbers, every: bool) -> Matches:
-    """For `every` match, the pattern must not match empty text. A group that took no part is empty."""
+def search(machine: Machine, groups: int, data: Numbers, bounds: Numbers, every: bool, sought: Mask) -> Matches:
+    """For `every` match, the pattern must not match empty text. A group that took no part is empty.
+
+    Rows that are not `sought` count as having no match.
+    """
     rows, width = len(bounds) - 1, 2 * groups + 2
     offsets, undecided = np.zeros(rows + 1, np.int64), np.empty(rows, np.bool_)
     choices, records = room_for(3 * _MOST_CHOICES, np.int32), room_for((4 if every else 1) * rows * width, np.int32)
     pattern = machine.steps.ctypes.data, machine.tables.ctypes.data, machine.anchored, width, every
     done = 0
     while True:
-        text = data.ctypes.data, bounds.ctypes.data, done, rows
+        text = data.ctypes.data, bounds.ctypes.data, sought.ctypes.data, done, rows
         results = records.ctypes.data, len(records) // width, offsets.ctypes.data, undecided.ctypes.data
         if (done := find_matches(*pattern, *text, choices.ctypes.data, *results)) == rows:
             return Matches(offsets, records.reshape(-1, width)[: offsets[-1]], undecided)

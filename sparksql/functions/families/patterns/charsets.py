@@ -18,6 +18,7 @@ from sparksql.functions.vectors import offsets_of
 CharSet: TypeAlias = tuple[tuple[int, int], ...]  # ascending ranges that don't touch, each with its end left out
 
 END = 0x110000
+LINE_ENDS, WORD = "\n\n\r\r\x85\x85\u2028\u2029", "09AZ__az"  # for `between`
 
 
 def union(*sets: Iterable[tuple[int, int]]) -> CharSet:

@@ -13,10 +13,9 @@ from sparksql.functions.families.patterns.steps import Step, Steps
 
 _MOST_NESTING = 100
 _CONTROLS = dict(zip("tnrfae", "\t\n\r\f\a\x1b"))
-_LINE_ENDS = "\n\n\r\r\x85\x85\u2028\u2029"
 _SHORTHANDS = {
     "d": "09",
-    "w": "09AZ__az",
+    "w": charsets.WORD,
     "s": "\t\r  ",
     "v": "\n\r\x85\x85\u2028\u2029",
     "h": "\t\t  \xa0\xa0\u1680\u1680\u180e\u180e\u2000\u200a\u202f\u202f\u205f\u205f\u3000\u3000",
@@ -154,7 +153,7 @@ class Translation:
         if self._take(r"\("):
             return self._group()
         if self._take(r"\."):
-            return _one_of(complement(() if "s" in self._flags else between(_LINE_ENDS)))
+            return _one_of(complement(() if "s" in self._flags else between(charsets.LINE_ENDS)))
         if self._take(r"\^"):
             return _START_OF_LINE if "m" in self._flags else _ASSERTIONS["A"]
         if self._take(r"\$"):

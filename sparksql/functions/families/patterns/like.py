@@ -15,6 +15,7 @@ from sparksql.catalyst.function import CallSite
 from sparksql.errors import AnalysisException, error
 from sparksql.functions.arguments import Args
 from sparksql.functions.entries import primitive, rewrite
+from sparksql.functions.families.patterns.screening import with_match
 from sparksql.functions.families.strings.letters import lower
 from sparksql.functions.families.strings.utf8 import repaired, repaired_text
 from sparksql.functions.signature import optional
@@ -63,8 +64,9 @@ def matches_like(source: pa.Array, pattern: str, *, escape: str) -> pa.Array:
         test = pc.starts_with if pieces[0] else pc.ends_with
         return test(source, "".join(filter(None, pieces[0] + pieces[1])))
     parts = ["".join("." if one is None else f"\\x{{{ord(one):x}}}" for one in piece) for piece in pieces]
-    regex = f"^{'.*'.join(parts)}$".removeprefix("^.*").removesuffix(".*$")
-    return pc.match_substring_regex(repaired(source), f"(?s){regex}")
+    # Java and RE2 read this alike.
+    regex = "(?s)" + rf"\A{'.*'.join(parts)}\z".removeprefix(r"\A.*").removesuffix(r".*\z")
+    return with_match(repaired(source), regex, lambda rest: pc.match_substring_regex(rest, regex))
 
 
 def _like_title(args: Sequence[str]) -> str:

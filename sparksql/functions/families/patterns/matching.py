@@ -30,7 +30,7 @@ class Regex:
 
         translation = Translation(repaired_text(pattern))
         self.pattern, self.groups, self.group_numbers = pattern, translation.groups, translation.group_numbers
-        self.re2, python, can_be_empty, self._steps = translation.forms
+        self.re2, python, can_be_empty, self.steps = translation.forms
         try:
             self.python = re.compile(python)
         except (re.error, OverflowError) as problem:
@@ -46,7 +46,7 @@ class Regex:
 
     @functools.cached_property
     def machine(self) -> Machine | None:
-        return None if self._steps is None or self.groups > _MOST_COMPILED_GROUPS else machine_of(self._steps)
+        return None if self.steps is None or self.groups > _MOST_COMPILED_GROUPS else machine_of(self.steps)
 
     def capturing(self, group: int) -> str:
         """RE2's form with one group, which is named `g`."""

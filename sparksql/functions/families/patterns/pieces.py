@@ -1,4 +1,4 @@
-"""Extracts, replaces and splits in large batches, from the places that the compiled matcher finds."""
+"""Extracts, counts, replaces and splits in large batches, from the places that the compiled matcher finds."""
 
 from __future__ import annotations
 
@@ -10,17 +10,17 @@ import numpy as np
 import pyarrow as pa
 
 from sparksql.catalyst import types as t
-from sparksql.columnar.arrays import room_for
+from sparksql.columnar.arrays import from_numpy, room_for
 from sparksql.columnar.values import Numbers
 from sparksql.functions.families.casts.per_value import patched
 from sparksql.functions.families.collections.lists import Lists
+from sparksql.functions.families.patterns import screening
 from sparksql.functions.families.patterns.matching import Regex
 from sparksql.functions.families.strings.text import Text, from_bytes
 
 if TYPE_CHECKING:
     from sparksql.functions.compiled.backtracking import Matches
 
-LEAST_COMPILED_ROWS = 2048  # RE2 is done with fewer before any code is loaded
 MOST_TEMPLATE_PARTS = 16
 _PART_BYTES = 1 << 20  # the places of matches can take many times the room of their text
 
@@ -33,7 +33,8 @@ def from_matches(
     every: bool = True,
 ) -> pa.Array:
     """`otherwise` gets the rows that the matcher leaves undecided, or all if it is of no use."""
-    if len(source) < LEAST_COMPILED_ROWS or (machine := found.machine) is None or (every and not found.can_replace):
+    is_small = len(source) < screening.LEAST_COMPILED_ROWS
+    if is_small or (machine := found.machine) is None or (every and not found.can_replace):
         return otherwise(source)
     from sparksql.functions.compiled.backtracking import search
 
@@ -41,7 +42,7 @@ def from_matches(
         text = Text(part)
         if len(text.data) > 4 * _PART_BYTES:
             return otherwise(part)
-        matches = search(machine, found.groups, text.data, text.offsets, every)
+        matches = search(machine, found.groups, text.data, text.offsets, every, screening.worth_searching(part, found))
         return patched(build(text, matches), matches.undecided, part, otherwise)
 
     offsets = Text(source).offsets
@@ -88,6 +89,17 @@ def first_capture(group: int, text: Text, matches: Matches) -> pa.Array:
 def all_captures(group: int, text: Text, matches: Matches) -> pa.Array:
     strings = _strings(text, [_group(matches.records.compress(_are_matches(matches), axis=0), group)])
     return _lists(matches.offsets - np.arange(len(matches.offsets)), strings)
+
+
+def match_counts(text: Text, matches: Matches) -> pa.Array:
+    return from_numpy(np.diff(matches.offsets).astype(np.int32) - 1)
+
+
+def first_positions(text: Text, matches: Matches) -> pa.Array:
+    """In characters from 1, or 0. The pattern must not match empty text."""
+    firsts, starts = text.characters()
+    places = matches.records[:, 0] if starts is None else starts.searchsorted(matches.records[:, 0])
+    return from_numpy(((places - firsts[:-1] + 1) * _are_matches(matches)).astype(np.int32))
 
 
 def between_matches(text: Text, matches: Matches) -> pa.Array:

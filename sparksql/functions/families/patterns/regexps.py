@@ -21,7 +21,7 @@ from sparksql.functions.arguments import Args, constant
 from sparksql.functions.entries import primitive, rewrite, scalar
 from sparksql.functions.families.casts import per_value
 from sparksql.functions.families.collections.lists import Lists, counting
-from sparksql.functions.families.patterns import pieces
+from sparksql.functions.families.patterns import pieces, screening
 from sparksql.functions.families.patterns.matching import Regex, literal_regex, may_be_invalid, regex
 from sparksql.functions.families.strings.slices import TO_THE_END, character_counts, characters_at, joined
 from sparksql.functions.families.strings.text import Text, from_bytes
@@ -36,13 +36,13 @@ GROUP = optional(uniform(t.INT), int_literal(1))
 
 @primitive("rlike", uniform=frozenset({1}), fails=may_be_invalid)
 def has_match(source: pa.Array, pattern: str) -> pa.Array:
-    source, found = repaired(source), regex(pattern)
-    return found.apply(
-        source,
-        lambda: pc.match_substring_regex(source, found.re2),
-        lambda text: found.python.search(text) is not None,
-        t.BOOLEAN,
-    )
+    found = regex(pattern)
+
+    def by_library(rest: pa.Array) -> pa.Array:
+        vectorised = functools.partial(pc.match_substring_regex, rest, found.re2)
+        return found.apply(rest, vectorised, lambda text: found.python.search(text) is not None, t.BOOLEAN)
+
+    return screening.with_match(repaired(source), pattern, by_library)
 
 
 @rewrite("regexp_like", args=SEARCH_ARGS, display="REGEXP_LIKE", examples={"regexp_like('a1', '^[a-z]+$')": False})
@@ -140,9 +140,13 @@ def regexp_substr(site: CallSite, source: Expression, pattern: Expression) -> Ex
 )
 def regexp_count(source: pa.Array, pattern: str) -> pa.Array:
     """The number of matches."""
-    source, found = repaired(source), regex(pattern)
-    vectorised = functools.partial(pc.count_substring_regex, source, found.re2) if found.can_scan else None
-    return found.apply(source, vectorised, lambda text: sum(1 for _ in found.matches(text)), t.INT)
+    found = regex(pattern)
+
+    def by_library(rest: pa.Array) -> pa.Array:
+        vectorised = functools.partial(pc.count_substring_regex, rest, found.re2) if found.can_scan else None
+        return found.apply(rest, vectorised, lambda text: sum(1 for _ in found.matches(text)), t.INT)
+
+    return pieces.from_matches(repaired(source), found, pieces.match_counts, by_library)
 
 
 @scalar(
@@ -154,8 +158,14 @@ def regexp_count(source: pa.Array, pattern: str) -> pa.Array:
 )
 def regexp_instr(source: pa.Array, pattern: str, group: pa.Array) -> pa.Array:
     """The position from 1 of the first match, or 0. As in Spark, `idx` changes nothing."""
-    search = regex(pattern).python.search
-    return per_row(lambda text: match.start() + 1 if (match := search(text)) else 0, t.INT, repaired(source))
+    source, found = repaired(source), regex(pattern)
+
+    def by_row(rest: pa.Array) -> pa.Array:
+        return per_row(lambda text: match.start() + 1 if (match := found.python.search(text)) else 0, t.INT, rest)
+
+    if not found.can_replace:
+        return by_row(source)
+    return pieces.from_matches(source, found, pieces.first_positions, by_row, every=False)
 
 
 @functools.lru_cache(maxsize=256)

@@ -11,7 +11,7 @@ from sparksql.columnar.values import Numbers
 from sparksql.functions.families.patterns.charsets import END, CharSet, union
 
 _MOST_STEPS = 256
-_UNBOUNDED = (1 << 31) - 1
+UNBOUNDED = (1 << 31) - 1
 
 
 class Step(NamedTuple):
@@ -49,7 +49,7 @@ def repeated(body: Steps, least: int, most: int | None, greedy: bool) -> Steps:
     if body is None or max(least, most or 0) > _MOST_STEPS:
         return None
     if greedy and len(body) == 1 and body[0].action is Action.ONE:
-        return (Step(Action.MANY, 0, body[0].members, least, _UNBOUNDED if most is None else most),)
+        return (Step(Action.MANY, 0, body[0].members, least, UNBOUNDED if most is None else most),)
 
     def optional(part: Steps) -> Steps:
         if part is None:
@@ -62,6 +62,19 @@ def repeated(body: Steps, least: int, most: int | None, greedy: bool) -> Steps:
     for _ in range(least, most or 0):
         rest = optional(in_sequence(body, rest))
     return in_sequence(*[body] * least, rest)
+
+
+def required_texts(steps: tuple[Step, ...]) -> list[str]:
+    """The runs of plain characters that no fork or jump can skip, the longest first."""
+    runs, skippable = [""], 0
+    for number, (action, operand, members, _, _) in enumerate(steps):
+        if action in (Action.FORK, Action.JUMP):
+            skippable = max(skippable, number + 1 + operand)
+        if action is Action.ONE and number >= skippable and sum(end - start for start, end in members) == 1:
+            runs[-1] += chr(members[0][0])
+        elif action is not Action.MARK:
+            runs.append("")
+    return sorted(dict.fromkeys(filter(None, runs)), key=len, reverse=True)
 
 
 class Machine(NamedTuple):
