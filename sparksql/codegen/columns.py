@@ -2,35 +2,64 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sparksql.catalyst import types as t
 from sparksql.codegen.datum import Datum, Span, any_flag, exact, null_of, register_of
+from sparksql.codegen.elements import Run
 from sparksql.codegen.frame import Stage
-from sparksql.codegen.ir import BOOL, I8, I64, Value, integer
+from sparksql.codegen.ir import BOOL, I8, I32, I64, Value, integer
 
 # Stands in for a missing buffer, so that reading row 0 of an empty column is safe.
 _ZEROS = pa.py_buffer(bytes(64))
 _OFFSET_BITS = {pa.string().id: 32, pa.binary().id: 32, pa.large_string().id: 64, pa.large_binary().id: 64}
 _DICTIONARY, _NULL = pa.dictionary(pa.int8(), pa.string()).id, pa.null().id
+_STRUCT, _LISTS = pa.struct([]).id, (pa.list_(pa.int8()).id, pa.map_(pa.int8(), pa.int8()).id)
 
 
 class Layout(NamedTuple):
-    bits: int  # of a value, or of a string's offset; 0 if there are no values
+    bits: int  # of a value or an offset; 1 for a struct, and 0 for the NULL type
     code_bits: int  # of a dictionary's index; 0 without a dictionary
     nullable: bool
+    children: tuple[Layout, ...] = ()  # of a struct's fields, or of the elements
+
+    def nullable_like(self, earlier: Layout | None) -> Layout:
+        """Nullable in each part where the earlier layout is, and everywhere for None."""
+        if not self.children and (self.nullable or not (earlier is None or earlier.nullable)):
+            return self
+        olds: Sequence[Layout | None] = [None] * len(self.children) if earlier is None else earlier.children
+        children = tuple(map(Layout.nullable_like, self.children, olds)) or self.children
+        return self._replace(nullable=self.nullable or earlier is None or earlier.nullable, children=children)
 
 
-def describe(array: pa.Array, name: str, slots: dict[str, int]) -> Layout:
-    """Puts the column's addresses in `slots`. They are good for as long as the array lives."""
+def field_at(array: pa.Array, path: Sequence[int]) -> pa.Array:
+    """A field of a field of a struct, which is NULL where any of them is. Its values are not copied."""
+    for position in path:
+        array = pc.struct_field(array, [position]) if array.null_count else array.field(position)
+    return array
+
+
+def describe(array: pa.Array, name: str, slots: dict[str, int], is_element: bool = False) -> Layout:
+    """Puts the column's addresses in `slots`. They are good for as long as the array lives.
+
+    Only inside an array or map does a struct have its fields described. Elsewhere they are columns of their own.
+    """
     kind, buffers = array.type, array.buffers()
     if kind.id == _NULL:
         return Layout(0, 0, True)
     nullable = array.null_count > 0
-    slots[f"{name}.offset"] = array.offset
+    slots[f"{name}.offset"] = array.offset if len(array) else 0
     slots[f"{name}.valid"] = buffers[0].address if nullable else 0
+    if kind.id == _STRUCT:
+        places = range(kind.num_fields if is_element else 0)
+        return Layout(1, 0, nullable, tuple([describe(array.field(n), f"{name}/{n}", slots, True) for n in places]))
+    if kind.id in _LISTS:
+        slots[name] = _start(array, buffers[1], 32)
+        return Layout(32, 0, nullable, (describe(array.values, f"{name}/0", slots, True),))
     code_bits = 0
     if kind.id == _DICTIONARY:
         code_bits = kind.index_type.bit_width
@@ -83,6 +112,33 @@ class Neighbours:
         return ColumnReader(self._stage, name, layout, self._first + place, null)
 
 
+class _Stored(NamedTuple):
+    """The array that a nested value is a row of."""
+
+    stage: Stage
+    name: str
+    layout: Layout
+
+    def child(self, position: int, row: Value, absent: Value | None) -> ColumnReader:
+        return ColumnReader(self.stage, f"{self.name}/{position}", self.layout.children[position], row, absent)
+
+    def elements(self, collection: Datum) -> Run:
+        kind = collection.type
+        if isinstance(kind, t.MapType):
+            kind = t.ArrayType(
+                t.StructType([t.StructField("key", kind.keyType), t.StructField("value", kind.valueType)])
+            )
+        assert isinstance(kind, t.ArrayType)
+        offsets = self.stage.array(self.name, I32) + collection.value
+        start = offsets[0].to(I64)
+
+        def read(place: Value, absent: Value | None) -> Datum:
+            row = start + place if absent is None else absent.choose(0, start + place)
+            return self.child(0, row, absent).datum(kind.elementType)
+
+        return Run(collection.is_null.choose(0, offsets[1].to(I64) - start), read)
+
+
 class ColumnReader:
     """Reads one row of one column. `absent` marks the rows that an outer join found no match for."""
 
@@ -112,6 +168,8 @@ class ColumnReader:
         stage, name, bits = self._stage, self.name, self.layout.bits
         if not bits:
             return null_of(stage, data_type)
+        if isinstance(data_type, t.NESTED_TYPES):
+            return Datum(data_type, self._row, self.null, parts=_Stored(stage, name, self.layout))
         if isinstance(data_type, t.BYTES_TYPES):
             offsets = stage.array(name, integer(bits)) + (self.code() if self.layout.code_bits else self._row)
             start = offsets[0].to(I64)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sparksql.catalyst import types as t
 from sparksql.codegen import text
 from sparksql.codegen.hashing import mix
-from sparksql.codegen.ir import BOOL, F32, F64, I32, I64, I128, Code, Type, Value, integer
+from sparksql.codegen.ir import BOOL, F32, F64, I32, I64, I128, Code, Label, Type, Value, Variable, integer
 
 _NULL_HASH = 0x5BD1E9955BD1E995
 _REGISTERS: dict[t.DataType, Type] = {t.BOOLEAN: BOOL, t.FLOAT: F32, t.DOUBLE: F64}
@@ -60,7 +60,7 @@ class Datum(NamedTuple):
     """One value. Under a NULL, `value` is arbitrary, though a string's bytes can still be read.
 
     An exact number (integer, decimal, date, time or interval) is an integer in `span.register`. A string or binary is
-    an address with a `length`.
+    an address with a `length`. A nested value is a row of the stored array `parts`, or has its elements as `parts`.
     """
 
     type: t.DataType
@@ -68,6 +68,7 @@ class Datum(NamedTuple):
     null: Value | None = None  # None: never NULL
     span: Span = Span(0, 0)
     length: Value | None = None
+    parts: Any = None
 
     @property
     def code(self) -> Code:
@@ -110,6 +111,40 @@ def null_of(code: Code, data_type: t.DataType) -> Datum:
     kind = I64 if is_exact(data_type) else register_of(data_type)
     length = code.value(0) if isinstance(data_type, t.BYTES_TYPES) else None
     return Datum(data_type, code.value(0, kind), code.value(1, BOOL), length=length)
+
+
+class Choice:
+    """A value that one of several branches, or rounds of a loop, supplies. It starts as NULL."""
+
+    def __init__(self, code: Code, data_type: t.DataType) -> None:
+        self._type, self._register = data_type, register_of(data_type)
+        self._value, self._length = Variable(code, 0, self._register), Variable(code, 0)
+        self._null = Variable(code, 1, BOOL)
+        self._span, self._nullable = Span(0, 0), False
+
+    def set(self, datum: Datum, only_if: Value | None = None) -> None:
+        parts = (datum.value.to(self._register), datum.is_null, datum.length)
+        for variable, part in zip((self._value, self._null, self._length), parts):
+            if part is not None:
+                variable.set(part if only_if is None else only_if.choose(part, variable.get()))
+        self._span, self._nullable = self._span.union(datum.span), self._nullable or datum.null is not None
+
+    def take(self, datum: Datum, end: Label) -> None:
+        self.set(datum)
+        end.jump()
+
+    def datum(self) -> Datum:
+        """After all the code that sets it, of which some must have run."""
+        return self._read(self._null.get() if self._nullable else None, self._span)
+
+    def so_far(self) -> Datum:
+        return self._read(self._null.get(), Span.of_type(self._type))
+
+    def _read(self, null: Value | None, span: Span) -> Datum:
+        if is_exact(self._type):
+            return exact(self._type, self._value.get(), null, span)
+        length = self._length.get() if isinstance(self._type, t.BYTES_TYPES) else None
+        return Datum(self._type, self._value.get(), null, length=length)
 
 
 def any_flag(*flags: Value | None) -> Value | None:

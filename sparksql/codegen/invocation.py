@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from sparksql.codegen.columns import Layout, describe
+from sparksql.codegen.columns import Layout, describe, field_at
 from sparksql.codegen.frame import FIRST_FAILURE, Status
 from sparksql.codegen.join_index import IndexForm
 from sparksql.codegen.loop import Loop, Variant
+from sparksql.codegen.rows import RECALLED_ROWS
 from sparksql.errors import error
 
 _ONES = pa.py_buffer(b"\xff" * 8)
@@ -39,6 +40,14 @@ class _Frame:
         self.address = ctypes.addressof(self.values)
         self._scratch = {name: pa.allocate_buffer(size) for name, size in self.facts["scratch"].items()}
         self.set({name: buffer.address for name, buffer in self._scratch.items()})
+        self._recalled = [buffer for name, buffer in self._scratch.items() if name.startswith(RECALLED_ROWS)]
+
+    def forget_rows(self) -> None:
+        for buffer in self._recalled:
+            ctypes.memset(buffer.address, 0, buffer.size)
+
+    def get(self, name: str) -> int:
+        return self.values[self._places[name]]
 
     def set(self, slots: Mapping[str, int]) -> None:
         places, values = self._places, self.values
@@ -52,7 +61,7 @@ class Invocation:
         self._loop, self.builds, self._check_killed = loop, builds, check_killed
         self._frames: dict[Variant, _Frame] = {}
         self._frame: _Frame | None = None
-        self._memos: dict[str, Any] = {}
+        self._memos: dict[tuple[Any, ...], tuple[pa.Buffer, list[pa.Array]]] = {}
         self._forms = tuple([build.form for build in builds])
         self._texts = {name: pa.py_buffer(v) for name, v in loop.program.parameters.items() if isinstance(v, bytes)}
         self.counters = (ctypes.c_int64 * (2 * loop.step_count + 2))()  # see `driver.Placed`
@@ -61,13 +70,18 @@ class Invocation:
             self.slots[name] = self._texts[name].address if isinstance(value, bytes) else value
         for source, build in enumerate(builds, 1):
             self.slots |= {f"index{source}.{name}": value for name, value in build.slots.items()}
+        self._arrays: dict[str, pa.Array] = {}  # a struct's field may have a bitmap that nothing else keeps alive
         self.layouts: dict[str, Layout] = {
-            name: describe(builds[source - 1].batch.column(position), name, self.slots)
-            if source
-            else Layout(0, 0, False)
-            for name, source, position in loop.columns
+            name: self._describe(builds[source - 1].batch, name, path, self.slots) if source else Layout(0, 0, False)
+            for name, (source, *path) in loop.columns
         }
-        self._batch_columns = [(name, position) for name, source, position in loop.columns if not source]
+        self._batch_columns = [(name, path) for name, (source, *path) in loop.columns if not source]
+
+    def _describe(self, batch: pa.RecordBatch, name: str, path: Sequence[int], slots: dict[str, int]) -> Layout:
+        array = batch.column(path[0])
+        if len(path) > 1:
+            array = self._arrays[name] = field_at(array, path[1:])
+        return describe(array, name, slots)
 
     @property
     def facts(self) -> dict[str, Any]:
@@ -84,11 +98,9 @@ class Invocation:
         changed = {"waiting0": batch.num_rows, "cursor0": 0}
         # Each mix of columns with and without NULLs would be compiled anew, so a nullable layout stays nullable.
         general = len(self._frames) >= _VARIANTS_BEFORE_GENERAL
-        for name, position in self._batch_columns:
-            layout = describe(batch.column(position), name, changed)
-            if not layout.nullable and (general or self.layouts[name].nullable):
-                layout = layout._replace(nullable=True)
-            self.layouts[name] = layout
+        for name, path in self._batch_columns:
+            layout = self._describe(batch, name, path, changed)
+            self.layouts[name] = layout.nullable_like(None if general else self.layouts[name])
         self.slots |= changed
         variant = Variant(tuple(self.layouts.values()), self._forms, hint())
         frame = self._frames.get(variant)
@@ -96,8 +108,17 @@ class Invocation:
             frame = self._frames[variant] = _Frame(self._loop, variant)
         frame.set(changed if frame is self._frame else self.slots)
         self._frame = frame
-        for name, columns in frame.facts["memos"].items():
-            self._memos[name] = memo = pa.py_buffer(bytearray(self.memo_size(columns)))
+        frame.forget_rows()
+        self._set_memos(batch)
+
+    def _set_memos(self, batch: pa.RecordBatch) -> None:
+        """A memo lasts while batches share their dictionary. Holding on to that keeps its addresses from reuse."""
+        earlier, self._memos = self._memos, {}
+        for name, (column, width) in self.facts["memos"].items():
+            size = self.memo_size([column])
+            key = name, self.slots[column], self.slots.get(f"{column}.bytes"), size
+            held = [batch.column(path[0]) for own, path in self._batch_columns if own == column]
+            memo, _ = self._memos[key] = earlier.get(key) or (pa.py_buffer(bytearray(size * width)), held)
             self.set({name: memo.address})
 
     def memo_size(self, columns: Sequence[str]) -> int:
@@ -111,6 +132,7 @@ class Invocation:
             self._check_killed()
             if status <= FIRST_FAILURE:
                 operation, name, values = frame.chain.failure(frame.values, status)
+                values = {key: frame.get(f"failed.{key}") if text is None else text for key, text in values.items()}
                 raise error(name, at=self._loop.program.origins[operation] if operation >= 0 else None, **values)
             if status != Status.PAUSED:
                 yield Status(status)

@@ -106,11 +106,7 @@ class Loop:
     def __init__(self, builder: LoopBuilder, sink: Sink) -> None:
         self.program, self._steps, self.sink = builder.program, builder.steps, sink
         operations = self.program.operations
-        self.columns: list[tuple[str, int, int]] = [  # name, input and position of each column that the code may read
-            (column_name(operation), operation.detail[0], operation.detail[1])
-            for operation in operations
-            if operation.kind == "Column" and not isinstance(operation.type, t.NESTED_TYPES)
-        ]
+        self.columns = [(column_name(column), column.detail) for column in self.program.read_columns()]
         self.step_count = len(self._steps)
         self._shape = repr(([operation[:] for operation in operations], self._steps, sink))
 

@@ -12,6 +12,7 @@ import pyarrow as pa
 from sparksql.catalyst import expressions as e
 from sparksql.catalyst import types as t
 from sparksql.codegen.buffers import VIEW_BITS, fixed_array, string_array
+from sparksql.codegen.columns import field_at
 from sparksql.codegen.datum import is_exact
 from sparksql.codegen.frame import VECTOR, Stage, Status, Unit
 from sparksql.codegen.invocation import BuildSide, Invocation
@@ -164,8 +165,8 @@ class OutputRun:
         return make_batch(columns, rows)
 
     def _input(self, batch: pa.RecordBatch, operation: Operation) -> pa.Array:
-        source, position = operation.detail
-        return (self.invocation.builds[source - 1].batch if source else batch).column(position)
+        source, position, *path = operation.detail
+        return field_at((self.invocation.builds[source - 1].batch if source else batch).column(position), path)
 
     def _array(
         self, batch: pa.RecordBatch, operation: Operation, name: str, form: str, bits: int, nullable: bool

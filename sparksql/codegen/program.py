@@ -7,11 +7,12 @@ that differ only in names and constants share their code.
 from __future__ import annotations
 
 import struct
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from sparksql.catalyst import expressions as e
 from sparksql.catalyst import types as t
+from sparksql.catalyst.lambdas import Lambda, LambdaVariable, free_variables
 from sparksql.codegen.casts import cast_options, has_cast_emitter
 from sparksql.codegen.datum import Span
 from sparksql.errors import Origin
@@ -19,6 +20,7 @@ from sparksql.errors import Origin
 MOST_OPERATIONS = 400  # LLVM's time grows faster than a function's size
 MOST_DEPTH = 48  # emitting recurses
 _MOST_CANDIDATES = 32
+_MOST_LAMBDAS = 6  # one that can fail is emitted twice, with all those inside it
 _SHORT_KINDS, _MOST_SHORT_OPERATIONS = ("Column", "Literal", "Comparison", "And", "Not", "IsNull"), 7
 _WORD = (1 << 64) - 1
 
@@ -31,7 +33,8 @@ class Emitter(NamedTuple):
     """
 
     emit: Callable[..., Any]
-    prepare: Callable[[e.Call], e.Call | None] = lambda call: call
+    prepare: Callable[[e.Call], e.Expression | None] = lambda call: call
+    walks: bool = False  # it goes through the elements of an array or map
 
 
 class Operation(NamedTuple):
@@ -49,18 +52,60 @@ def _prepared(node: e.Expression) -> e.Expression | None:
     return emitter.prepare(node) if isinstance(emitter, Emitter) else None
 
 
+def _is_field(node: e.Expression) -> bool:
+    return isinstance(node, e.Call) and node.function.name == "get_struct_field"
+
+
+def walks_elements(node: e.Expression) -> bool:
+    return isinstance(node, e.Call) and getattr(getattr(node.function, "emitter", None), "walks", False)
+
+
 def is_compilable(expression: e.Expression) -> bool:
-    """Whether it has emitters throughout. A nested column can only pass through a loop, so it counts as having none."""
+    """Whether it has emitters throughout. A loop builds no nested value: one that it gives is a column or its field."""
     if expression.height > MOST_DEPTH // 2:
         return False
-    for count, node in enumerate(expression.walk()):
-        if count > MOST_OPERATIONS // 2 or isinstance(node.data_type, t.NESTED_TYPES) or _prepared(node) is None:
+    root = e.unalias(expression)
+    if isinstance(root.data_type, t.NESTED_TYPES):
+        while _is_field(root):
+            root = root.children[0]
+        if not isinstance(root, e.Attribute):
+            return False
+    pending, count, lambdas = [expression], 0, 0
+    while pending:
+        node = _prepared(pending.pop())
+        count, lambdas = count + 1, lambdas + isinstance(node, Lambda)
+        if node is None or count > MOST_OPERATIONS // 2 or lambdas > _MOST_LAMBDAS:
             return False
         if isinstance(node, e.Cast) and not has_cast_emitter(node):
             return False
         if isinstance(node, e.In) and len(node.candidates) > _MOST_CANDIDATES:
             return False
+        for place, child in enumerate(node.children):
+            if isinstance(child.data_type, t.NESTED_TYPES) and (place or not _reads_in_place(node, child)):
+                return False
+        pending += node.children
     return True
+
+
+def _reads_in_place(node: e.Expression, nested: e.Expression) -> bool:
+    if not (
+        isinstance(node, e.Call | e.IsNull | e.Alias) and isinstance(nested, e.Attribute | e.Call | LambdaVariable)
+    ):
+        return False
+    parts = [nested.data_type] if isinstance(nested.data_type, t.StructType) else t.parts_of(nested.data_type)
+    return not any(isinstance(part, t.OpaqueType | t.NullType) for part in parts)
+
+
+def _invariants(function: Lambda) -> Iterator[e.Expression]:
+    """The parts of its body that are worth computing once for all elements. A column may be a projection."""
+    pending = [function.body]
+    while pending:
+        node = pending.pop()
+        is_whole = isinstance(node, e.Attribute) or (walks_elements(node) and not node.can_fail)
+        if is_whole and all(variable.level != function.level for variable in node.fold(free_variables)):
+            yield node
+        elif not isinstance(node, Lambda):
+            pending += node.children
 
 
 class Program:
@@ -71,6 +116,8 @@ class Program:
         self.parameters: dict[str, int | bytes] = {}
         self.columns: dict[int, int | Operation] = {}  # by id; an input column is added only once it is used
         self._known: dict[Hashable, int] = {}
+        self._lambdas: dict[Hashable, int] = {}
+        self._scope: dict[int, int] = {}  # by level, the numbers of the lambdas around what is being bound
 
     def add(self, operation: Operation, origin: Origin | None = None, identity: Hashable = None) -> int:
         number = self._known.setdefault(identity or operation, len(self.operations))
@@ -89,6 +136,13 @@ class Program:
             return self.bind(expression.child)
         if isinstance(expression, e.Literal):
             return self._literal(expression)
+        if isinstance(expression, LambdaVariable):
+            place = self._scope[expression.level], expression.position
+            return self.add(Operation("Variable", expression.data_type, detail=place))
+        if isinstance(expression, Lambda):
+            return self._lambda(expression)
+        if (field := self._stored_field(expression)) is not None:
+            return self.add(field)
         node = _prepared(expression)
         assert node is not None
         args = self._operands(node)
@@ -98,8 +152,29 @@ class Program:
         elif isinstance(node, e.Cast | e.Comparison):
             detail = cast_options(node) if isinstance(node, e.Cast) else node.operator
         below = [self.operations[arg] for arg in args]
-        lazy = expression.can_fail or any(arg.lazy or isinstance(arg.type, t.BYTES_TYPES) for arg in below)
-        return self.add(Operation(type(node).__name__, node.data_type, args, detail, lazy), node.origin)
+        is_slow = walks_elements(node) or any(arg.lazy or isinstance(arg.type, t.BYTES_TYPES) for arg in below)
+        operation = Operation(type(node).__name__, node.data_type, args, detail, is_slow or expression.can_fail)
+        return self.add(operation, node.origin)
+
+    def _stored_field(self, node: e.Expression) -> Operation | None:
+        """The field of a struct column is a column too, whose `detail` goes on with the path to it."""
+        root, path = node, list[Hashable]()
+        while isinstance(root, e.Call) and _is_field(root):
+            root, path = root.args[0], [dict(root.options)["position"], *path]
+        if not isinstance(root, e.Attribute):
+            return None
+        column = self.columns[root.id]
+        struct = column if isinstance(column, Operation) else self.operations[column]
+        return Operation("Column", node.data_type, detail=(*struct.detail, *path))
+
+    def _lambda(self, function: Lambda) -> int:
+        """Lambdas that differ have different variables, since a projected column may be computed inside any of them."""
+        outer = self._scope
+        number = self._lambdas.setdefault((function, *outer.items()), len(self._lambdas))
+        self._scope = {**outer, function.level: number}
+        args = tuple(map(self.bind, (function.body, *_invariants(function))))
+        self._scope = outer
+        return self.add(Operation("Lambda", function.data_type, args, (number, function.can_fail), True))
 
     def _operands(self, node: e.Expression) -> tuple[int, ...]:
         """One that can fail is wrapped in a `Guarded`, which skips it where an operand before it is NULL.
@@ -111,7 +186,7 @@ class Program:
         earlier: list[int] = []
         for place in range(len(args)) if is_list else e.strict_order(node) or ():
             child = children[place]
-            if earlier and child.can_fail:
+            if earlier and child.can_fail and not isinstance(child, Lambda):
                 inputs = [self.bind(column) for column in dict.fromkeys(child.find_all(e.Attribute))]
                 guard = Operation("Guarded", child.data_type, (args[place], *earlier, *inputs), len(earlier), True)
                 args[place] = self.add(guard)
@@ -150,6 +225,15 @@ class Program:
                 return False
             pending, count = [*pending, *operation.args], count + 1
         return not pending
+
+    def read_columns(self) -> list[Operation]:
+        """The columns whose values the code may read. A nested one that only passes through is not among them."""
+        operands = {arg for operation in self.operations for arg in operation.args}
+        return [
+            operation
+            for number, operation in enumerate(self.operations)
+            if operation.kind == "Column" and (number in operands or not isinstance(operation.type, t.NESTED_TYPES))
+        ]
 
     def leaves(self, roots: Sequence[int]) -> set[int]:
         """The columns and row numbers that these operations read."""

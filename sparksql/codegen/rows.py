@@ -13,27 +13,29 @@ from sparksql.codegen import text
 from sparksql.codegen.casts import emit_cast
 from sparksql.codegen.columns import ColumnReader, Layout, Neighbours
 from sparksql.codegen.datum import (
+    Choice,
     Datum,
     Span,
     any_flag,
     any_null,
     equal,
     exact,
-    is_exact,
     less,
     null_of,
     register_of,
     same,
 )
-from sparksql.codegen.frame import Stage
-from sparksql.codegen.ir import BOOL, F64, I8, I64, I128, Label, Value, Variable
+from sparksql.codegen.elements import Function
+from sparksql.codegen.frame import VECTOR, Stage
+from sparksql.codegen.ir import BOOL, F64, I8, I32, I64, I128, Value, Variable, integer
 from sparksql.codegen.program import Operation, Program
 
 _MEMO_KNOWN, _MEMO_TRUE, _MEMO_NULL = 4, 1, 2
+RECALLED_ROWS = "recalled"  # starts the name of scratch that must be zero when a batch starts
 
 
 def column_name(operation: Operation) -> str:
-    return "column{}.{}".format(*operation.detail)
+    return "column" + ".".join(map(str, operation.detail))
 
 
 class OperationSite(NamedTuple):
@@ -44,8 +46,14 @@ class OperationSite(NamedTuple):
     type: t.DataType
     options: dict[str, Any]
 
-    def fail_if(self, condition: Value, name: str, **values: str) -> None:
-        self.code.give_if(condition, self.code.failure(self.number, name, values))
+    def fail_if(self, condition: Value, name: str, **values: str | Value) -> None:
+        """A number that is known only now goes by a slot, and has None for its text."""
+        with self.code.when(condition, likely=False):
+            for key, value in values.items():
+                if isinstance(value, Value):
+                    self.code.cell(f"failed.{key}")[0] = value
+            texts: dict[str, Any] = {key: None if isinstance(value, Value) else value for key, value in values.items()}
+            self.code.give(self.code.failure(self.number, name, texts))
 
 
 class Inputs(NamedTuple):
@@ -64,6 +72,7 @@ class Row:
         self._operations = inputs.program.operations
         self._known: dict[int, Datum] = {}
         self._in_memo = False
+        self._variables: dict[int, Sequence[Datum]] = {}  # of the lambdas that are being emitted
         self.among: tuple[Neighbours, int] | None = None  # with its place there
 
     def joined(self, source: int, number: Value) -> Row:
@@ -101,10 +110,15 @@ class Row:
     def __getitem__(self, number: int) -> Datum:
         if number not in self._known:
             operation = self._operations[number]
-            worth_a_memo = operation.lazy and operation.type == t.BOOLEAN and not self._in_memo
-            leaves = list(self.inputs.program.leaves([number])) if worth_a_memo else []
-            if len(leaves) == 1 and self.is_coded(leaves[0]):
+            may_recall = operation.lazy and not self._in_memo and not self._variables
+            walks = may_recall and operation.kind == "Call" and operation.detail[0].emitter.walks
+            is_test = may_recall and operation.type == t.BOOLEAN
+            leaves = list(self.inputs.program.leaves([number])) if is_test or walks else []
+            sources = {self._operations[leaf].detail[0] for leaf in leaves}
+            if is_test and len(leaves) == 1 and self.is_coded(leaves[0]):
                 self._known[number] = self._once_per_entry(number, self.reader(leaves[0]))
+            elif walks and len(sources) == 1 and not isinstance(operation.type, t.NESTED_TYPES):
+                self._known[number] = self._once_per_row(number, self.numbers[sources.pop()])
             else:
                 self._known[number] = self._compute(number)
         return self._known[number]
@@ -112,7 +126,7 @@ class Row:
     def _once_per_entry(self, number: int, column: ColumnReader) -> Datum:
         """A test of one dictionary column runs when an entry first turns up, so unused entries cannot fail it."""
         stage = self.stage
-        stage.unit.memos[f"memo{number}"] = [column.name]
+        stage.unit.memos[f"memo{number}"] = column.name, 1
         memo = stage.array(f"memo{number}", I8) + column.memo_index()[0]
         flags = Variable(stage, memo[0].to(I64))
         with stage.when(flags.get().eq(0), likely=False), self.branch():
@@ -124,6 +138,41 @@ class Row:
         null = None if result.null is None else (flags.get() & _MEMO_NULL).ne(0)
         return Datum(t.BOOLEAN, flags.get().to(BOOL), null)
 
+    def _once_per_row(self, number: int, row: Value) -> Datum:
+        """Going through elements is too slow to do in each stage that needs it, so a vector of results is kept."""
+        stage, place, mark = self.stage, row & (VECTOR - 1), (row + 2).to(I32)
+        marks = stage.scratch(f"{RECALLED_ROWS}{number}", I32) + place
+
+        def kept(name: str, like: Value) -> Any:
+            bits = 64 if like.is_float else max(8, like.bits)
+            return (stage.scratch(f"result{number}.{name}", integer(bits)) + place).of(like.type)
+
+        with stage.when(marks[0].ne(mark)), self.branch():
+            result = self._compute(number)
+            parts = {"value": result.value, "null": result.is_null, "length": result.length}
+            for name, part in parts.items():
+                if part is not None:
+                    kept(name, part)[0] = part
+            marks[0] = mark
+        value, null, length = (None if part is None else kept(name, part)[0] for name, part in parts.items())
+        return result._replace(value=value, null=None if result.null is None else null, length=length)  # type: ignore[arg-type]
+
+    def _operand(self, number: int) -> Datum | Function:
+        kind, _, args, detail, _ = self._operations[number]
+        if kind != "Lambda":
+            return self[number]
+        for invariant in args[1:]:
+            self[invariant]
+
+        def emit(*parameters: Datum) -> Datum:
+            outer, self._variables = self._variables, {**self._variables, detail[0]: parameters}
+            with self.branch():
+                result = self[args[0]]
+            self._variables = outer
+            return result
+
+        return Function(emit, can_fail=detail[1])
+
     def _compute(self, number: int) -> Datum:
         kind, data_type, args, detail, _ = self._operations[number]
         match kind:
@@ -134,6 +183,8 @@ class Row:
                 return Datum(
                     data_type, found, found < 0 if detail[0] in self.inputs.optional else None, Span.of_bits(32)
                 )
+            case "Variable":
+                return self._variables[detail[0]][detail[1]]
             case "Null":
                 return null_of(self.stage, data_type)
             case "Literal":
@@ -165,7 +216,7 @@ class Row:
             case "Cast":
                 return emit_cast(self.site(number, dict(detail)), self[args[0]])
         function, options = detail
-        return function.emitter.emit(self.site(number, dict(options)), *[self[arg] for arg in args])
+        return function.emitter.emit(self.site(number, dict(options)), *map(self._operand, args))
 
     def _among_strings(self, sought: Datum, constants: Sequence[Datum]) -> Datum:
         """Compares fingerprints without a branch. Only a long string that passes has its bytes compared."""
@@ -189,7 +240,7 @@ class Row:
         for number in inputs:
             self[number]
         stage, data_type = self.stage, self._operations[operand].type
-        result = _Choice(stage, data_type)
+        result = Choice(stage, data_type)
         with stage.block() as end:
             with stage.when(~skipped, likely=True), self.branch():
                 result.take(self[operand], end)
@@ -227,7 +278,7 @@ class Row:
     def _first(self, data_type: t.DataType, branches: Sequence[tuple[int | None, int]], otherwise: int) -> Datum:
         """The result of the first branch whose condition holds or, with no condition, whose result is not NULL."""
         stage = self.stage
-        result = _Choice(stage, data_type)
+        result = Choice(stage, data_type)
         with self.branch(), stage.block() as end:
             for condition, outcome in branches:
                 taken = ~self[outcome].is_null if condition is None else self[condition].is_true
@@ -235,31 +286,6 @@ class Row:
                     result.take(self[outcome] if condition is not None else self[outcome]._replace(null=None), end)
             result.take(self[otherwise], end)
         return result.datum()
-
-
-class _Choice:
-    """A value that one of several branches supplies."""
-
-    def __init__(self, stage: Stage, data_type: t.DataType) -> None:
-        self._type, self._register = data_type, register_of(data_type)
-        self._value, self._length = Variable(stage, 0, self._register), Variable(stage, 0)
-        self._null = Variable(stage, 0, BOOL)
-        self._span, self._nullable = Span(0, 0), False
-
-    def take(self, datum: Datum, end: Label) -> None:
-        self._value.set(datum.value.to(self._register))
-        self._null.set(datum.is_null)
-        if datum.length is not None:
-            self._length.set(datum.length)
-        self._span, self._nullable = self._span.union(datum.span), self._nullable or datum.null is not None
-        end.jump()
-
-    def datum(self) -> Datum:
-        null = self._null.get() if self._nullable else None
-        if is_exact(self._type):
-            return exact(self._type, self._value.get(), null, self._span)
-        length = self._length.get() if isinstance(self._type, t.BYTES_TYPES) else None
-        return Datum(self._type, self._value.get(), null, length=length)
 
 
 def _compare(operator: str, left: Datum, right: Datum) -> Datum:

@@ -6,7 +6,7 @@ Neighbouring steps that have emitters become one compiled loop. The others run a
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import pyarrow as pa
 
@@ -21,6 +21,7 @@ from sparksql.execution.aggregation import Aggregation, BoundAggregation
 from sparksql.execution.batches import by_id, slice_rows
 from sparksql.execution.build_side import BuildInput, JoinTable
 from sparksql.execution.meters import Meter, Reading
+from sparksql.execution.nested_parts import without_parts
 from sparksql.execution.pairwise_join import Marks, PairwiseJoin
 from sparksql.execution.physical import Batches
 from sparksql.execution.steps import Define, Keep, Probe, Step, added_by, as_column, expressions_of, runs_in_a_loop
@@ -125,12 +126,15 @@ def _place(step: Step, compiled: bool, fuse_joins: bool) -> Iterator[_Placed]:
         return compiled and runs_in_a_loop(expression)
 
     if isinstance(step, Keep):
-        yield _Placed(step, fits(step.condition))
+        if fits(step.condition):
+            yield _Placed(step, True)
+        else:
+            yield from _place_in_parts(step, compiled)
     elif isinstance(step, Define):
         by_kernel = [column for column in step.columns if not fits(column)]
         in_loop = [column for column in step.columns if fits(column)] if by_kernel else step.columns
         if by_kernel:
-            yield _Placed(Define(tuple(by_kernel)), False)
+            yield from _place_in_parts(Define(tuple(by_kernel)), compiled)
         for first in range(0, len(in_loop), _MOST_COLUMNS_PER_STEP):
             yield _Placed(Define(tuple(in_loop[first : first + _MOST_COLUMNS_PER_STEP])), True)
     else:
@@ -140,6 +144,17 @@ def _place(step: Step, compiled: bool, fuse_joins: bool) -> Iterator[_Placed]:
         if definitions:
             yield from _place(Define(tuple(definitions)), compiled, fuse_joins)
         yield _Placed(step._replace(keys=keys), fused)
+
+
+def _place_in_parts(step: Keep | Define, compiled: bool) -> Iterator[_Placed]:
+    """For a step that no loop can run whole."""
+    parts: dict[e.Expression, e.Alias] = {}
+    rest: list[Any] = [without_parts(each, parts) for each in expressions_of(step)] if compiled else []
+    if not parts:
+        yield _Placed(step, False)
+        return
+    for piece in (Define(tuple(parts.values())), Keep(*rest) if isinstance(step, Keep) else Define(tuple(rest))):
+        yield from _place(piece, compiled, fuse_joins=False)
 
 
 def _filtering_in_loops(placed: Sequence[_Placed], ends_in_a_loop: bool) -> list[_Placed]:

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 from sparksql.catalyst import expressions as e
 from sparksql.catalyst import types as t
 from sparksql.codegen.probe import Matching
-from sparksql.codegen.program import is_compilable
+from sparksql.codegen.program import is_compilable, walks_elements
 from sparksql.execution.build_side import BuildInput
 from sparksql.functions.ordering import order_bytes_of
 
@@ -82,4 +82,6 @@ def _cost(term: e.Expression) -> int:
     if term.can_fail or not term.deterministic:
         return 3
     reads_text = any(isinstance(node.data_type, t.BYTES_TYPES) for node in term.walk())
-    return 2 if term.contains(e.Call) and (reads_text or not is_compilable(term)) else int(reads_text)
+    calls = term.find_all(e.Call)
+    is_slow = calls and (reads_text or any(map(walks_elements, calls)) or not is_compilable(term))
+    return 2 if is_slow else int(reads_text)
