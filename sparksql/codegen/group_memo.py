@@ -23,6 +23,7 @@ _LEAST_ROWS = 1 << 13  # before so many have come, only dictionaries are worth m
 _SMALL_ENTRIES, _MOST_ENTRIES_PER_GROUP = 1 << 16, 8
 _LEAST_ROWS_PER_GROUP = 1.1
 _MARGIN = 8  # a range grows by this fraction at each end, for the values that are yet to come
+_SPARE_VALUES = (64, 16, 4)  # and by so many values, if the memo stays small
 
 
 class Digit(NamedTuple):
@@ -128,11 +129,15 @@ class GroupMemo:
         return span and {Digit("value", key): span.high - span.low + 2}
 
     def _allocate(self) -> None:
-        size = math.prod(self._counts.values())
+        def widened(spare: int) -> dict[Digit, int]:
+            return {digit: count + 2 * spare * (digit.kind == "value") for digit, count in self._counts.items()}
+
+        spare = next((each for each in _SPARE_VALUES if math.prod(widened(each).values()) <= _SMALL_ENTRIES), 0)
+        size = math.prod(widened(spare).values())
         self._entries = pa.py_buffer(bytearray(4 * (size + 1)))
         slots = {"memo": self._entries.address, "memo.size": size}
-        for place, (digit, count) in enumerate(self._counts.items()):
+        for place, (digit, count) in enumerate(widened(spare).items()):
             slots[f"digit{place}.count"] = count
             if digit.kind == "value":
-                slots[f"digit{place}.low"] = self._spans[digit.number].low
+                slots[f"digit{place}.low"] = self._spans[digit.number].low - spare  # it may wrap around, as digits do
         self._invocation.set(slots)

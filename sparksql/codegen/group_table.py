@@ -14,11 +14,11 @@ import pyarrow as pa
 from sparksql.catalyst import expressions as e
 from sparksql.catalyst import types as t
 from sparksql.codegen.buffers import fixed_array, string_array
-from sparksql.codegen.cells import ARENA_USED, BYTES_WANTED, GROUPS, ROWS, Field
+from sparksql.codegen.cells import ARENA_USED, BYTES_WANTED, GROUPS, ROWS, Field, view_strings
 from sparksql.codegen.datum import Span
 from sparksql.codegen.frame import VECTOR, Status
-from sparksql.codegen.group_memo import GroupMemo
-from sparksql.codegen.grouping import Accumulation, Grouping, Lookup, field_name, rehash
+from sparksql.codegen.group_memo import Digit, GroupMemo
+from sparksql.codegen.grouping import Accumulation, Grouping, field_name, rehash
 from sparksql.codegen.invocation import BuildSide, Invocation
 from sparksql.codegen.ir import I64, Code, Value, integer
 from sparksql.codegen.jit import Helper
@@ -31,7 +31,7 @@ MOST_GROUPS = 1 << 30
 _FIRST_CAPACITY = 2 * VECTOR
 _MOST_LITTER_BYTES, _MOST_BYTES_PER_GROUP = 16 << 20, 1 << 16
 _RECORDS_AT_ONCE = 256
-_SAMPLED_GROUPS, _TRIAL_ROWS = 512, 4096
+_SAMPLED_GROUPS = 512
 _FIRST_PIECE_ROWS, _MANY_GROUPS = 1 << 15, 1 << 14
 
 
@@ -93,17 +93,15 @@ class GroupTable:
     """One task's use of a `GroupLoop`."""
 
     def __init__(self, plan: GroupLoop, builds: Sequence[BuildSide], check_killed: Callable[[], None]) -> None:
-        self._plan = plan
+        self._plan, self._check_killed = plan, check_killed
         self.invocation = Invocation(plan.loop, builds, check_killed)
+        self._invocations = {plan: self.invocation}
         self._state = (ctypes.c_int64 * 4)()
-        self.invocation.set({"table": ctypes.addressof(self._state)})
-        self.invocation.set({"record.size": plan.record_size})
+        self._slots: dict[str, int] = {}
+        self._set({"table": ctypes.addressof(self._state), "record.size": plan.record_size})
         self._buffers: dict[str, pa.Buffer] = {}
         self._memo = GroupMemo(plan.loop.program, plan.keys, self.invocation)
         self.capacity = self._offered = self._merged_before_flush = 0
-        self.merges_rows = True  # once it is off, from the next batch on each row is a group of its own
-        self._is_told_to_merge = True  # when the current piece began
-        self.is_merging = True  # whether it has been on for all rows since the last flush
         self._reset(_FIRST_CAPACITY if plan.keys else 1)
 
     @property
@@ -116,6 +114,11 @@ class GroupTable:
         return self._state[ROWS]
 
     @property
+    def merged_rows(self) -> int:
+        """How many have found their group in the table, ever."""
+        return self._merged_before_flush + self.rows - self.groups
+
+    @property
     def is_full(self) -> bool:
         return bool(self._plan.keys) and self.groups + VECTOR > self.capacity
 
@@ -126,54 +129,47 @@ class GroupTable:
 
     def set_owners(self, position: int, address: int) -> None:
         """Where the collecting accumulator with this field notes each value's group."""
-        self.invocation.set({f"{list(self._plan.fields)[position]}.owners": address})
+        self._set({f"{list(self._plan.fields)[position]}.owners": address})
 
     def bytes_at(self, capacity: int) -> int:
         return capacity * (self._plan.record_size + 16) + self._buffers["arena"].size + self._memo.bytes
 
-    def process(self, batch: pa.RecordBatch, on_strings: Callable[[], bool]) -> Iterator[None]:
-        """Yields when the caller must `grow` or `flush`. `on_strings` may ask for that when the arena grows."""
-        start, hashes = 0, not self.merges_rows and batch.num_rows > 8 * _TRIAL_ROWS
-        while start < batch.num_rows:
-            # While rows are not merged, a batch's first few tell whether it is an exception.
-            is_trial, before = hashes and not start, self._merged_rows
-            rows = _TRIAL_ROWS if is_trial else self._piece_rows(batch)
-            piece = (
-                batch if not start and rows >= batch.num_rows else batch.slice(start, min(rows, batch.num_rows - start))
-            )
-            start, self._offered = start + piece.num_rows, self._offered + piece.num_rows
-            self._is_told_to_merge = self.merges_rows
-            self.is_merging &= self.merges_rows
-            self.invocation.start(piece, functools.partial(self._lookup, batch, hashes))
-            yield from self._run(on_strings)
-            hashes = self._merged_rows - before > _TRIAL_ROWS // 2 if is_trial else hashes
+    def _set(self, slots: dict[str, int]) -> None:
+        self._slots |= slots
+        for invocation in self._invocations.values():
+            invocation.set(slots)
 
-    @property
-    def _merged_rows(self) -> int:
-        return self._merged_before_flush + self.rows - self.groups
-
-    def _piece_rows(self, batch: pa.RecordBatch) -> int:
+    def piece_rows(self, batch: pa.RecordBatch) -> int:
         """The way to look groups up is chosen for each piece, so they are short while that is in doubt."""
-        is_large = self.merges_rows and self.groups > _MANY_GROUPS
-        rows = BATCH_ROWS if is_large else max(_FIRST_PIECE_ROWS, 16 * self._offered)
+        rows = max(_FIRST_PIECE_ROWS, 16 * self._offered)
+        rows = min(max(_FIRST_PIECE_ROWS, self._offered // 2), BATCH_ROWS) if self.groups > _MANY_GROUPS else rows
         return rows if self._plan.is_worth_a_memo and batch.num_rows > rows * 3 // 2 else batch.num_rows
 
-    def _run(self, on_strings: Callable[[], bool]) -> Iterator[None]:
-        for status in self.invocation.run():
+    def process(
+        self, batch: pa.RecordBatch, start: int, rows: int, plan: GroupLoop, on_strings: Callable[[], bool]
+    ) -> Iterator[None]:
+        """Takes in a piece of the batch. `plan` is the table's own, or one with the same records and no join.
+
+        Yields when the caller must `grow` or `flush`. `on_strings` may ask for that when the arena grows.
+        """
+        if plan not in self._invocations:
+            self._invocations[plan] = Invocation(plan.loop, (), self._check_killed)
+            self._invocations[plan].set(self._slots)
+        invocation, piece = self._invocations[plan], batch if rows == batch.num_rows else batch.slice(start, rows)
+        self._offered += rows
+        invocation.start(piece, functools.partial(self._digits, batch))
+        for status in invocation.run():
             if status == Status.FULL:
                 yield
-                self.invocation.set({"capacity": self.capacity})
+                self._set({"capacity": self.capacity})
             else:
-                self._resize("arena", 2 * self._state[BYTES_WANTED])
-                self.invocation.set({"arena.size": self._buffers["arena"].size})
+                self._resize("arena", 2 * self._state[BYTES_WANTED], self._state[ARENA_USED])
+                self._set({"arena.size": self._buffers["arena"].size})
                 if on_strings():
-                    self.invocation.set({"capacity": -1})
+                    self._set({"capacity": -1})
 
-    def _lookup(self, batch: pa.RecordBatch, hashes: bool) -> Lookup:
-        if not self.merges_rows:
-            return "hash" if hashes else "none"
-        digits = self._memo.digits(self.rows, self.groups, batch, self._span_of) if self._plan.is_worth_a_memo else None
-        return "hash" if digits is None else digits
+    def _digits(self, batch: pa.RecordBatch) -> tuple[Digit, ...] | None:
+        return self._memo.digits(self.rows, self.groups, batch, self._span_of) if self._plan.is_worth_a_memo else None
 
     def _span_of(self, place: int) -> Span:
         """Of a sample that has the latest group."""
@@ -187,33 +183,35 @@ class GroupTable:
         values = values[~is_null] if is_null.any() else values
         return Span(int(values.min()), int(values.max())) if len(values) else Span(0, 0)
 
-    def _resize(self, name: str, size: int) -> None:
+    def _resize(self, name: str, size: int, used: int | None = None) -> None:
+        """The new part is all zeros, unless only the `used` bytes matter."""
         old = self._buffers.get(name)
         if old is None and size <= 1 << 16:
             new = pa.py_buffer(bytearray(size))  # quicker than a call that gives up the GIL
         else:
             new = pa.allocate_buffer(size)
-            copy_padded(*((0, 0) if old is None else (old.address, old.size)), new.address, size)
+            address, kept = (0, 0) if old is None else (old.address, old.size)
+            copy_padded(address, kept if used is None else used, new.address, size if used is None else used)
         self._buffers[name] = new
-        self.invocation.set({name: new.address})
+        self._set({name: new.address})
 
     def grow(self, capacity: int) -> None:
         """`capacity` is a power of two."""
         self._resize("records", capacity * self._plan.record_size)
         first = self._buffers["records"].address
-        self.invocation.set({name: first + start for name, start in self._plan.starts.items()})
+        self._set({name: first + start for name, start in self._plan.starts.items()})
         old, slots = self._buffers.get("slots"), pa.allocate_buffer(capacity * 16)
         shift, mask = 32 - capacity.bit_length(), 2 * capacity - 1
         if self._plan.keys:
             rehash(*((0, 0) if old is None else (old.address, old.size // 8)), slots.address, shift, mask)
         self._buffers["slots"], self.capacity = slots, capacity
-        self.invocation.set({"slots": slots.address, "shift": shift, "mask": mask, "capacity": capacity})
+        self._set({"slots": slots.address, "shift": shift, "mask": mask, "capacity": capacity})
 
     def _reset(self, capacity: int) -> None:
         self._buffers = {}
         self._state[GROUPS], self._state[ROWS], self._state[ARENA_USED] = not self._plan.keys, 0, 0
         self._resize("arena", 1 << 12)
-        self.invocation.set({"arena.size": 1 << 12})
+        self._set({"arena.size": 1 << 12})
         self.grow(capacity)
 
     def flush(self, last: bool = False) -> pa.RecordBatch:
@@ -221,18 +219,22 @@ class GroupTable:
         parts = self._parts()
         batch = make_batch([self._column(parts, name, field) for name, field in self._plan.fields.items()], self.groups)
         if not last:
-            self._merged_before_flush = self._merged_rows
+            self._merged_before_flush = self.merged_rows
             self._reset(self.capacity)
             self._memo.clear()
-            self.is_merging = self._is_told_to_merge
         return batch
 
     def _parts(self) -> dict[str, pa.Buffer]:
-        """Each part of the records as an array."""
-        plan, rows = self._plan, self.groups
+        """Each part of the records as an array, and strings as views."""
+        plan, rows, records = self._plan, self.groups, self._buffers["records"].address
         parts = {name: pa.allocate_buffer(rows * width) for name, width in plan.widths.items()}
-        table = np.array([(plan.starts[name], width, parts[name].address) for name, width in plan.widths.items()])
-        split_records(self._buffers["records"].address, plan.record_size, rows, table.ctypes.data, len(table))
+        strings = [name for name, field in plan.fields.items() if isinstance(field.type, t.BYTES_TYPES)]
+        for name in strings:
+            arena = self._buffers["arena"].address
+            view_strings(records + plan.starts[name], plan.record_size, rows, arena, parts[name].address)
+        fixed = [name for name in parts if name not in strings]
+        table = np.array([(plan.starts[name], plan.widths[name], parts[name].address) for name in fixed])
+        split_records(records, plan.record_size, rows, table.ctypes.data, len(table))
         return parts
 
     def _column(self, parts: dict[str, pa.Buffer], name: str, field: Field) -> pa.Array:
@@ -243,7 +245,7 @@ class GroupTable:
                 bits = np.packbits(np.frombuffer(flags, np.uint8), bitorder="little")
                 validity = pa.py_buffer(~bits if is_key else bits)
         if isinstance(field.type, t.BYTES_TYPES):
-            return string_array(field.type, rows, validity, values.address, self._buffers["arena"].address)
+            return string_array(field.type, rows, validity, values.address)
         if field.type == t.BOOLEAN:
             values = pa.py_buffer(np.packbits(np.frombuffer(values, np.uint8, rows), bitorder="little"))
         return fixed_array(field.type, field.bits, rows, validity, values)

@@ -7,21 +7,19 @@ grow without reading a key. The lowest of those bits tells whether the key has a
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol
 
 from sparksql.catalyst import types as t
-from sparksql.codegen.cells import GROUPS, ROWS, Cell, Field, RegisterCell
-from sparksql.codegen.datum import Datum, any_null, equal, hash_of, normalized, same
+from sparksql.codegen.cells import ARENA_USED, GROUPS, ROWS, Cell, Field, RegisterCell, short_or_long
+from sparksql.codegen.datum import Datum, any_null, hash_of, normalized
 from sparksql.codegen.frame import Stage, Status, Unit
 from sparksql.codegen.group_memo import Digit, memo_index
+from sparksql.codegen.hashing import mix
 from sparksql.codegen.ir import I8, I32, I64, Code, Value, Variable
 from sparksql.codegen.jit import Helper
 from sparksql.codegen.numbers import Site
 from sparksql.codegen.rows import Row
 from sparksql.codegen.vectors import Vectors
-
-# How a row finds its group: by hash, by a memo with these digits first, or not at all, so that each row starts one.
-Lookup: TypeAlias = Literal["hash", "none"] | tuple[Digit, ...]
 
 _ACCUMULATORS_PER_STAGE = 8
 _CACHED_BYTES = 1 << 18
@@ -64,7 +62,8 @@ class Grouping(NamedTuple):
         parts = [number for each in self.accumulations for number in (each.operation, each.filter)]
         return [*self.keys, *(number for number in parts if number is not None)]
 
-    def stages(self, unit: Unit, vectors: Vectors, hint: Lookup) -> list[Stage]:
+    def stages(self, unit: Unit, vectors: Vectors, hint: tuple[Digit, ...] | None) -> list[Stage]:
+        """The hint has the digits of a memo to ask first."""
         room = unit.new_stage()
         table = room.array("table", I64)
         room.give_if(table[GROUPS] + room.count * bool(self.keys) > room.slot("capacity"), Status.FULL)
@@ -73,9 +72,9 @@ class Grouping(NamedTuple):
         stages = [room]
         if self.keys:
             keyed = vectors.narrowed(self.keys)
-            if isinstance(hint, tuple):
+            if hint is not None:
                 stages.append(self._recall(unit, keyed, hint))
-            stages += [self._add_all(unit, keyed)] if hint == "none" else self._find(unit, keyed, hint != "hash")
+            stages += self._find(unit, keyed, hint is not None)
 
         # A stage that stores strings may run twice over a row, which does no harm to min, max, first and last alone.
         # Merging one state at a time is as quick, and its code is nearly always compiled already.
@@ -93,7 +92,7 @@ class Grouping(NamedTuple):
     def _tag(self, row: Row) -> Value:
         keys = self._key_values(row)
         null = any_null(*keys)
-        tag = (hash_of(row.stage, keys) >> 33) << 1
+        tag = (hash_of(row.stage, list(map(_as_number, keys))) >> 33) << 1
         return tag if null is None else tag | null.to(I64)
 
     def _recall(self, unit: Unit, vectors: Vectors, digits: Sequence[Digit]) -> Stage:
@@ -113,7 +112,7 @@ class Grouping(NamedTuple):
         return stage
 
     def _find(self, unit: Unit, vectors: Vectors, after_memo: bool) -> list[Stage]:
-        """Hashing a whole vector first lets the slots, and then the records, arrive from memory side by side."""
+        """Hashing a whole vector first lets the slots, then the records and then their strings arrive side by side."""
 
         def count(stage: Stage) -> Value:
             return stage.slot("missed") if after_memo else stage.count
@@ -129,12 +128,25 @@ class Grouping(NamedTuple):
         hashing.finish()
 
         fetching = unit.new_stage()
-        fetching.give_if(fetching.array("table", I64)[GROUPS] * fetching.slot("record.size") < _CACHED_BYTES, 0, None)
-        with fetching.range(0, count(fetching)) as number:
+        table = fetching.array("table", I64)
+        fetching.give_if(table[GROUPS] * fetching.slot("record.size") + table[ARENA_USED] < _CACHED_BYTES, 0, None)
+
+        def likely_group(number: Value) -> Value:
             tag = fetching.scratch("tags", I32)[number].to(I64, signed=False)
             slot = fetching.array("slots", I64)[tag >> fetching.slot("shift")]
-            likely = (slot >> 32).eq(tag).choose((slot & _LOW_HALF) - 1, 0)
-            (fetching.array("records", I8) + likely * fetching.slot("record.size")).prefetch()
+            return (slot >> 32).eq(tag).choose((slot & _LOW_HALF) - 1, 0)
+
+        with fetching.range(0, count(fetching)) as number:
+            record = fetching.array("records", I8) + likely_group(number) * fetching.slot("record.size")
+            record.prefetch()
+            (record + (fetching.slot("record.size") - 1)).prefetch()
+        fields = {f"key{n}": Field(vectors.inputs.program.operations[key].type) for n, key in enumerate(self.keys)}
+        if strings := [(name, field) for name, field in fields.items() if isinstance(field.type, t.BYTES_TYPES)]:
+            with fetching.when(table[ARENA_USED] >= _CACHED_BYTES), fetching.range(0, count(fetching)) as number:
+                for name, field in strings:
+                    string = Cell(fetching, name, field, likely_group(number)).get()
+                    for offset in (0, string.size >> 1, string.size - 1):
+                        (string.value + offset).pointer(I8).prefetch()
         fetching.finish()
 
         finding = unit.new_stage()
@@ -147,23 +159,9 @@ class Grouping(NamedTuple):
         finding.finish()
         return [hashing, fetching, finding]
 
-    def _add_all(self, unit: Unit, vectors: Vectors) -> Stage:
-        stage = unit.new_stage()
-        table = stage.array("table", I64)
-        first = table[GROUPS]
-        with vectors.each_row(stage) as (place, row):
-            keys = self._key_values(row)
-            for cell, key in zip(_key_cells(stage, keys, first + place), keys):
-                cell.set(key)
-            stage.scratch("found", I32)[place] = first + place
-        table[GROUPS] = first + stage.count
-        stage.finish()
-        return stage
-
     def _find_or_add(self, row: Row, tag: Value) -> Value:
         stage, keys = row.stage, self._key_values(row)
         slots, table = stage.array("slots", I64), stage.array("table", I64)
-        compare = equal if any_null(*keys) is None else same
         place, group = Variable(stage, tag >> stage.slot("shift")), Variable(stage, 0)
 
         with stage.loop() as found:
@@ -179,7 +177,7 @@ class Grouping(NamedTuple):
                 other_key.jump_if((slot >> 32).ne(tag))
                 group.set((slot & _LOW_HALF) - 1)
                 for cell, key in zip(_key_cells(stage, keys, group.get()), keys):
-                    other_key.jump_if(~compare(cell.get(), key), likely=False)
+                    other_key.jump_if(~cell.holds(key, any_null(*keys) is not None), likely=False)
                 found.jump()
             place.set((place.get() + 1) & stage.slot("mask"))
         return group.get()
@@ -207,6 +205,16 @@ class Grouping(NamedTuple):
             cell.write_back()
         stage.finish()
         return stage
+
+
+def _as_number(key: Datum) -> Datum:
+    """For a hash. That of a short string takes no call and no loop."""
+    if key.length is None:
+        return key
+    word = short_or_long(
+        key, lambda short: mix((short >> 64).to(I64), short.to(I64)), lambda: hash_of(key.code, [key]), I64
+    )
+    return Datum(t.LONG, word, key.null)
 
 
 def _key_cells(stage: Stage, keys: Sequence[Datum], group: Value) -> list[Cell]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sparksql.catalyst.expressions import Attribute
 from sparksql.core.shuffle import ShuffleDependency, ShufflePart
-from sparksql.execution.exchange import Shuffle, hash_exchange, hash_shuffle
+from sparksql.execution.exchange import Shuffle, hash_shuffle
 from sparksql.execution.physical import ROWS_WORTH_A_TASK, ExecutionContext, PhysicalPlan
 from sparksql.settings import execution
 from sparksql.sources.splits import balanced_runs
@@ -45,13 +45,18 @@ def measure(child: PhysicalPlan, dependency: ShuffleDependency, context: Executi
 
 
 def grouped_exchange(
-    child: PhysicalPlan, keys: Sequence[Attribute], rows: float, most_rows: float, context: ExecutionContext
+    child: PhysicalPlan,
+    keys: Sequence[Attribute],
+    rows: float,
+    most_rows: float,
+    context: ExecutionContext,
+    others: Sequence[Attribute] = (),
 ) -> PhysicalPlan:
     """Brings equal keys together. `rows` is the estimate, and `most_rows` a bound that is less likely to be wrong."""
     if context.adapts and most_rows > _ROWS_WORTH_CAUTION:  # too many partitions are merged, but too few cost a shuffle
         rows = max(rows, min(most_rows / _WORTH_ANOTHER_SHUFFLE * 2, _MOST_CAUTIOUS_ROWS))
     count = context.shuffle_partitions(rows) if keys else 1
-    shuffle = hash_shuffle(child, keys, count)
+    shuffle = hash_shuffle(child, keys, count, others)
     could_change = count > 1 or most_rows > 4 * ROWS_WORTH_A_TASK
     if not (context.adapts and keys and could_change):
         return shuffle.read()
@@ -60,7 +65,7 @@ def grouped_exchange(
     wanted = context.partitions_for(work)
     idles_cores = count == 1 and work > 4 * ROWS_WORTH_A_TASK and wanted > 1
     if context.chooses_partitions and (idles_cores or wanted >= _WORTH_ANOTHER_SHUFFLE * count):
-        return hash_exchange(shuffle.read(by_map_partition(shuffle.dependency)), keys, wanted)
+        return hash_shuffle(shuffle.read(by_map_partition(shuffle.dependency)), keys, wanted, others).read()
     return shuffle.read([ShufflePart(buckets) for buckets in _merged(sizes.bucket_rows, wanted, context)])
 
 

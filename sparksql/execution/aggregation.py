@@ -3,11 +3,15 @@
 A *state* batch holds the keys of some groups and the fields of their accumulators. Merging states is an aggregation
 too, so the same batches cross a shuffle and spill. A partial aggregation hands its state on when its table is large or
 memory is short; a finishing one then sets it aside by hash, and merges each part in the end.
+
+A partial aggregation that merges few rows passes them on instead, as keys and arguments. Such a batch is told from a
+state batch by its number of columns, and the finishing aggregation takes in both.
 """
 
 from __future__ import annotations
 
 import copy
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -15,25 +19,22 @@ from sparksql.catalyst import expressions as e
 from sparksql.catalyst import plans
 from sparksql.catalyst import types as t
 from sparksql.codegen.cells import Field
-from sparksql.codegen.group_table import MOST_GROUPS, Accumulate, GroupLoop, GroupTable
+from sparksql.codegen.group_table import Accumulate, GroupLoop, GroupTable
 from sparksql.codegen.invocation import BuildSide
 from sparksql.codegen.loop import LoopBuilder
+from sparksql.codegen.output import OutputLoop, OutputRun
 from sparksql.core.task import TaskContext
 from sparksql.execution.batches import merge_small, split_large
 from sparksql.execution.exchange import MOST_SPILL_ROUNDS, SPILL_BUCKETS, HashPartitioner, spill
+from sparksql.execution.group_filling import Bypass, GroupFilling
 from sparksql.execution.meters import Meter
 from sparksql.execution.payloads import Payload, Payloads
-from sparksql.execution.physical import WORKING_BYTES, Batches
+from sparksql.execution.physical import Batches
 from sparksql.execution.steps import as_column, hashable, runs_in_a_loop
 from sparksql.functions.entries import PRIMITIVES
 from sparksql.lazy import cached_property
 
-_MOST_PARTIAL_GROUPS = 1 << 18
-_MOST_PARTIAL_BYTES = 64 << 20
-_MOST_PAYLOAD_BYTES = 1 << 30  # they end up in one array, whose offsets have 32 bits
-_USELESS_SHARE = 0.55  # with this many groups a row, a partial aggregation does better not to look them up
-_TELLING_GROUPS, _TELLING_SHARE = 1 << 16, 0.9  # the same, known sooner
-_FLUSHES_BEFORE_RETRY = 48
+_SEES_ORDER = ("first", "last", "collect_list")
 
 
 class _Aggregate(NamedTuple):
@@ -62,12 +63,53 @@ def _aggregate(result: e.Attribute, call: e.AggregateCall) -> _Aggregate:
     return _Aggregate(call, fields, [result, *rest])
 
 
+def merges_in_any_order(call: e.AggregateCall) -> bool:
+    name = call.function.name
+    return name not in _SEES_ORDER and not (name in ("min", "max") and len(call.args) > 1)
+
+
+class PassedRows(NamedTuple):
+    """The rows that a partial aggregation passes on."""
+
+    values: list[e.Expression]  # of its input
+    columns: list[e.Attribute]  # the keys first
+    aggregates: list[_Aggregate] | None  # over those columns; None if the rows are states
+
+
+def _passed_rows(aggregation: Aggregation, aggregates: Sequence[_Aggregate]) -> PassedRows:
+    keys = [e.unalias(key) for key in aggregation.keys]
+    if aggregation.merges or not aggregates:
+        return PassedRows([*keys, *aggregation.state[len(keys) :]], aggregation.state, None)
+    passed: dict[e.Expression, e.Attribute] = {}
+
+    def received(value: e.Expression, guard: e.Expression | None) -> e.Expression:
+        if isinstance(value, e.Literal):
+            return value
+        if isinstance(value, e.Cast) and isinstance(value.child, e.Attribute) and _only_widens(value):
+            return value.with_children([received(value.child, None)])
+        return passed.setdefault(_guarded(value, guard), e.Attribute("value", value.data_type, True, e.new_id()))
+
+    def over_passed(call: e.AggregateCall) -> e.AggregateCall:
+        args = tuple([received(arg, call.filter) for arg in _arguments(call)])
+        return call.replace(args=args, filter=None if call.filter is None else received(call.filter, None))
+
+    receivers = [each._replace(call=over_passed(each.call)) for each in aggregates]
+    if len(keys) + len(passed) == len(aggregation.state):
+        passed[e.TRUE] = e.Attribute("is_row", t.BOOLEAN, False, e.new_id())
+    return PassedRows([*keys, *passed], [*aggregation.state_keys, *passed.values()], receivers)
+
+
+def _only_widens(cast: e.Cast) -> bool:
+    return isinstance(cast.child.data_type, t.NumericType) and not cast.can_fail and runs_in_a_loop(cast)
+
+
 class Aggregation:
     """Groups rows by `keys`, or, if it `merges`, states. Either way it gives states."""
 
     def __init__(self, keys: Sequence[e.NamedExpression], aggregates: Sequence[_Aggregate], merges: bool) -> None:
         self.keys, self._aggregates, self.merges = keys, aggregates, merges
-        self.finishes = self.always_merges = True
+        self.finishes = True
+        self.passed: PassedRows | None = None  # what it may give if it is partial, and otherwise get
         self.state_keys = [key.attribute for key in keys]
         self.state = [*self.state_keys, *(column for each in aggregates for column in each.state)]
 
@@ -90,17 +132,21 @@ class Aggregation:
         return Aggregation(keys, aggregates, merges=False)
 
     def partial(self, always_merges: bool) -> Aggregation:
-        """A group may have several states. Unless it `always_merges`, even one batch may hold several."""
+        """A group may have several states. Unless it `always_merges`, it may pass rows on."""
         partial = copy.copy(self)
-        partial.finishes, partial.always_merges = False, always_merges
+        partial.finishes = False
+        if self.keys and not always_merges and not any(each.by_reference for each in self._aggregates):
+            partial.passed = _passed_rows(self, self._aggregates)
         return partial
 
     def merger(self, keys: Sequence[e.NamedExpression]) -> Aggregation:
-        """Takes the states of this one."""
-        return Aggregation(keys, self._aggregates, merges=True)
+        """Takes what this one gives."""
+        merger = Aggregation(keys, self._aggregates, merges=True)
+        merger.passed = None if self.finishes else self.passed
+        return merger
 
     @property
-    def calls(self) -> tuple[e.Expression, ...]:
+    def calls(self) -> tuple[e.AggregateCall, ...]:
         return tuple([each.call for each in self._aggregates])
 
     def bind(self, compiled: bool) -> BoundAggregation:
@@ -115,10 +161,15 @@ class BoundAggregation:
         self.meter = Meter()
         self.definitions: list[e.Alias] = []
         self.payloads: list[Payload] = []
+        self._defined: dict[e.Expression, e.Attribute] = {}
         self._keys = [self._input(e.unalias(key)) for key in aggregation.keys]
         self._accumulates = [self._accumulate(each) for each in aggregates]
+        passed = None if aggregation.finishes else aggregation.passed
+        self._passed = [] if passed is None else list(map(self._input, passed.values))
         inputs = [part for each in self._accumulates for part in (*each.inputs, each.filter) if part is not None]
-        self.reads = e.references_of([*self._keys, *inputs, *(payload.column for payload in self.payloads)])
+        self.reads = e.references_of(
+            [*self._keys, *inputs, *self._passed, *(payload.column for payload in self.payloads)]
+        )
 
     def _input(self, expression: e.Expression, guard: e.Expression | None = None) -> e.Expression:
         if isinstance(expression, e.Literal) or (self._compiled and runs_in_a_loop(expression)):
@@ -126,16 +177,15 @@ class BoundAggregation:
         return self._column(expression, guard)
 
     def _column(self, expression: e.Expression, guard: e.Expression | None) -> e.Attribute:
-        if guard is not None and expression.can_fail:
-            expression = e.CaseWhen((guard,), (expression,), e.Literal(None, expression.data_type))
-        return as_column(expression, self.definitions)
+        expression = _guarded(expression, guard)
+        if expression not in self._defined:
+            self._defined[expression] = as_column(expression, self.definitions)
+        return self._defined[expression]
 
     def _accumulate(self, each: _Aggregate) -> Accumulate:
         merges, fields = self._aggregation.merges, each.fields
         guard = None if merges else each.call.filter
-        args: Sequence[e.Expression] = each.state if merges else each.call.args
-        if each.call.function.name == "count":  # it asks only whether a value is NULL
-            args = [_null_where_null(arg) if isinstance(arg.data_type, t.NESTED_TYPES) else arg for arg in args]
+        args = each.state if merges else _arguments(each.call)
         inputs = [self._input(arg, guard) for arg in args[each.by_reference :]]
         if each.by_reference:
             numbers = e.Attribute("number", t.LONG, True, e.new_id())
@@ -146,6 +196,7 @@ class BoundAggregation:
 
     def finish_loop(self, builder: LoopBuilder, columns: Sequence[e.Attribute]) -> None:
         """With payloads, the loop must have no steps, and `columns` and then each payload's numbers as its input."""
+        self._passing = OutputLoop(builder, self._passed) if self._passed else None
         self._loop, self._columns = GroupLoop(builder, self._keys, self._accumulates), columns
 
     def run(self, batches: Batches, builds: Sequence[BuildSide], task: TaskContext, round_: int = 1) -> Batches:
@@ -170,49 +221,47 @@ class BoundAggregation:
         merger.finish_loop(LoopBuilder([*state, *(payload.numbers for payload in merger.payloads)]), state)
         return merger
 
+    @cached_property
+    def _loop_for_rows(self) -> GroupLoop:
+        aggregation, passed = self._aggregation, self._aggregation.passed
+        assert passed is not None and passed.aggregates is not None
+        bound = Aggregation(aggregation.keys, passed.aggregates, merges=False).bind(compiled=True)
+        bound.finish_loop(LoopBuilder(passed.columns), passed.columns)
+        return bound._loop
+
     def _states(
         self, batches: Batches, builds: Sequence[BuildSide], task: TaskContext, may_flush: bool
     ) -> Iterator[tuple[Any, bool]]:
-        table = GroupTable(self._loop, builds, task.check_killed)
+        aggregation, table = self._aggregation, GroupTable(self._loop, builds, task.check_killed)
         self.meter.counters.append(table.invocation.counters)
-        payloads = Payloads(self.payloads, self._columns, table)
-        is_partial = not self._aggregation.finishes
+        payloads, bypass = Payloads(self.payloads, self._columns, table), None
+        if self._passing is not None:
+            passing = OutputRun(self._passing, builds, task.check_killed)
+            self.meter.counters.append(passing.invocation.counters)
+            bypass = Bypass(passing.process, keeps_order=not all(map(merges_in_any_order, aggregation.calls)))
+        gets_rows = aggregation.finishes and aggregation.passed is not None
         with task.memory.reservation() as memory:
-
-            def has_room(capacity: int, force: bool = False) -> bool:
-                size = table.bytes_at(capacity) + payloads.size
-                too_large = size > _MOST_PARTIAL_BYTES or capacity > _MOST_PARTIAL_GROUPS
-                if payloads.size > _MOST_PAYLOAD_BYTES and may_flush and not force:
-                    return False
-                if capacity > MOST_GROUPS or (is_partial and too_large and not force):
-                    return False
-                return memory.resize(size, force or not may_flush or size <= WORKING_BYTES)
-
-            def should_flush() -> bool:
-                return not self.payloads and ((may_flush and table.is_littered) or not has_room(table.capacity))
-
-            def is_useless(share: float) -> bool:
-                return not self._aggregation.always_merges and table.groups > share * table.rows
-
-            flushes = 0
+            filling = GroupFilling(table, payloads, memory, not aggregation.finishes, may_flush, bypass)
             for batch in batches:
-                # A payload's numbers are good until the next flush, so that must wait for the end of the batch.
-                for _ in table.process(payloads.add(batch), should_flush):
-                    gives_up = not flushes and table.capacity == _TELLING_GROUPS and is_useless(_TELLING_SHARE)
-                    capacity = table.capacity * (4 if table.capacity < _MOST_PARTIAL_GROUPS else 2)
-                    grows = bool(self.payloads) or (table.is_merging and table.merges_rows and not gives_up)
-                    if table.is_full and grows and has_room(capacity, force=bool(self.payloads)):
-                        table.grow(capacity)
-                        continue
-                    flushes += 1
-                    if table.is_merging:
-                        table.merges_rows = not is_useless(_USELESS_SHARE)
-                    elif flushes % _FLUSHES_BEFORE_RETRY == 0:  # keys may come round again, or change their habits
-                        table.merges_rows = True
-                    yield table.flush(), False
-                if self.payloads and not has_room(table.capacity):
-                    yield payloads.flush(), False
+                is_rows = gets_rows and batch.num_columns != len(aggregation.state)
+                yield from zip(
+                    filling.add(batch, self._loop_for_rows if is_rows else self._loop), itertools.repeat(False)
+                )
             yield payloads.flush(last=True), True
+
+
+def _guarded(value: e.Expression, guard: e.Expression | None) -> e.Expression:
+    return (
+        e.CaseWhen((guard,), (value,), e.Literal(None, value.data_type))
+        if guard is not None and value.can_fail
+        else value
+    )
+
+
+def _arguments(call: e.AggregateCall) -> Sequence[e.Expression]:
+    if call.function.name != "count":  # which asks only whether a value is NULL
+        return call.args
+    return [_null_where_null(arg) if isinstance(arg.data_type, t.NESTED_TYPES) else arg for arg in call.args]
 
 
 def _null_where_null(value: e.Expression) -> e.Expression:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -41,17 +42,35 @@ _READ_ROWS = 1 << 15
 _BUDGET_PER_DEALT_ROW = 1 << 13  # rows being dealt are not reserved, so they must be a small share of the budget
 
 
-class HashPartitioner:
-    """`seed` tells the rounds of a recursive spill apart."""
+class _Forms:
+    """The batches of a stream have one of a few lists of columns, and their number tells which."""
 
-    def __init__(self, columns: Sequence[Attribute], keys: Sequence[Attribute], count: int, seed: int = 0) -> None:
+    def __init__(self, *forms: Sequence[Attribute]) -> None:
+        self._data_types = {len(columns): [column.data_type for column in columns] for columns in forms}
+
+    def each_run(self, batches: Batches, change: Callable[[Batches, Sequence[DataType]], Batches]) -> Batches:
+        for width, run in itertools.groupby(batches, lambda batch: batch.num_columns):
+            yield from change(run, self._data_types[width])
+
+
+class HashPartitioner:
+    """`seed` tells the rounds of a recursive spill apart. For `others`, see `hash_shuffle`."""
+
+    def __init__(
+        self,
+        columns: Sequence[Attribute],
+        keys: Sequence[Attribute],
+        count: int,
+        seed: int = 0,
+        others: Sequence[Attribute] = (),
+    ) -> None:
         self.num_partitions, self._seed = count, seed
-        self._hasher = KeyHasher(columns, keys)
-        self._data_types = [column.data_type for column in columns]
+        self._hasher, self._forms = KeyHasher(columns, keys), _Forms(others, columns)
 
     def split(self, items: Iterator[pa.RecordBatch], task: TaskContext) -> Pieces:
-        for batch in worth_dealing(items, self._data_types, self.num_partitions, task):
-            yield from deal(batch, self._hasher.buckets(batch, self.num_partitions, self._seed), self.num_partitions)
+        count = self.num_partitions
+        for batch in self._forms.each_run(items, lambda run, data_types: worth_dealing(run, data_types, count, task)):
+            yield from deal(batch, self._hasher.buckets(batch, count, self._seed), count)
 
 
 class RoundRobinPartitioner:
@@ -124,12 +143,12 @@ class Shuffle(NamedTuple):
     meter: Meter
     name: str
     details: Sequence[object] = ()
+    others: Sequence[Attribute] = ()
 
     def read(self, parts: Sequence[ShufflePart] = ()) -> PhysicalPlan:
-        shuffled, data_types = ShuffledRDD(self.name, self.dependency, parts), self.child.data_types
-        merged = shuffled.map_partitions(
-            "MergeSmallBatches", lambda batches, *_: merge_small(batches, data_types, _READ_ROWS)
-        )
+        shuffled, forms = ShuffledRDD(self.name, self.dependency, parts), _Forms(self.others, self.child.output)
+        merge = functools.partial(merge_small, least_rows=_READ_ROWS)
+        merged = shuffled.map_partitions("MergeSmallBatches", lambda batches, *_: forms.each_run(batches, merge))
         is_regrouped = self.details and parts and len(parts) != self.dependency.partitioner.num_partitions
         details = [*self.details, f"read as {len(parts)}" if is_regrouped else None]
         return PhysicalPlan(self.name, details, [self.child], self.child.output, merged, depth=1, meter=self.meter)
@@ -149,10 +168,14 @@ def gather(child: PhysicalPlan) -> PhysicalPlan:
     return child if child.partitions == 1 else hash_exchange(child, (), 1)
 
 
-def hash_shuffle(child: PhysicalPlan, keys: Sequence[Attribute], count: int) -> Shuffle:
+def hash_shuffle(
+    child: PhysicalPlan, keys: Sequence[Attribute], count: int, others: Sequence[Attribute] = ()
+) -> Shuffle:
+    """Some batches may have the columns `others`, which are more or fewer than the child's, with the keys in place."""
     if count == 1:
-        return _shuffle(child, SinglePartitioner(), "single partition")
-    return _shuffle(child, HashPartitioner(child.output, keys, count), "hash", tuple(keys), f"{count} partitions")
+        return _shuffle(child, SinglePartitioner(), "single partition")._replace(others=others)
+    partitioner = HashPartitioner(child.output, keys, count, others=others)
+    return _shuffle(child, partitioner, "hash", tuple(keys), f"{count} partitions")._replace(others=others)
 
 
 def hash_exchange(child: PhysicalPlan, keys: Sequence[Attribute], count: int) -> PhysicalPlan:

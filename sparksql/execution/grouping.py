@@ -17,6 +17,7 @@ from sparksql.core.task import TaskContext
 from sparksql.execution import adaptive, passing
 from sparksql.execution.aggregation import Aggregation
 from sparksql.execution.exchange import Barrier, Summary
+from sparksql.execution.group_filling import MOST_PARTIAL_GROUPS
 from sparksql.execution.physical import Batches, ExecutionContext, PhysicalPlan
 from sparksql.execution.pipeline import OpenPipeline
 
@@ -32,9 +33,11 @@ def plan_grouping(
     if pipeline.source.partitions == 1:
         return pipeline.close(context, aggregation)
     clustered = _clustered_key(aggregation, pipeline) if groups >= _LEAST_CLUSTERED_GROUPS else None
-    states = pipeline.close(context, aggregation.partial(always_merges=clustered is not None))
+    aggregation = aggregation.partial(always_merges=clustered is not None)
+    states = pipeline.close(context, aggregation)
     if clustered is None:
-        return _merged(aggregation, states, min(rows, groups * states.partitions), pipeline.rows, context)
+        given = rows if groups > MOST_PARTIAL_GROUPS else min(rows, groups * states.partitions)
+        return _merged(aggregation, states, given, pipeline.rows, context)
     alone, contested = _split_by_overlap(states, clustered)
     return passing.union([alone, _merged(aggregation, contested, groups / 100, groups / 10, context)], states.output)
 
@@ -42,7 +45,8 @@ def plan_grouping(
 def _merged(
     aggregation: Aggregation, states: PhysicalPlan, rows: float, most_rows: float, context: ExecutionContext
 ) -> PhysicalPlan:
-    shuffled = adaptive.grouped_exchange(states, aggregation.state_keys, rows, most_rows, context)
+    passed = aggregation.passed.columns if aggregation.passed else ()
+    shuffled = adaptive.grouped_exchange(states, aggregation.state_keys, rows, most_rows, context, passed)
     return OpenPipeline.over(shuffled, rows).close(context, aggregation.merger(aggregation.state_keys))
 
 

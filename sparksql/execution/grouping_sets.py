@@ -10,7 +10,7 @@ from sparksql.catalyst import plans as p
 from sparksql.catalyst import types as t
 from sparksql.catalyst.optimizer import Estimator, properties
 from sparksql.execution import passing
-from sparksql.execution.aggregation import Aggregation
+from sparksql.execution.aggregation import Aggregation, merges_in_any_order
 from sparksql.execution.exchange import hold
 from sparksql.execution.grouping import plan_grouping
 from sparksql.execution.physical import ExecutionContext, PhysicalPlan
@@ -20,7 +20,6 @@ from sparksql.execution.steps import Define
 _LEAST_ROWS = 100_000  # each set takes two stages
 _MOST_SETS = 64
 _LEAST_ROWS_PER_GROUP = 3  # for a grouping that is not itself one of the sets
-_SEES_ORDER = ("first", "last", "collect_list")
 
 
 class GroupingSets(NamedTuple):
@@ -31,7 +30,7 @@ class GroupingSets(NamedTuple):
 def grouping_sets(node: p.Aggregate, expand: p.Expand, estimator: Estimator) -> GroupingSets | None:
     """None if each row should be repeated for each set."""
     rows, calls = estimator.rows(expand.child), list(properties.aggregate_calls(node))
-    if rows < _LEAST_ROWS or len(expand.projections) > _MOST_SETS or not all(map(_merges_in_any_order, calls)):
+    if rows < _LEAST_ROWS or len(expand.projections) > _MOST_SETS or not all(map(merges_in_any_order, calls)):
         return None
     if not properties.all_deterministic([*expand.expressions, *node.expressions]):
         return None
@@ -52,11 +51,6 @@ def grouping_sets(node: p.Aggregate, expand: p.Expand, estimator: Estimator) -> 
     if all(len(set(own)) < len(sources) for own in varying) and estimator.rows(finest) * _LEAST_ROWS_PER_GROUP > rows:
         return None
     return GroupingSets(finest, [tuple([sources[v].attribute if v in sources else v for v in keys]) for keys in sets])
-
-
-def _merges_in_any_order(call: e.AggregateCall) -> bool:
-    name = call.function.name
-    return name not in _SEES_ORDER and not (name in ("min", "max") and len(call.args) > 1)
 
 
 def plan_grouping_sets(

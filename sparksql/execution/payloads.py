@@ -33,6 +33,7 @@ class Payloads:
     def __init__(self, payloads: Sequence[Payload], columns: Sequence[Attribute], table: GroupTable) -> None:
         self._payloads, self._table = payloads, table
         self._sources = [columns.index(payload.column) for payload in payloads]
+        self.exist = bool(payloads)
         self._clear()
 
     def _clear(self) -> None:
