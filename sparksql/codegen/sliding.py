@@ -17,18 +17,20 @@ from sparksql.catalyst import types as t
 from sparksql.catalyst.windows import WindowCall
 from sparksql.codegen import jit
 from sparksql.codegen.buffers import fixed_array, string_array
-from sparksql.codegen.cells import Cell, Field
+from sparksql.codegen.cells import Cell, Field, RegisterCell
 from sparksql.codegen.columns import ColumnReader, Layout, describe
 from sparksql.codegen.datum import Datum
 from sparksql.codegen.frame import FIRST_FAILURE, Stage, Status, Unit
 from sparksql.codegen.ir import I8, I64, I128, Code, Pointer, Type, Value, Variable
 from sparksql.codegen.jit import Helper
 from sparksql.codegen.rows import OperationSite
+from sparksql.columnar.arrays import room_for
 from sparksql.columnar.values import Numbers
 from sparksql.errors import error
 
 _FRAMES_PER_CALL = 1 << 16
 _MOST_ROWS_ADDED_ANEW = 16  # so short a frame costs little to add from left to right, which rounds as Spark does
+_NEVER_ROUNDS = ("count", "min", "max", "first", "last")
 
 
 class _BorrowingCell(Cell):
@@ -40,11 +42,6 @@ class _BorrowingCell(Cell):
     def _keep_bytes(self, datum: Datum) -> Value:
         length = datum.is_null.choose(0, datum.size)
         return datum.value.to(self.field.element, signed=False) | (length.to(self.field.element) << 64)
-
-    def clear(self) -> None:
-        self._store("", self.field.element, self.stage.value(0, self.field.element))
-        if self.field.nullable:
-            self._store(".flags", I8, self.stage.value(0, I8))
 
 
 class Gap(NamedTuple):
@@ -68,7 +65,7 @@ class _Shape(NamedTuple):
         stage = Stage(Unit(), module)
         site, accumulator = OperationSite(stage, 0, self.fields[0].type, dict(self.options)), self.function.emitter
 
-        def state(name: str, place: Value) -> list[_BorrowingCell]:
+        def state(name: str, place: Value) -> list[Cell]:
             return [_BorrowingCell(stage, f"{name}{n}", field, place) for n, field in enumerate(self.fields)]
 
         def update(cells: Sequence[Cell], row: Value) -> None:
@@ -92,26 +89,38 @@ class _Shape(NamedTuple):
         def merge(cells: Sequence[Cell], later: Sequence[Cell]) -> None:
             accumulator.merge(site, cells, [cell.get() for cell in later])
 
-        back = state("back", stage.value(0))
+        def cleared(cells: Sequence[Cell]) -> Sequence[Cell]:
+            for cell in cells:
+                cell.clear()
+            return cells
+
+        back = [
+            cell if isinstance(cell.field.type, t.BYTES_TYPES) else RegisterCell(stage, cell.name, cell.field)
+            for cell in state("back", stage.value(0))
+        ]
+        most_anew = _MOST_ROWS_ADDED_ANEW * (self.function.name not in _NEVER_ROUNDS)
         middle, taken = Variable(stage, stage.slot("middle")), Variable(stage, stage.slot("taken"))
         with stage.range(stage.slot("first"), stage.slot("last")) as frame:
             start, stop = stage.array("starts", I64)[frame], stage.array("stops", I64)[frame]
             with stage.when(start > middle.get()):
-                for cell in back:
-                    cell.clear()
-                anew = (start >= taken.get()) | (stop - start <= _MOST_ROWS_ADDED_ANEW)
+                cleared(back)
+                anew = (start >= taken.get()) | (stop - start <= most_anew)
                 middle.set(anew.choose(start, stop))
                 taken.set(middle.get())
                 with stage.range(middle.get() - 1, start - 1, -1) as row:
-                    update(state("front", row), row)
+                    update(cleared(state("front", row)), row)
                     with stage.when(row + 1 < stop):
                         merge(state("front", row), state("front", row + 1))
             with stage.range(taken.get(), stop) as row:
                 update(back, row)
             taken.set(stop)
+            cleared(state("result", frame))
             with stage.when(start < middle.get()):
                 merge(state("result", frame), state("front", start))
             merge(state("result", frame), back)
+        for cell in back:
+            if isinstance(cell, RegisterCell):
+                cell.write_back()
         stage.cell("middle")[0], stage.cell("taken")[0] = middle.get(), taken.get()
         stage.finish()
         return {"slots": list(stage.cells), "failures": stage.failures}
@@ -136,12 +145,12 @@ def accumulate_frames(
     shape = _Shape(call.function, call.options, tuple(fields), layouts, len(call.args), in_gap)
     code = jit.load(repr(shape), shape.generate)
 
-    # A row joins a front once at most, so its state is still all zeros then. Pages of zeros cost nothing until used.
     buffers = {}
     for name, count in (("back", 1), ("front", int(stops[-1])), ("result", len(starts))):
+        allocate = np.zeros if name == "back" else room_for
         for n, field in enumerate(fields):
-            buffers[f"{name}{n}"] = np.zeros(count * field.bits // 8, np.uint8)
-            buffers[f"{name}{n}.flags"] = np.zeros(count, np.uint8)
+            buffers[f"{name}{n}"] = allocate(count * field.bits // 8, np.uint8)
+            buffers[f"{name}{n}.flags"] = allocate(count, np.uint8)
     slots |= {name: buffer.ctypes.data for name, buffer in buffers.items()}
     places = {name: place for place, name in enumerate(code.facts["slots"])}
     frame, bindings = np.array([slots.get(name, 0) for name in places], np.int64), np.arange(len(places))
@@ -161,6 +170,31 @@ def _as_array(field: Field, values: Numbers, flags: Numbers) -> pa.Array:
         return string_array(field.type, len(flags), validity, values.ctypes.data)
     data = np.packbits(values, bitorder="little") if field.type == t.BOOLEAN else values
     return fixed_array(field.type, field.bits, len(flags), validity, pa.py_buffer(data))
+
+
+@Helper
+def frames_by_rows(
+    code: Code, partitions: Value, count: Value, first: Value, rows: Value, lower: Value, upper: Value, starts: Value,
+    stops: Value, opens: Value,
+) -> Value:  # fmt: skip
+    """Lists the distinct frames of `rows` rows from `first` on, marks the first row of each, and gives their number.
+
+    `partitions` has the starts of `count` partitions, and then the last one's stop.
+    """
+    found = Variable(code, 0)
+    with code.range(0, count) as partition:
+        low, high = partitions.pointer(I64)[partition], partitions.pointer(I64)[partition + 1]
+        start_before, stop_before = Variable(code, -1), Variable(code, -1)
+        with code.range(low.max(first), high.min(first + rows)) as row:
+            start = (row + lower).max(low).min(high)
+            stop = (row + upper).max(start).min(high)
+            is_new = start.ne(start_before.get()) | stop.ne(stop_before.get())
+            starts.pointer(I64)[found.get()], stops.pointer(I64)[found.get()] = start, stop
+            opens.pointer(I8)[row - first] = is_new
+            found.add(is_new.to(I64))
+            start_before.set(start)
+            stop_before.set(stop)
+    return found.get()
 
 
 @Helper

@@ -1,7 +1,8 @@
 """Sorts rows by the bits of their keys, the most significant first, for as long as any rows tie.
 
 Numbers take the bits of their range, and the strings of a dictionary those of their rank. Neighbouring keys share a
-word. Other strings give their first bytes to a word, and are then sorted where they lie.
+word. Other strings give their first bytes to a word, and are then sorted where they lie. The sort is stable, so
+last keys that the rows are in the order of already are left out.
 """
 
 from __future__ import annotations
@@ -15,12 +16,15 @@ import pyarrow as pa
 from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import SortOrder
 from sparksql.codegen import radix
+from sparksql.codegen.buckets import sort_by_bucket
 from sparksql.codegen.taking import string_offsets
 from sparksql.columnar.arrays import numpy_view, room_for
 from sparksql.columnar.ordering import compact_comparable
 from sparksql.columnar.values import Numbers, is_valid, numbers
 
 _MOST_CHUNK_BYTES = 6
+_MOST_COUNTED_BITS = 17  # keys with so few are sorted in one pass
+_FIRST_COMPARED_ROWS = 256
 
 
 class _Field(NamedTuple):
@@ -32,7 +36,7 @@ class _Field(NamedTuple):
 
 class _Word(NamedTuple):
     values: Numbers
-    is_last: bool = False  # if so, rows that tie in it and in all before it have equal keys
+    last_bits: int | None = None  # how many it has, if rows that tie in it and in all before it have equal keys
 
 
 class _Strings(NamedTuple):
@@ -47,22 +51,35 @@ class _Strings(NamedTuple):
 
 def sort_indices(keys: Sequence[pa.Array], orders: Sequence[SortOrder]) -> Numbers:
     """Rows that tie keep their order."""
-    rows = len(keys[0])
+    rows, needed = len(keys[0]), len(keys)
+    while needed and _is_in_order(keys[needed - 1], orders[needed - 1]):
+        needed -= 1
     place_bits = rows.bit_length()
+    words = _words(keys[:needed], orders, radix.ITEM_BITS - place_bits)
+    word = next(words, None)
+    if isinstance(word, _Word) and word.last_bits is not None and word.last_bits <= min(place_bits, _MOST_COUNTED_BITS):
+        return sort_by_bucket(word.values.astype(np.int32), 1 << word.last_bits)[0]
     items, spare, counts = np.arange(rows), room_for(rows, np.int64), room_for(radix.COUNTS, np.int32)
     runs, left = (room_for(3 * (rows // 2 + 1), np.int32) for _ in range(2))
     runs[:3], count = (0, rows, 0), int(rows > 1)
-    words = _words(keys, orders, radix.ITEM_BITS - place_bits)
-    while count and (word := next(words, None)) is not None:
+    while count and word is not None:
         work = items.ctypes.data, spare.ctypes.data, counts.ctypes.data, place_bits
         lists = runs.ctypes.data, count, left.ctypes.data
         if isinstance(word, _Strings):
             count = radix.sort_by_later_chunks(*work, *lists, word.views.ctypes.data, *word[2:])
         else:
             count = radix.sort_by_words(*work, *lists, word.values.ctypes.data)
-        runs, left = left, runs
+        runs, left, word = left, runs, next(words, None) if count else None
     items &= (1 << place_bits) - 1
     return items.astype(np.int32)
+
+
+def _is_in_order(key: pa.Array, order: SortOrder) -> bool:
+    """Only a quick look: it may say no though the rows are."""
+    if key.null_count or not (pa.types.is_integer(key.type) or pa.types.is_temporal(key.type)):
+        return False
+    values = numbers(key)[:: 1 if order.ascending else -1]
+    return not any((part[1:] < part[:-1]).any() for part in (values[:_FIRST_COMPARED_ROWS], values))
 
 
 def search_by_prefix(keys: Sequence[pa.Array], orders: Sequence[SortOrder], bounds: int) -> tuple[Numbers, bool]:
@@ -71,13 +88,13 @@ def search_by_prefix(keys: Sequence[pa.Array], orders: Sequence[SortOrder], boun
     It reads one word of the keys, and gives an odd number to a row that ties with a bound in that word. It also says
     whether the word held all of the keys.
     """
-    word = next(_words(keys, orders, radix.ITEM_BITS - 1), None) or _Word(np.zeros(len(keys[0]), np.uint64), True)
+    word = next(_words(keys, orders, radix.ITEM_BITS - 1), None) or _Word(np.zeros(len(keys[0]), np.uint64), 0)
     assert isinstance(word, _Word)
     limits, rest = np.full(1 << bounds.bit_length(), np.iinfo(np.int64).max), word.values[bounds:]
     limits[:bounds] = word.values[:bounds]
     found = room_for(len(rest), np.int32)
     radix.search_words(rest.ctypes.data, len(rest), limits.ctypes.data, len(limits), found.ctypes.data)
-    return found, word.is_last
+    return found, word.last_bits is not None
 
 
 def _words(keys: Sequence[pa.Array], orders: Sequence[SortOrder], room: int) -> Iterator[_Word | _Strings]:
@@ -107,7 +124,7 @@ def _words(keys: Sequence[pa.Array], orders: Sequence[SortOrder], room: int) -> 
             if bits:
                 values &= np.uint64((1 << bits) - 1)
     if word is not None:
-        yield _Word(word, is_last=True)
+        yield _Word(word, used)
 
 
 def _fields(key: pa.Array, order: SortOrder, width: int) -> Iterator[_Field | _Strings]:

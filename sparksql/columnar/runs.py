@@ -74,10 +74,11 @@ class SortedRows:
     def __init__(self, partitions: Runs, sort_keys: list[tuple[pa.Array, DataType]]) -> None:
         self.partitions, self.sort_keys = partitions, sort_keys
         self.count = len(partitions.opens)
+        self.first = 0  # the place of the first row, if these are only a part of one partition
 
     @cached_property
     def places(self) -> Numbers:
-        return np.arange(self.count)
+        return np.arange(self.first, self.first + self.count)
 
     @cached_property
     def ties(self) -> Runs:

@@ -70,6 +70,17 @@ def test_numbers_of_very_different_sizes_are_sorted(bits):
     assert np.array_equal(found, np.argsort(values, kind="stable"))
 
 
+@pytest.mark.parametrize("ascends", [True, False])
+@pytest.mark.parametrize("misplaced", [0, 900])
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_last_key_is_left_out_only_if_the_rows_are_in_its_order(step, misplaced, ascends):
+    few, times = np.arange(1000) * 7 % 5, np.arange(1000) // 2 * step
+    times[misplaced] = times[0]
+    orders = [SortOrder(Attribute("", t.LONG, False, 0), each) for each in (True, ascends)]
+    found = sort_indices([pa.array(few), pa.array(times)], orders)
+    assert np.array_equal(found, np.lexsort([times if ascends else -times, few]))
+
+
 @settings(derandomize=True, max_examples=30, deadline=None)
 @given(st.data(), st.integers(1, 40), KINDS)
 def test_rows_fall_in_the_range_that_their_bytes_give(data, count, kinds):

@@ -11,13 +11,14 @@ import pyarrow as pa
 from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import SortOrder
 from sparksql.catalyst.windows import WindowFrame
-from sparksql.codegen.sliding import count_before
-from sparksql.columnar.arrays import numpy_view
+from sparksql.codegen.sliding import count_before, frames_by_rows
+from sparksql.columnar.arrays import numpy_view, room_for
 from sparksql.columnar.ordering import comparable
 from sparksql.columnar.runs import Runs, SortedRows
 from sparksql.columnar.values import Numbers, is_valid, numbers
 
 _BEYOND_ALL_VALUES = 0x7F << 56  # as a high word, it passes even a decimal of 38 digits
+_BEYOND_ALL_ROWS = 1 << 62
 
 
 class Frames(NamedTuple):
@@ -39,7 +40,9 @@ def find_frames(
     partitions = rows.partitions
     if frame.is_whole:
         return Frames(partitions.starts, partitions.stops, partitions)
-    if frame.by_range and lower is None and upper is None:
+    if not frame.by_range:
+        return _frames_by_rows(rows, frame)
+    if lower is None and upper is None:
         ties = rows.ties
         ties_in_each = Runs(partitions.opens[ties.edges[:-1]]).sizes
         starts = np.repeat(partitions.starts, ties_in_each) if frame.start is None else ties.starts
@@ -48,12 +51,6 @@ def find_frames(
     def end(offset: int | None, limit: pa.Array | None, is_stop: bool) -> Numbers:
         if offset is None:
             return partitions.stop if is_stop else partitions.start
-        if not frame.by_range:
-            shift = offset + is_stop
-            places: Numbers = rows.places + shift
-            if shift < 0:
-                return np.maximum(places, partitions.start, out=places)
-            return np.minimum(places, partitions.stop, out=places) if shift > 1 else places
         if limit is None:
             return rows.ties.stop if is_stop else rows.ties.start
         return search(limit, is_stop)
@@ -63,6 +60,18 @@ def find_frames(
     opens = partitions.opens.copy()
     opens[1:] |= (starts[1:] != starts[:-1]) | (stops[1:] != stops[:-1])
     return Frames(starts, stops, Runs(opens)) if opens.all() else Frames(starts[opens], stops[opens], Runs(opens))
+
+
+def _frames_by_rows(rows: SortedRows, frame: WindowFrame) -> Frames:
+    edges = np.append(rows.partitions.starts, rows.partitions.stops[-1:])
+    ends = (
+        -_BEYOND_ALL_ROWS if frame.start is None else frame.start,
+        _BEYOND_ALL_ROWS if frame.end is None else frame.end + 1,
+    )
+    starts, stops, opens = (room_for(rows.count, kind) for kind in (np.int64, np.int64, np.bool_))
+    out = starts.ctypes.data, stops.ctypes.data, opens.ctypes.data
+    count = frames_by_rows(edges.ctypes.data, len(edges) - 1, rows.first, rows.count, *ends, *out)
+    return Frames(starts[:count], stops[:count], Runs(opens))
 
 
 def places_of_limits(

@@ -75,7 +75,7 @@ class LargePartition:
         """The chunk's rows, with their places in the whole partition."""
         rows = SortedRows(Runs.whole(batch.num_rows), self._sort_keys(batch))
         ties, first = rows.ties, self._edges[number]
-        rows.places += first
+        rows.first = first
         rows.ties_before = ties.number + self._ties_before[number]
         rows.partitions.stops = np.array(self._edges[-1:])
         ties.starts, ties.stops = ties.starts + first, ties.stops + first

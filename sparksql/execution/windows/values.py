@@ -15,7 +15,7 @@ from sparksql.catalyst.windows import Framed, WindowCall
 from sparksql.codegen.cells import Field
 from sparksql.codegen.sliding import Gap, accumulate_frames
 from sparksql.codegen.taking import take_values
-from sparksql.columnar.arrays import BATCH_ROWS, from_numpy
+from sparksql.columnar.arrays import BATCH_ROWS, from_numpy, room_for
 from sparksql.columnar.runs import SortedRows
 from sparksql.columnar.values import Numbers, is_valid, numbers
 from sparksql.errors import unsupported
@@ -140,6 +140,12 @@ def per_frame(
     if collects(call):
         found = collected(call, inputs, frames)
         return found.distinct_counts() if call.function.name == "count" else found
+    if (
+        call.function.name == "count"
+        and not (call.distinct or gap or any(each.null_count for each in inputs))
+        and call.filter is None
+    ):
+        return from_numpy(np.subtract(frames.stops, frames.starts, out=room_for(len(frames.starts), np.int64)))
     result = states(call, inputs, frames, check_killed, gap, most_fields=1)[0]
     return result if has_plain_state(call) else inputs[0].take(result)
 
