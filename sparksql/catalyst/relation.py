@@ -33,6 +33,8 @@ class Statistics(NamedTuple):
 class Relation(Protocol):
     """Rows that a `Scan` reads. Two relations that are equal hold the same rows."""
 
+    is_columnar: bool  # two scans of a column each cost about as much as one of both
+
     @property
     def schema(self) -> StructType: ...
 

@@ -37,6 +37,8 @@ class ScanContext(NamedTuple):
 class Source(ABC):
     """A `sparksql.catalyst.relation.Relation` that can be read."""
 
+    is_columnar = False
+
     @property
     @abstractmethod
     def schema(self) -> StructType: ...

@@ -66,6 +66,8 @@ class CachedSource(Source):
     A steady scan sees neither change. The blocks are freed once neither this source nor a scan of it needs them.
     """
 
+    is_columnar = True
+
     def __init__(
         self,
         name: str,

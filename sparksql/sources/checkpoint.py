@@ -34,6 +34,7 @@ class CheckpointSource(Source):
     """Calls `compute` once, when the rows are first needed. They go to disk if memory runs out, and are never lost."""
 
     borrows_ids = True  # see `LogicalPlan.leaf_ids`
+    is_columnar = True
 
     def __init__(self, schema: StructType, store: BlockStore, compute: Callable[[], list[Held]]) -> None:
         self._schema, self._store = schema, store

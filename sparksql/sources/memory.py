@@ -25,6 +25,8 @@ _PICKLED_ROWS = 1024
 class ArrowSource(Source):
     """The columns of `table`, by position, as the fields of `schema`. By default a small table is one partition."""
 
+    is_columnar = True
+
     def __init__(
         self, table: pa.Table, schema: StructType, partitions: int | None = None, from_list: bool = False
     ) -> None:

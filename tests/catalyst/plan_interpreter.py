@@ -60,6 +60,8 @@ class Functions:
 class Relation:
     """Rows whose statistics may claim any size, since no result may depend on them."""
 
+    is_columnar = True
+
     def __init__(self, schema, rows, claimed_rows, claimed_range):
         self.schema, self.rows = schema, rows
         self._claims = claimed_rows, ColumnStatistics(0, claimed_range)

@@ -28,6 +28,8 @@ REQUIRED = {rule.name for batch in BATCHES for rule in batch.rules if rule.requi
 class Table:
     """A column that is given a number holds the integers from 1 to that."""
 
+    is_columnar = True
+
     def __init__(self, name, schema, rows, **ranges):
         self.name, self.schema, self._rows, self._ranges = name, parse_schema(schema), rows, ranges
 

@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from sparksql.catalyst.optimizer import distinct
 from sparksql.execution import join_reduction
 
 ROWS = 700_000
@@ -115,6 +116,43 @@ def test_a_later_join_filters_before_an_earlier_one_multiplies(check):
 
 def test_distinct_counts_of_a_rare_and_a_common_value(check):
     check("SELECT count(DISTINCT many), count(DISTINCT word), sum(v) FROM facts")
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT count(DISTINCT cyclic), count(DISTINCT word), sum(v) FROM facts WHERE line < 2",
+        """SELECT few + 1, count(DISTINCT v) FILTER (WHERE few > 0), count(*), sum(DISTINCT v) FILTER (WHERE few > 1),
+                  max(DISTINCT word), min(v) FILTER (WHERE few < 0) FROM facts GROUP BY 1""",
+        "SELECT count(DISTINCT v), count(*), sum(v) FROM facts WHERE line % 7 + 1 = 9 OR v > 99",
+    ],
+)
+def test_distinct_aggregates_read_a_large_table_once_each(check, monkeypatch, query):
+    monkeypatch.setattr(distinct, "_LEAST_ROWS_READ_AGAIN", 0)
+    monkeypatch.setattr(distinct, "_LEAST_SHARE_READ_AGAIN", 0)
+    check(query, "Union")
+
+
+def test_rows_that_are_passed_on_meet_the_states_of_their_groups(spark):
+    """A task's first rows become states, and the later ones with the same keys go past its table."""
+    groups = spark.sql(
+        """SELECT k, first(id) AS head, last(id) AS tail, count(array(id)) AS n, avg(int(id)) AS mean, sum(1) AS ones,
+                  max(100 DIV (id % 2)) FILTER (WHERE id % 2 = 1) AS guarded
+           FROM (SELECT id, string(id % 150001) AS k FROM range(0, 600004, 1, 2)) GROUP BY k"""
+    )
+    right = "head = k AND tail = head + 450003 AND n = 4 AND mean = head + 225001.5 AND ones = 4 AND guarded = 100"
+    assert groups.selectExpr("count(*)", f"count_if({right})").first() == (150001, 150001)
+
+
+def test_string_keys_of_every_length_are_told_apart_by_every_byte(spark):
+    words = ["\0" * length for length in range(35)]
+    words += [word[:place] + "a" + word[place + 1 :] for word in words for place in range(len(word))]
+    rows = spark.createDataFrame([(word,) for word in [None, *words] * 2], "w string")
+    found = rows.groupBy("w").agg({"*": "count"}).collect()
+    assert dict(found) == dict.fromkeys([None, *words], 2)
+    rows.createOrReplaceTempView("words")
+    ends = spark.sql("SELECT min(w), max(w) FROM words WHERE w <> '' GROUP BY length(w) ORDER BY 1").collect()
+    assert ends == [("\0" * length, "a" + "\0" * (length - 1)) for length in range(1, 35)]
 
 
 def test_the_best_rows_so_far_filter_the_scan(check):

@@ -6,12 +6,15 @@ from typing import NamedTuple
 
 from sparksql.catalyst import expressions as e
 from sparksql.catalyst import plans as p
+from sparksql.catalyst.ids import with_new_ids
 from sparksql.catalyst.optimizer.building import defining, null_like, only_if, or_when_empty
-from sparksql.catalyst.optimizer.properties import aggregate_calls
+from sparksql.catalyst.optimizer.properties import aggregate_calls, all_deterministic, is_cheap
+from sparksql.catalyst.optimizer.pruning import pruned
 from sparksql.catalyst.optimizer.rules import Context, rule
 from sparksql.catalyst.types import INT
 
 _IGNORES_REPEATS = frozenset(("min", "max", "bit_and", "bit_or"))
+_LEAST_ROWS_READ_AGAIN, _LEAST_SHARE_READ_AGAIN = 1_000_000, 0.25
 
 
 class _Input(NamedTuple):
@@ -25,6 +28,10 @@ class _Input(NamedTuple):
         return [only_if(self.filter or e.TRUE, arg) for arg in self.args]
 
 
+def _input_of(call: e.AggregateCall) -> _Input | None:
+    return _Input(call.args, call.filter) if call.distinct else None
+
+
 @rule(p.Aggregate, required=True)
 def rewrite_distinct_aggregates(plan: p.Aggregate, context: Context) -> p.LogicalPlan:
     """The lower level also groups by the arguments, so the upper one sees each value once."""
@@ -34,11 +41,13 @@ def rewrite_distinct_aggregates(plan: p.Aggregate, context: Context) -> p.Logica
         call.replace(distinct=False) if call.function.name in _IGNORES_REPEATS else call
         for call in aggregate_calls(plan)
     ]
-    inputs = list(dict.fromkeys(_Input(call.args, call.filter) for call in calls if call.distinct))
+    inputs = [one for one in dict.fromkeys(map(_input_of, calls)) if one is not None]
     if not inputs:
         return plan.replace(aggregates=tuple(map(defining, plan.aggregates, calls)))
     if len(inputs) == 1 and all(call.distinct for call in calls):
         return _with_one_input(plan, calls, inputs[0])
+    if _is_cheap_to_read_again(plan, context):
+        return _input_by_input(plan, calls, context)
     return _with_many_inputs(plan, calls, inputs, context)
 
 
@@ -52,6 +61,39 @@ def _with_one_input(plan: p.Aggregate, calls: list[e.AggregateCall], source: _In
         for column, call in zip(plan.aggregates, calls)
     ]
     return p.Aggregate(lower.output[: len(plan.keys)], tuple(aggregates), lower)
+
+
+def _is_cheap_to_read_again(plan: p.Aggregate, context: Context) -> bool:
+    """Whether its rows are a good share of a large table, with little work done to them."""
+    source, shared = plan.child, list[e.Expression](plan.keys)
+    while isinstance(source, p.Project | p.Filter):
+        source, shared = source.child, [*shared, *source.expressions]
+    if not (isinstance(source, p.Scan) and source.relation.is_columnar and all_deterministic(plan.expressions)):
+        return False
+    least = max(_LEAST_ROWS_READ_AGAIN, _LEAST_SHARE_READ_AGAIN * context.estimator.rows(source))
+    return context.estimator.rows(plan.child) >= least and all(is_cheap(e.unalias(each)) for each in shared)
+
+
+def _input_by_input(plan: p.Aggregate, calls: list[e.AggregateCall], context: Context) -> p.LogicalPlan:
+    """One aggregate for each input and one for the plain calls, whose groups are narrower than they would be together.
+
+    Each gives every group, with NULL for the results of the others.
+    """
+    branches, count = [], len(plan.keys)
+    for one in dict.fromkeys(map(_input_of, calls)):
+        places = [place for place, call in enumerate(calls) if _input_of(call) == one]
+        own = [calls[place] for place in places]
+        part = plan.replace(aggregates=tuple([defining(plan.aggregates[place], calls[place]) for place in places]))
+        branch = with_new_ids(pruned(part if one is None else _with_one_input(part, own, one)))
+        found = dict(zip(places, branch.output[count:]))
+        results = [found.get(place) or e.alias(null_like(call), "part") for place, call in enumerate(calls)]
+        branches.append(p.Project((*branch.output[:count], *results), branch))
+    keys = [key.attribute.replace(id=e.new_id()) for key in plan.keys]
+    parts = [e.Attribute("part", call.data_type, True, e.new_id()) for call in calls]
+    picked = [e.alias(context.aggregate("first", part, where=e.is_not_null(part)), "part") for part in parts]
+    top = p.Aggregate(tuple(keys), tuple(picked), p.Union(tuple(branches), (*keys, *parts)))
+    values = [*keys, *(or_when_empty(column.attribute, call) for column, call in zip(picked, calls))]
+    return p.Project(tuple(map(defining, (*plan.keys, *plan.aggregates), values)), top)
 
 
 def _with_many_inputs(
