@@ -28,7 +28,7 @@ class Unit:
 
     def __init__(self) -> None:
         self.scratch: dict[str, int] = {}  # bytes of each buffer that only the loop uses
-        self.memos: dict[str, list[str]] = {}  # name: the dictionary columns on whose codes it is keyed
+        self.memos: dict[str, tuple[str, int]] = {}  # name: a dictionary column, and the bytes kept for each entry
         self.facts: dict[str, Any] = {"scratch": self.scratch, "memos": self.memos}
 
     def new_stage(self) -> Stage:

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Attribute
 from sparksql.codegen.datum import Span, is_exact
 from sparksql.codegen.frame import VECTOR, Stage, Unit
@@ -44,6 +45,7 @@ class _Positions(NamedTuple):
 class IndexBuilder:
     def __init__(self, columns: Sequence[Attribute], keys: Sequence[Attribute], null_safe: Sequence[bool]) -> None:
         self._key_positions = [columns.index(key) for key in keys]
+        self._has_strings = any(isinstance(key.data_type, t.BYTES_TYPES) for key in keys)
         builder = LoopBuilder(keys)
         self._loop = Loop(builder, _Positions(tuple([builder.program.bind(key) for key in keys]), tuple(null_safe)))
         self._may_lead = [
@@ -74,7 +76,7 @@ class IndexBuilder:
         most = Rows.CHAINED if lead is None and self._key_positions else Rows.COMPLETE if rows > VECTOR else Rows.UNIQUE
         if found >= Rows.IN_ORDER > most:
             np.frombuffer(buffers[2], np.int32)[:] = np.arange(rows + 1)
-        return BuildSide(batch, IndexForm(lead, min(found, most)), slots, buffers)
+        return BuildSide(batch, IndexForm(lead, min(found, most), lead is None and self._has_strings), slots, buffers)
 
     def _mapping(self, keys: pa.RecordBatch) -> tuple[int | None, dict[str, int]]:
         """Of several keys, one leads if the rows are sorted by it in short runs: a hash would scatter the reads."""

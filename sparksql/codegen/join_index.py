@@ -33,6 +33,7 @@ class Rows(enum.IntEnum):
 class IndexForm(NamedTuple):
     lead: int | None  # the place of the key that gives the position, unless that is a hash of all
     rows: Rows = Rows.CHAINED
+    hashes_strings: bool = False
 
 
 def _rank(words: Pointer, ranks: Pointer, position: Value) -> Value:

@@ -10,6 +10,7 @@ from sparksql.codegen.frame import VECTOR, Stage, Unit
 from sparksql.codegen.ir import BOOL, I8, I32, I64, Label, Value, Variable
 from sparksql.codegen.join_index import NO_LINK, IndexCode, IndexForm, Rows, row_of
 from sparksql.codegen.rows import Row
+from sparksql.codegen.string_probe import StringProbe
 from sparksql.codegen.vectors import Vectors
 
 _MOST_CANDIDATES_PER_CALL = 16 * VECTOR
@@ -60,11 +61,11 @@ class ProbeCode:
         """What emits each of its stages. Before it walks chains, it drops the rows that a `later` join would."""
         matching = self._matching
         parts: list[Callable[[Vectors], tuple[Stage, Vectors]]] = []
-        if self._probe.keys and not matching.keeps_unmatched:
+        if self._probe.keys and not matching.keeps_unmatched and not self._form.hashes_strings:
             parts.append(self._reject_misses)
         if self.walks_chains:
             parts += [other._reject_misses for other in later if other._rejects_quickly]
-            parts += [self._find_chains, self._walk_chains]
+            parts += [self._find_strings if self._form.hashes_strings else self._find_chains, self._walk_chains]
         elif self._is_read or matching.marks_build or matching.matches == "none":
             parts.append(self._look_up)
         return parts
@@ -90,6 +91,23 @@ class ProbeCode:
                 pair.reader(self._probe.build_keys[key]).prefetch()
         stage.finish(stage.count)
         return stage, vectors
+
+    def _find_strings(self, vectors: Vectors) -> tuple[Stage, Vectors]:
+        """Starts each chain at a row with equal keys, and drops the rows that have none."""
+        stage, probe = self._unit.new_stage(), self._probe
+        chains = stage.scratch(f"chains{vectors.level}", I32)
+        search = StringProbe(stage, vectors, probe.source, probe.keys, chains)
+        search.find(self._index(stage), probe.build_keys, self._compare_keys)
+        if self._matching.keeps_unmatched:
+            stage.finish(stage.count)
+            return stage, vectors
+        output, kept = vectors._replace(dense=False), Variable(stage, 0)
+        with vectors.each_row(stage) as (place, row):
+            first = chains[kept.get()] = chains[place]
+            output.store(stage, kept.get(), row.numbers)
+            kept.add(first.ne(NO_LINK).to(I64))
+        stage.finish(kept.get())
+        return stage, output
 
     def _look_up(self, vectors: Vectors) -> tuple[Stage, Vectors]:
         stage, output, matching = self._unit.new_stage(), self._output(vectors), self._matching
@@ -121,8 +139,9 @@ class ProbeCode:
         with stage.loop() as stop:
             stop.jump_if(place.get() >= stage.count)
             row = vectors.row(stage, place.get())
+            first = stage.scratch(f"chains{vectors.level}", I32)[place.get()].to(I64)
             with stage.when(resuming.get().eq(0), likely=True):
-                candidate.set(stage.scratch(f"chains{vectors.level}", I32)[place.get()].to(I64))
+                candidate.set(first)
                 matched.set(0)
             resuming.set(1)
             with stage.loop() as chain_end:
@@ -132,7 +151,13 @@ class ProbeCode:
                 candidate.set(index.next_link(candidate.get()))
                 fuel.add(-1)
                 with stage.block() as no_match:
-                    self._test(row.joined(self._probe.source, match), no_match, chain_end)
+                    pair = row.joined(self._probe.source, match)
+                    if self._form.hashes_strings:
+                        with stage.when(match.ne(row_of(first))), pair.branch():
+                            self._compare_keys(pair, no_match)
+                    else:
+                        self._compare_keys(pair, no_match)
+                    self._test(pair, no_match, chain_end)
                     if matching.at_most_one:
                         stage.give_if(matched.get().ne(0), stage.failure(-1, "SCALAR_SUBQUERY_TOO_MANY_ROWS", {}))
                     matched.set(1)
@@ -150,11 +175,14 @@ class ProbeCode:
         stage.finish(written.get())
         return stage, output
 
-    def _test(self, pair: Row, no_match: Label, chain_end: Label) -> None:
-        probe, stage = self._probe, pair.stage
+    def _compare_keys(self, pair: Row, no_match: Label) -> None:
+        probe = self._probe
         for place in self._compared:
             compare = same if probe.null_safe[place] else equal
             no_match.jump_if(~compare(pair[probe.keys[place]], pair[probe.build_keys[place]]))
+
+    def _test(self, pair: Row, no_match: Label, chain_end: Label) -> None:
+        probe, stage = self._probe, pair.stage
         if self._matching.marks_build:
             mark = stage.array("marks", I8) + pair.numbers[probe.source]
             if self._matching.matches == "none":

@@ -11,6 +11,7 @@ from sparksql.codegen.jit import Helper
 
 _LANES = 16
 _WINDOWS = 4
+_MOST_WORDWISE_BYTES = 24  # the C library is quicker to order longer strings
 _HIGH_BITS, _LOW_BITS = 0x8080808080808080, 0x0101010101010101
 
 
@@ -84,10 +85,19 @@ def less(left: Value, left_length: Value, right: Value, right_length: Value) -> 
     code, shared = left.code, left_length.min(right_length)
     result = Variable(code, 0, BOOL)
     with code.block() as done:
-        with code.range(0, shared.min(24) - 7, 8) as place:
-            a, b = (code.intrinsic("bswap", I64, [(side + place).pointer(I64)[0]]) for side in (left, right))
+
+        def decide_by(words: list[Value]) -> None:
+            a, b = (code.intrinsic("bswap", I64, [word]) for word in words)
             result.set(a.below(b))
             done.jump_if(a.ne(b))
+
+        with code.range(0, shared.min(_MOST_WORDWISE_BYTES) - 7, 8) as place:
+            decide_by([(side + place).pointer(I64)[0] for side in (left, right)])
+        with code.when(shared <= _MOST_WORDWISE_BYTES):
+            rest = shared & 7
+            decide_by([_short_word(code, side + shared - rest, rest) for side in (left, right)])
+            result.set(left_length < right_length)
+            done.jump()
         order = code.call("memcmp", left, right, shared, result=I32)
         result.set(order.eq(0).choose(left_length < right_length, order < 0))
     return result.get()
