@@ -22,10 +22,10 @@ _ROW_WORDS = TABLE_BYTES + 8  # not a power of two, so that the rows spread over
 _WORD_EDGES = {Action.WORD_EDGE, Action.NO_WORD_EDGE}
 _ALWAYS = {Action.MARK, Action.FORK, Action.JUMP}
 _MIRRORED = {Action.START: Action.END, Action.END: Action.START}
-# Each lead byte, the first code point that it could begin, and how many follow.
-_LEADS = [
+# Each first byte of a character, the least code point that it could begin, and how many it could.
+_FIRST_BYTES = [
     (mark + number, number << bits, 1 << bits)
-    for mark, count, bits in ((0xC0, 32, 6), (0xE0, 16, 12), (0xF0, 5, 18))
+    for mark, count, bits in ((0, 128, 0), (0xC0, 32, 6), (0xE0, 16, 12), (0xF0, 5, 18))
     for number in range(count)
 ]
 
@@ -178,8 +178,8 @@ def _by_bytes(moves: Numbers, alphabet: _Alphabet, backwards: bool) -> Numbers:
         return add_layer(continuations)
 
     def first_bytes(layer: Numbers) -> None:
-        layer[:, :0x80], layer[:, 0xFF] = moves[:, [alphabet.kind(code) for code in range(0x80)]], moves[:, -1]
-        for byte, first, size in _LEADS:
+        layer[:, 0xFF] = moves[:, -1]
+        for byte, first, size in _FIRST_BYTES:
             layer[:, byte] = after(first, size)
 
     add_layer(first_bytes)

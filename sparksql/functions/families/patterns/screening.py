@@ -39,6 +39,6 @@ def with_match(source: pa.Array, pattern: str, otherwise: Callable[[pa.Array], p
 def worth_searching(source: pa.Array, found: Regex) -> Mask:
     """Leaves out rows with no match, unless the first rows show that there are few such."""
     sample = _answers(source[:_SAMPLE_ROWS], found)
-    if sample is None or 4 * np.count_nonzero(sample) > 3 * len(sample):
-        return np.ones(len(source), np.bool_)
-    return np.not_equal(_answers(source, found), Answer.NO.value)
+    pays = sample is not None and 4 * np.count_nonzero(sample) <= 3 * len(sample)
+    answers = _answers(source, found) if pays else None
+    return np.ones(len(source), np.bool_) if answers is None else answers != Answer.NO.value
