@@ -36,7 +36,7 @@ class IndexForm(NamedTuple):
     hashes_strings: bool = False
 
 
-def _rank(words: Pointer, ranks: Pointer, position: Value) -> Value:
+def bit_rank(words: Pointer, ranks: Pointer, position: Value) -> Value:
     before = words[position >> 6] & ((position.code.value(1) << (position & 63)) - 1)
     return ranks[position >> 6].to(I64) + before.count_ones()
 
@@ -73,7 +73,7 @@ class IndexCode:
         stage, name = self._stage, self._name
         if self._form.rows is Rows.COMPLETE:
             return position
-        rank = _rank(stage.array(f"{name}.words", I64), stage.array(f"{name}.ranks", I32), position)
+        rank = bit_rank(stage.array(f"{name}.words", I64), stage.array(f"{name}.ranks", I32), position)
         return rank if self._form.rows is Rows.IN_ORDER else stage.array(f"{name}.heads", I32)[rank].to(I64)
 
     def next_link(self, link: Value) -> Value:
@@ -129,7 +129,7 @@ def link_rows(
         position = source[place * step].to(I64, signed=False)
         row = pairs.eq(0).choose(place, source[place * step + step - 1].to(I64))
         with code.when(position < size, likely=True):
-            head = heads_ + _rank(bitmap, ranks_, position)
+            head = heads_ + bit_rank(bitmap, ranks_, position)
             following = head[0]
             has_more = following.ne(NO_LINK)
             links_[has_more.choose(row, rows)] = following

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from sparksql.core.blocks import BlockStore
 from sparksql.core.memory import MemoryBudget
@@ -58,6 +58,7 @@ class TaskContext:
         self.memory: MemoryBudget = blocks.budget
         self.stage_id, self.partition, self.attempt = stage_id, partition, attempt
         self.metrics: Counter[Hashable] = Counter()  # added to the job's, once, if this attempt succeeds
+        self.notes: dict[Hashable, Any] = {}  # that its operators leave for each other
         self.killed = False
         self.fate: Exception | None = None
 

@@ -101,7 +101,7 @@ def _way_down(plan: p.LogicalPlan, column: e.Expression) -> _Way | None:
 def _told(join: p.Join, large: int, way: _Way, key: e.Attribute, sides: SmallSides) -> p.LogicalPlan:
     small, batch = sides.run(join.children[1 - large])
     place = [column.id for column in small.output].index(key.id)
-    hint = _among(way.column, plain(batch.column(place), key.data_type).drop_null().unique())
+    hint = _among(way.column, plain(batch.column(place), key.data_type).drop_null())
     plan: p.LogicalPlan = way.scan.replace(filters=(*way.scan.filters, hint))
     sides.estimator.assume(plan, sides.estimator.estimate(way.scan))
     for parent, side in reversed(way.path):
@@ -113,8 +113,11 @@ def _among(column: e.Attribute, keys: pa.Array) -> e.Expression:
     def literals(values: pa.Array) -> list[e.Literal]:
         return [e.Literal(value, column.data_type) for value in internal_values(values, column.data_type)]
 
-    if len(keys) <= _MOST_LISTED_KEYS:
-        return e.In(column, tuple(literals(keys)))
-    order = pc.sort_indices(keys)
-    low, high = literals(keys.take(pa.concat_arrays([order[:1], order[-1:]])))
+    # The first few keys often show that there are too many, at a fraction of the cost.
+    for part in (keys[: 2 * _MOST_LISTED_KEYS], keys):
+        if len(distinct := part.unique()) > _MOST_LISTED_KEYS:
+            break
+    else:
+        return e.In(column, tuple(literals(distinct)))
+    low, high = literals(pa.concat_arrays([pa.repeat(bound, 1) for bound in pc.min_max(keys).values()]))
     return e.all_of([e.Comparison(">=", column, low), e.Comparison("<=", column, high)])

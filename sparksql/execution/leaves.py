@@ -2,28 +2,23 @@
 
 from __future__ import annotations
 
-import itertools
-
 import numpy as np
 
 from sparksql.catalyst import plans
 from sparksql.catalyst.expressions import Expression
-from sparksql.columnar.arrays import BATCH_ROWS, from_numpy, make_batch
+from sparksql.columnar.arrays import BATCH_ROWS, SCAN_ROWS, from_numpy, make_batch
 from sparksql.columnar.values import from_internal_values
 from sparksql.core.rdd import SourceRDD
 from sparksql.core.task import TaskContext
-from sparksql.execution.physical import Batches, ExecutionContext, PhysicalPlan
+from sparksql.execution.physical import OPERATOR_IDS, Batches, ExecutionContext, PhysicalPlan
 from sparksql.functions.evaluator import evaluate_constant
 from sparksql.settings import execution
 from sparksql.sources.base import ScanContext, Source
 
-# No two queries share one, since a query's tasks also run the scans behind a cache or an RDD that it reads.
-_SCAN_IDS = itertools.count(1)
 
-
-def scan(plan: plans.Scan, context: ExecutionContext) -> PhysicalPlan:
+def scan(plan: plans.Scan, rows: float, context: ExecutionContext) -> PhysicalPlan:
     assert isinstance(plan.relation, Source)
-    scanning = ScanContext(context.runtime, context.settings, next(_SCAN_IDS), context.metrics, context.rereads)
+    scanning = ScanContext(context.runtime, context.settings, next(OPERATOR_IDS), context.metrics, context.rereads)
     number = len(context.scan_ids)
     context.scan_ids.append(scanning.scan_id)  # first, since a scan that fails may have counted something
     rdd = plan.relation.read(plan, scanning)
@@ -31,6 +26,8 @@ def scan(plan: plans.Scan, context: ExecutionContext) -> PhysicalPlan:
     inputs = [context.ran_early.pop(plan.relation)] if plan.relation in context.ran_early else []
     physical = PhysicalPlan(f"Scan {plan.relation.describe()}", [plan.columns, *filters], inputs, plan.output, rdd, 1)
     physical.scan, physical.scan_number = plan, number
+    if plan.relation.sifts_rows and rows >= SCAN_ROWS:
+        physical.inboxes = (scanning.scan_id,)
     return physical
 
 

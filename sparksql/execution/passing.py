@@ -32,7 +32,9 @@ def limit(child: PhysicalPlan, count: int | None, offset: int = 0) -> PhysicalPl
 
 
 def union(children: Sequence[PhysicalPlan], columns: Sequence[Attribute]) -> PhysicalPlan:
-    return PhysicalPlan("Union", [], children, columns, UnionRDD([child.rdd for child in children]))
+    plan = PhysicalPlan("Union", [], children, columns, UnionRDD([child.rdd for child in children]))
+    plan.inboxes = tuple([inbox for child in children for inbox in child.inboxes])
+    return plan
 
 
 def expand(child: PhysicalPlan, plan: plans.Expand) -> PhysicalPlan:

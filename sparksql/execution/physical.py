@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -27,6 +28,9 @@ WORKING_BYTES = 1 << 19
 ROWS_WORTH_A_TASK = 50_000
 _ROWS_PER_PARTITION = 200_000  # with room to spare in a hash table of 1 << 18
 _MOST_PARTITIONS = 100
+
+# For scans and inboxes. No two queries share one, since a query's tasks also run the scans behind a cache or an RDD.
+OPERATOR_IDS = itertools.count(1)
 
 
 class ExecutionContext:
@@ -100,6 +104,7 @@ class PhysicalPlan(Explained):
         super().__init__(name, details, inputs, meter.read)
         self.output = tuple(output)
         self.scan: Scan | None = None  # if it is one
+        self.inboxes: tuple[int, ...] = ()  # where a task may leave it tests of its rows; see `sources.sifting`
         self.rdd: BaseRDD[pa.RecordBatch] = MeteredRDD(rdd, meter)
         below = [plan.depth for plan in inputs if isinstance(plan, PhysicalPlan)]
         self.depth: int = 1 + max(below, default=0) if depth is None else depth

@@ -15,12 +15,14 @@ from sparksql.core.rdd import MapPartitionsRDD
 from sparksql.core.task import TaskContext
 from sparksql.execution.aggregation import Aggregation
 from sparksql.execution.build_side import BuildInput, JoinTable
+from sparksql.execution.early_tests import EarlyTests
 from sparksql.execution.exchange import Summary
-from sparksql.execution.physical import Batches, ExecutionContext, Explained, PhysicalPlan
+from sparksql.execution.physical import OPERATOR_IDS, Batches, ExecutionContext, Explained, PhysicalPlan
 from sparksql.execution.segments import PipelineTask, Segment, plan_segments
 from sparksql.execution.steps import Define, Keep, Probe, Step, as_column
 from sparksql.lazy import cached_property
 from sparksql.settings import execution
+from sparksql.sources.sifting import offered, offering
 
 # Below this, kernels finish before the compiler would.
 _ROWS_WORTH_COMPILING = 20_000
@@ -63,7 +65,7 @@ class OpenPipeline(NamedTuple):
             return source
         mode = context.settings[execution.CODEGEN_MODE]
         compiled = mode == "always" or (mode == "auto" and self.rows >= _ROWS_WORTH_COMPILING)
-        runner = _Runner(source.output, self.steps, aggregation or self.output, compiled)
+        runner = _Runner(source.output, self.steps, aggregation or self.output, compiled, source.inboxes)
         top = _explain(runner.segments, source, self.builds, aggregation)
         if top is source:
             top = Explained("Project", [self.output], [source])
@@ -72,6 +74,7 @@ class OpenPipeline(NamedTuple):
         output = self.output if aggregation is None else aggregation.state
         plan = PhysicalPlan(top.name, top.details, top.inputs, output, rdd, source.depth + len(runner.segments))
         plan.read, plan.compiled = top.read, top.compiled
+        plan.inboxes = (runner.inbox,) if source.inboxes and aggregation is None else ()
         return plan
 
 
@@ -84,7 +87,12 @@ class _Runner:
         steps: Sequence[Step],
         sink: Sequence[e.Attribute] | Aggregation,
         compiled: bool,
+        source_inboxes: Sequence[int],
     ) -> None:
+        self.inbox, self._source_inboxes = next(OPERATOR_IDS), source_inboxes
+        self._early = (
+            EarlyTests(source, steps, () if isinstance(sink, Aggregation) else sink) if source_inboxes else None
+        )
         self._plan = source, steps, sink, compiled
         self._joins = [step for step in steps if isinstance(step, Probe)]
         self.segments = plan_segments(*self._plan, fuse_joins=True)
@@ -99,6 +107,9 @@ class _Runner:
         builds = [join.build for join in self._joins[turn:] + self._joins[:turn]]
         with ExitStack() as in_use:
             tables = {build: in_use.enter_context(build.table(partition, task)) for build in builds}
+            if self._early:
+                tests = self._early.for_task(tables, task) + offered(self.inbox, self._early.places, task)
+                in_use.enter_context(offering(tests, self._source_inboxes, task))
             yield from self._run(batches, tables, partition, task)
 
     def _run(

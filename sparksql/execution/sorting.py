@@ -36,6 +36,7 @@ from sparksql.execution.exchange import (
 from sparksql.execution.physical import WORKING_BYTES, Batches, ExecutionContext, PhysicalPlan
 from sparksql.execution.pipeline import OpenPipeline
 from sparksql.execution.steps import expressions_of
+from sparksql.sources.sifting import RowTest, offering
 
 _SAMPLE_ROWS = 2000
 _MOST_ROWS_AT_ONCE = 1 << 20  # a sort cannot be interrupted, and is slow outside the cache
@@ -51,7 +52,7 @@ class RowOrder:
         self.data_types = [column.data_type for column in columns]
         self.key_types = [order.data_type for order in orders]
         self._orders = orders
-        self._positions = [columns.index(order.child) for order in orders]
+        self.positions = [columns.index(order.child) for order in orders]
         self._arrow_keys = [
             (
                 str(place),
@@ -62,7 +63,7 @@ class RowOrder:
         ]
 
     def keys(self, batch: pa.RecordBatch) -> pa.RecordBatch:
-        return make_batch([batch.column(position) for position in self._positions], batch.num_rows)
+        return make_batch([batch.column(position) for position in self.positions], batch.num_rows)
 
     def indices(self, keys: pa.RecordBatch) -> Numbers:
         if keys.num_rows >= LEAST_COMPILED_ROWS:
@@ -106,14 +107,16 @@ class RowOrder:
         return found
 
     def keys_of(self, batch: pa.RecordBatch) -> pa.RecordBatch:
-        return batch.select(self._positions)
+        return batch.select(self.positions)
 
     def up_to(self, batch: pa.RecordBatch, last: pa.RecordBatch) -> pa.RecordBatch:
+        return take_rows(batch, self.rows_up_to(self.keys_of(batch), last))
+
+    def rows_up_to(self, keys: pa.RecordBatch, last: pa.RecordBatch) -> Numbers:
         """Leaves out rows that do not sort before the keys `last`, all but a few. A key is read only for ties."""
         kept: list[Numbers] = []
         tied: Numbers | None = None
-        for position, order, bound in zip(self._positions, self._orders, last.columns):
-            key = batch.column(position)
+        for key, order, bound in zip(keys.columns, self._orders, last.columns):
             key = key if tied is None else take_values(key, tied)
             near = np.flatnonzero(_is_before(key, bound, order, or_ties=True)).astype(np.int32)
             tied = near if tied is None else tied[near]
@@ -123,7 +126,7 @@ class RowOrder:
             is_before = _is_before(take_values(key, near), bound, order, or_ties=False)
             kept.append(tied[is_before])
             tied = tied[~is_before]
-        return take_rows(batch, np.sort(np.concatenate(kept)))
+        return np.sort(np.concatenate(kept))
 
 
 def _is_before(key: pa.Array, bound: pa.Array, order: SortOrder, or_ties: bool) -> Mask:
@@ -239,22 +242,30 @@ def top_k(
     lasts: dict[TaskContext, pa.RecordBatch] = {}  # the last of the rows that each running task holds
 
     def run(batches: Batches, _: int, task: TaskContext) -> Batches:
-        best, seen = list[pa.RecordBatch](), 0
+        def passing(keys: pa.RecordBatch) -> Numbers | None:
+            return order.rows_up_to(keys, lasts[task]) if task in lasts else None
+
         try:
-            for batch in batches:
-                start = 0
-                while start < batch.num_rows:
-                    # Pieces grow with the rows seen, so the bound is tight before most rows meet it.
-                    piece = slice_rows(batch, start, max(_FIRST_TOP_K_ROWS, 2 * count, 8 * seen))
-                    start, seen = start + piece.num_rows, seen + piece.num_rows
-                    piece = order.up_to(piece, lasts[task]) if task in lasts else piece
-                    if piece.num_rows:
-                        best = [order.sort([*best, piece], count)]
-                        if best[0].num_rows == count:
-                            lasts[task] = order.keys_of(best[0].slice(count - 1))
+            with offering([RowTest(tuple(order.positions), passing)], inboxes, task):
+                best = best_of(batches, task)
         finally:
             lasts.pop(task, None)
         yield from best
+
+    def best_of(batches: Batches, task: TaskContext) -> list[pa.RecordBatch]:
+        best, seen = list[pa.RecordBatch](), 0
+        for batch in batches:
+            start = 0
+            while start < batch.num_rows:
+                # Pieces grow with the rows seen, so the bound is tight before most rows meet it.
+                piece = slice_rows(batch, start, max(_FIRST_TOP_K_ROWS, 2 * count, 8 * seen))
+                start, seen = start + piece.num_rows, seen + piece.num_rows
+                piece = order.up_to(piece, lasts[task]) if task in lasts else piece
+                if piece.num_rows:
+                    best = [order.sort([*best, piece], count)]
+                    if best[0].num_rows == count:
+                        lasts[task] = order.keys_of(best[0].slice(count - 1))
+        return best
 
     if _is_worth_bounding(pipeline, orders, rows):
         early = RowOrder(source.output, orders)
@@ -264,7 +275,9 @@ def top_k(
 
         rdd = source.rdd.map_partitions("TopKBound", bound)
         pipeline = pipeline._replace(source=PhysicalPlan("TopKBound", [], [source], source.output, rdd))
+        pipeline.source.inboxes = source.inboxes
     child = pipeline.close(context)
+    inboxes = child.inboxes
     return PhysicalPlan("TopK", [count, tuple(orders)], [child], child.output, child.rdd.map_partitions("TopK", run))
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Hashable, Iterator
-from typing import NamedTuple, NoReturn
+from typing import ClassVar, NamedTuple, NoReturn
 
 import pyarrow as pa
 
@@ -38,6 +38,7 @@ class Source(ABC):
     """A `sparksql.catalyst.relation.Relation` that can be read."""
 
     is_columnar = False
+    sifts_rows: ClassVar[bool] = False  # whether its scans take tests; see `sparksql.sources.sifting`
 
     @property
     @abstractmethod

@@ -196,6 +196,7 @@ class FileSource(Source):
         limit = None if scan.filters else scan.limit
         schema = t.StructType(fields)
         request = Request(context.scan_id, schema, tuple(ids), scan.filters, limit, settings, row_index, scan.is_steady)
+        request = request._replace(output_ids=tuple([column.id for column in scan.columns]))
         if context.rereads:
             request = request._replace(rereads=context.rereads, later_uses=context.rereads.later_uses(scan))
         reader = self._reader(request, selection.files)

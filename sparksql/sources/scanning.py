@@ -61,6 +61,7 @@ class Request(NamedTuple):
     settings: Settings  # as they are when the query runs
     row_index: bool = False  # whether batches end in a further column, of each row's place in its file
     is_steady: bool = False  # whether cuts must be the same whichever columns are read
+    output_ids: tuple[int | None, ...] = ()  # for each of the scan's columns, the id of the stored one that it is
     rereads: Rereads | None = None
     later_uses: Mapping[int, int] = {}  # of the columns that `rereads` wants, by id
 

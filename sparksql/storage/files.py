@@ -118,14 +118,17 @@ class InputFile:
         return pa.PythonFile(RangeReader(Opened(self.version, self.read_at)), "r")
 
     @contextlib.contextmanager
-    def reading(self, keeps_pages: bool = False) -> Iterator[None]:
+    def reading(self) -> Iterator[None]:
         """Raises if the file changed since it was opened. Keep it short: a process that wants to write may wait."""
         with local.lease(self._file.fileno()) if self._map is not None else contextlib.nullcontext():
             self._check_unchanged()
             yield
             self._check_unchanged()
-        if self._map is not None and not keeps_pages:
-            self._map.madvise(mmap.MADV_DONTNEED)  # or all pages read so far would count as the process's memory
+
+    def drop_pages(self) -> None:
+        """Or all that was read of a mapped file would count as the process's memory."""
+        if self._map is not None:
+            self._map.madvise(mmap.MADV_DONTNEED)
 
     def _check_unchanged(self) -> None:
         if self.is_remote:  # asking takes a request, so it waits until the end

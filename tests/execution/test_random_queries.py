@@ -11,8 +11,9 @@ import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from sparksql.execution import adaptive, join_sides, join_skipping, numbered_keys, physical
-from sparksql.sources.parquet import footer
+from sparksql.execution import adaptive, join_sides, join_skipping, leaves, numbered_keys, physical
+from sparksql.sources import sifting
+from sparksql.sources.parquet import decoder, footer
 from tests.execution.random_queries import TABLES, QueryMaker, random_table
 
 MODE, RULES = "sparksql.codegen.mode", "spark.sql.optimizer.excludedRules"
@@ -92,6 +93,9 @@ LOW_THRESHOLDS = {
     physical: {"ROWS_WORTH_A_TASK": 4, "_ROWS_PER_PARTITION": 40},
     numbered_keys: {"_LEAST_GROUPED_ROWS": 0, "_LEAST_ROWS_PER_SIDE_ROW": 0.01},
     join_skipping: {"_LEAST_SCANNED_ROWS": 0, "_LEAST_ROWS_PER_SIDE_ROW": 0.01, "_MOST_KEPT_SHARE": 1000},
+    leaves: {"SCAN_ROWS": 0},
+    sifting: {"_SAMPLE_ROWS": 2, "_LEAST_ROWS": 2, "_MOST_SHARE_OF_ONE_TEST": 1, "_MOST_SHARE": 1},
+    decoder: {"_LEAST_GROUP_ROWS": 0, "_LEAST_ROWS_PER_PICK": 1},
     footer: {"_COARSEST_CLOCK_NS": -(10**15)},
 }
 

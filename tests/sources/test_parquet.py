@@ -276,23 +276,3 @@ def test_missing_paths_and_files(tmp_path, file, parquet, scan):
     with pytest.raises(PySparkException, match=r"FILE_NOT_EXIST.*2\.parquet"):
         scan(source)
     assert scan(source, settings={"spark.sql.files.ignoreMissingFiles": "true"}).rows == [(1,)]
-
-
-@pytest.mark.parametrize("sought", [7, 8])
-def test_other_columns_are_read_only_where_a_rare_value_is(file, parquet, scan, sought):
-    keys = np.arange(1_600_000) % 50 * 2 + 1
-    keys[900_000] = 8
-    source = parquet(file({"key": keys, "id": np.arange(len(keys))}, row_group_size=100_000))
-    result = scan(source, where=lambda c: [Comparison("=", c.key, Literal(sought, t.LONG))])
-    ids = np.concatenate([batch.column(1) for batch in result.batches])
-    assert np.isin(np.flatnonzero(keys == sought), ids).all()
-    assert len(ids) == (len(keys) if sought == 7 else 1)
-
-
-def test_a_rare_value_keeps_its_row_index_and_its_nested_neighbours(spark, tmp_path):
-    ids = np.arange(700_000)
-    table = pa.table({"key": ids * 7 % 699_967, "id": ids, "pair": pa.StructArray.from_arrays([pa.array(ids)], "a")})
-    pq.write_table(table, tmp_path / "t.parquet", row_group_size=90_000)
-    rows = spark.read.parquet(f"{tmp_path}/t.parquet").where("key IN (5, 70)")
-    expected = [(place, place) for place in np.flatnonzero(np.isin(table["key"], [5, 70])).tolist()]
-    assert rows.select("id", "_metadata.row_index").collect() == rows.select("id", "pair.a").collect() == expected

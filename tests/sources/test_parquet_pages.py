@@ -17,7 +17,19 @@ from sparksql.sources.parquet.footer import footer_at
 from sparksql.sources.parquet.pages import Pages
 from sparksql.storage.files import InputFile
 
-TYPES = [t.INT, t.LONG, t.DATE, t.DOUBLE, t.FLOAT, t.STRING, t.BINARY, t.DecimalType(15, 2), t.DecimalType(38, 4)]
+TYPES = [
+    t.BOOLEAN,
+    t.SHORT,
+    t.INT,
+    t.LONG,
+    t.DATE,
+    t.DOUBLE,
+    t.FLOAT,
+    t.STRING,
+    t.BINARY,
+    t.DecimalType(15, 2),
+    t.DecimalType(38, 4),
+]
 
 
 def random_column(data_type, rows, distinct, bits, null_share, run, seed):
@@ -30,6 +42,8 @@ def random_column(data_type, rows, distinct, bits, null_share, run, seed):
         entries = pa.array([decimal.Decimal(f"{int(n) % 10**14 * factor - 5}e-2") for n in pool], arrow_type(data_type))
     elif isinstance(data_type, t.BYTES_TYPES):
         entries = pa.array([str(n)[: n % 20] for n in pool]).cast(arrow_type(data_type))
+    elif data_type == t.BOOLEAN:
+        entries = pa.array(pool % 2 == 0)
     elif data_type in (t.INT, t.DATE):
         entries = pa.array(pool.astype(np.int32)).view(arrow_type(data_type))
     else:
@@ -42,7 +56,9 @@ def decoded(path, batch_rows=1000, chosen=None):
     with InputFile(str(path)) as file:
         column = flat_column(footer, 0)
         pages = Pages.open(file, column, range(len(footer.groups)), narrows=True)
-        return pages and (list(pages.batches(batch_rows)) if chosen is None else [pages.rows(chosen)])
+        if pages is None or chosen is not None:
+            return pages and [[pages.pick(part)] for part in np.array_split(chosen, 2) if len(part)]
+        return [pages.read(start, min(start + batch_rows, footer.rows)) for start in range(0, footer.rows, batch_rows)]
 
 
 def as_plain(batches, data_type):
@@ -81,8 +97,11 @@ def test_pages_give_what_was_written(
 
     batches = decoded(path, batch_rows)
 
+    if data_type == t.BOOLEAN and options["data_page_version"] == "2.0":  # as runs, which are left to Arrow
+        assert batches is None
+        return
     assert as_plain(batches, data_type).equals(values)
-    chosen = np.unique(np.random.default_rng(batch_rows).integers(0, rows, 5))
+    chosen = np.unique(np.random.default_rng(batch_rows).integers(0, rows, [5, rows][batch_rows % 2]))
     assert as_plain(decoded(path, chosen=chosen), data_type).equals(values.take(chosen))
     assert all(sum(map(len, pieces)) == batch_rows for pieces in batches[:-1])
 
@@ -152,7 +171,7 @@ def test_a_page_that_fails_its_checksum_is_refused(tmp_path):
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"use_dictionary": False, "column_encoding": {"c1": "DELTA_BINARY_PACKED"}}, {"compression": "gzip"}],
+    [{}, {"use_dictionary": False, "column_encoding": {"c3": "DELTA_BINARY_PACKED"}}, {"compression": "gzip"}],
 )
 def test_a_query_mixes_our_columns_and_arrows(spark, tmp_path, options):
     rows = 200_000

@@ -122,6 +122,8 @@ class DeltaSource(_Columns, ChangingSource):
 class DeltaFiles(_Columns):
     """Some files of a snapshot. Its schema may have FILE_NUMBER and ROW_NUMBER, and columns that the table lacks."""
 
+    sifts_rows = True
+
     def __init__(self, snapshot: Snapshot, schema: t.StructType, files: Sequence[DataFile]) -> None:
         self.snapshot, self._schema, self._files = snapshot, schema, files
         self._last: tuple[object, Sequence[DataFile]] = (), files
@@ -193,6 +195,8 @@ class DeltaFiles(_Columns):
         request = Request(
             context.scan_id, schema, tuple(stored), scan.filters, limit, settings, has_rows, scan.is_steady
         )
+        as_stored = {c.id: c.id for c in scan.columns if c.id in stored and stored[c.id].dataType == c.data_type}
+        request = request._replace(output_ids=tuple([as_stored.get(column.id) for column in scan.columns]))
         reader = _LiveRows(request, Options({}, settings), len(chosen) > _MOST_FOOTERS_WHILE_PLANNING)
         reader.deleted = deleted
         shared, partitions = FileScan(request, reader, makers, ()), snapshot.partitions()

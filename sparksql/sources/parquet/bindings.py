@@ -20,6 +20,7 @@ class Binding(NamedTuple):
     """Where a wanted column is in a file."""
 
     column: Column
+    decoded: pa.DataType  # from its `leaves`
     stored: t.DataType
     convert: Conversion
     has_bounds: bool
@@ -52,7 +53,7 @@ def bind(footer: Footer, name: str, wanted: t.DataType, case_sensitive: bool) ->
     except Mismatch:
         condition = "FAILED_READ_FILE.PARQUET_COLUMN_DATA_TYPE_MISMATCH"
         raise error(condition, path=footer.path, column=name, actual=stored.sql, expected=wanted.sql) from None
-    return Binding(column, stored, convert, keeps_bounds(stored, wanted), part.leaves)
+    return Binding(column, part.decoded, stored, convert, keeps_bounds(stored, wanted), part.leaves)
 
 
 def rebased(binding: Binding, wanted: t.DataType, footer: Footer, dates: Rebase, int96: Rebase) -> Binding:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import threading
 from collections import OrderedDict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 
 import pyarrow as pa
 
@@ -36,17 +36,23 @@ class KeptColumns:
             self._entries.move_to_end(key)
         return next((array for array, _ in entry.made[:]), None)
 
+    def would_keep(self, key: Hashable, budget: MemoryBudget) -> bool:
+        """Notes that the column is being read."""
+        with self._lock:
+            if key in self._entries:
+                return budget.used < _MOST_BUDGET_SHARE * budget.limit
+            self._entries[key] = None
+            if len(self._entries) > _MOST_NOTED:
+                self._entries.popitem(last=False)
+            return False
+
     def offer(
         self, key: Hashable, column: Hashable, array: pa.Array, data_type: DataType, budget: MemoryBudget
     ) -> None:
         """The arrays of one `column` share an encoding, since each would need its own generated code."""
+        if budget.used + array.nbytes > _MOST_BUDGET_SHARE * budget.limit:
+            return
         with self._lock:
-            is_new = key not in self._entries
-            self._entries[key] = None
-            if len(self._entries) > _MOST_NOTED:
-                self._entries.popitem(last=False)
-            if is_new or budget.used + array.nbytes > _MOST_BUDGET_SHARE * budget.limit:
-                return
             if len(self._encoders) > _MOST_ENCODERS:
                 self._encoders.clear()
             encoder = self._encoders.setdefault(column, ColumnEncoder(data_type))
@@ -80,11 +86,18 @@ class KnownColumns:
         array = rereads.take(key) if rereads else None
         return self._kept.get(key) if array is None and self._kept else array
 
-    def offer(self, place: Hashable, arrays: Mapping[int, pa.Array]) -> None:
+    def worth_keeping(self, place: Hashable, column_ids: Iterable[int]) -> set[int]:
+        """Of columns that are about to be decoded there."""
+        kept, names = self._kept, self._names
+        return {
+            key for key in column_ids if kept and key in names and kept.would_keep((names[key], place), self._budget)
+        }
+
+    def offer(self, place: Hashable, arrays: Mapping[int, pa.Array], worth_keeping: Container[int]) -> None:
         rereads, later_uses = self._request.rereads, self._request.later_uses
         for key in arrays.keys() & self._names.keys():
             name = self._names[key]
-            if self._kept:
+            if self._kept and key in worth_keeping:
                 self._kept.offer((name, place), name, arrays[key], self._data_types[key], self._budget)
             if rereads and key in later_uses:
                 rereads.offer((name, place), arrays[key], later_uses[key], self._budget)

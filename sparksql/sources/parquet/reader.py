@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from sparksql.catalyst.expressions import Literal
-from sparksql.columnar.arrays import SCAN_ROWS, concat_columns, from_numpy, make_batch
+from sparksql.columnar.arrays import SCAN_ROWS, from_numpy, make_batch
 from sparksql.columnar.values import Numbers, repeat
 from sparksql.core.task import TaskContext
 from sparksql.settings import binary_formats, language
@@ -17,13 +17,13 @@ from sparksql.settings import files as file_settings
 from sparksql.sources.options import Options
 from sparksql.sources.parquet import statistics
 from sparksql.sources.parquet.bindings import Binding, bind, leaves_of, rebased
-from sparksql.sources.parquet.decoder import Arrays, Decoder
+from sparksql.sources.parquet.decoder import Arrays, Decoder, LazyColumns, RunDecoder
 from sparksql.sources.parquet.footer import Footer, footer_at, footer_of, is_settled
 from sparksql.sources.parquet.kept import KnownColumns
-from sparksql.sources.parquet.needles import Needle
 from sparksql.sources.pruning import Bounds, chunks_to_read
 from sparksql.sources.rebasing import Rebase
 from sparksql.sources.scanning import Cut, Metrics, Piece, PieceReader, Request
+from sparksql.sources.sifting import Sieve, offered
 from sparksql.sources.splits import balanced_runs
 from sparksql.storage import files
 
@@ -113,36 +113,33 @@ class ParquetReader(PieceReader):
             if binding.is_as_stored and self._request.limit is None and is_settled(file)
         }
         known = KnownColumns(self._request, names, self._keeps, task.memory)
-
-        def decoded(run: list[int], batch_rows: int, wanted: Sequence[int]) -> Iterator[tuple[Arrays, int]]:
-            sizes = statistics.sizes(footer, leaves_of({key: bindings[key] for key in wanted})).stored
-            metrics[self.id, "bytes_read"] += sum([sizes[group] for group in run])
-            for number, (arrays, rows) in enumerate(decoder.decode(run, batch_rows, wanted)):
-                known.offer((*run, batch_rows, number * batch_rows), arrays)
-                yield arrays, rows
-
-        needle = Needle(self.filters if footer.rows >= SCAN_ROWS else (), bindings)
+        stored_ids = [key if key in bindings else None for key in self._request.output_ids]
+        sieve = Sieve(offered(self.id, stored_ids, task))
         for run, batch_rows in self._runs(groups, footer, leaves_of(bindings)):
-            starts = range(0, sum([footer.group_rows[group] for group in run]), batch_rows)
-            found = known.find([(*run, batch_rows, start) for start in starts])
+            total = sum([footer.group_rows[group] for group in run])
+            places = {start: (*run, batch_rows, start) for start in range(0, total, batch_rows)}
+            found = known.find(list(places.values()))
             metrics[self.id, "row_groups_read"] += len(run)
             if found:
                 metrics[self.id, "columns_from_cache"] += len(found) * len(run)
-            sought = needle.column_id
-            if sought is not None and (others := [key for key in bindings if key not in found and key != sought]):
-                if sought not in found:
-                    found[sought] = [arrays[sought] for arrays, _ in decoded(run, batch_rows, [sought])]
-                if (chosen := needle.rows_in(found[sought])) is not None and not len(chosen):
+            reading = RunDecoder(decoder, run, batch_rows, [key for key in bindings if key not in found])
+            for number, (start, place) in enumerate(places.items()):
+                rows, to_keep = range(start, min(start + batch_rows, total)), known.worth_keeping(place, reading.keys)
+                batch = LazyColumns(reading, rows, {key: own[number] for key, own in found.items()}, to_keep)
+                arrays, chosen = sieve.sift(batch, bindings)
+                known.offer(place, batch.decoded, to_keep)
+                if first_read := reading.newly_read():
+                    sizes = statistics.sizes(footer, leaves_of({key: bindings[key] for key in first_read})).stored
+                    metrics[self.id, "bytes_read"] += sum([sizes[group] for group in run])
+                if reading.keys:
+                    file.drop_pages()
+                if chosen is None:
+                    yield self._batch(arrays, footer, run, rows)
                     continue
-                if chosen is not None and (arrays := decoder.decode_rows(run, others, chosen)):
-                    for key, own in found.items():
-                        arrays[key] = concat_columns(own, self._fields[key].dataType).take(from_numpy(chosen))
-                    yield self._batch(arrays, footer, run, chosen)
-                    continue
-            batches = decoded(run, batch_rows, [key for key in bindings if key not in found])
-            for number, (arrays, rows) in enumerate(batches):
-                arrays |= {key: own[number] for key, own in found.items()}
-                yield self._batch(arrays, footer, run, range(starts[number], starts[number] + rows))
+                metrics[self.id, "rows_skipped"] += len(rows) - len(chosen)
+                if len(chosen):
+                    yield self._batch(arrays, footer, run, chosen.astype(np.int64) + start)
+                task.check_killed()
 
     def _batch(self, arrays: Arrays, footer: Footer, run: Sequence[int], rows: range | Numbers) -> pa.RecordBatch:
         """`rows` are places in the run."""

@@ -25,7 +25,7 @@ _MOST_FOOTERS_WHILE_PLANNING = 64
 
 class ParquetSource(FileSource):
     format = "parquet"
-    has_row_index = prunes_fields = is_columnar = True
+    has_row_index = prunes_fields = is_columnar = sifts_rows = True
 
     def _infer_schema(self) -> t.StructType:
         merges = self.options.or_setting("mergeSchema", files.PARQUET_MERGE_SCHEMA)

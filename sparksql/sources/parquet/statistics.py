@@ -45,13 +45,13 @@ def sizes(footer: Footer, leaves: Sequence[int]) -> Sizes:
 
 
 @remembered
-def has_few_strings(footer: Footer, position: int) -> bool:
-    """Whether Arrow gets the column's codes by copying them. Where a chunk has none, it would hash every string."""
-    column = footer.columns[position]
-    if column.decoded not in (pa.string(), pa.binary()):
-        return False
-    is_coded = all(group.column(column.leaves[0]).has_dictionary_page for group in footer.groups)
-    return is_coded and sum(sizes(footer, column.leaves).uncompressed) <= _MOST_BYTES_PER_CODE * footer.rows
+def has_few_strings(footer: Footer, leaf: int) -> bool:
+    """Whether a leaf of strings is best kept as codes. Where a chunk has none, Arrow would hash every string."""
+    chunks = [group.column(leaf) for group in footer.groups]
+    most_bytes = _MOST_BYTES_PER_CODE * sum([chunk.num_values for chunk in chunks])
+    return (
+        all(chunk.has_dictionary_page for chunk in chunks) and sum(_leaf_sizes(footer, leaf).uncompressed) <= most_bytes
+    )
 
 
 @remembered

@@ -1,4 +1,4 @@
-"""Machine code that decodes the pages of flat Parquet columns.
+"""Machine code that decodes the pages of Parquet columns.
 
 It checks every length that it reads. For speed it may load and store up to `SLACK` bytes past the end of a buffer.
 """

@@ -9,8 +9,9 @@ from sparksql.functions.compiled.parquet import DAMAGED, UNSUPPORTED
 # A page's entry starts with fields 1 to 4 of its header, and 1 to 7 of the header inside that.
 KIND, SIZE, STORED_SIZE, CHECKSUM, VALUES, ENCODING, _LEVEL_ENCODING = range(7)
 # In a page of version 2, the levels lie uncompressed before the values. `SIZE` and `ADDRESS` come to mean only those.
-_V2_ENCODING, LEVEL_BYTES, _REPETITION_BYTES, _IS_COMPRESSED, LEVELS, START, ADDRESS = range(7, 14)
-END_ROW, ENTRY_WORDS = 14, 15  # the rows up to its end
+_V2_ENCODING, LEVEL_BYTES, REPETITION_BYTES, _IS_COMPRESSED, LEVELS, START, ADDRESS = range(7, 14)
+_REPETITION_ENCODING = _V2_ENCODING  # in version 1
+END_ROW, ENTRY_WORDS = 14, 15  # the rows up to its end; in a list, each element counts
 _DATA_PAGE, DICTIONARY_PAGE, _DATA_PAGE_V2 = 0, 2, 3
 PLAIN, PLAIN_DICTIONARY, RLE, RLE_DICTIONARY = 0, 2, 3, 8
 NO_CHECKSUM = 1 << 40
@@ -85,7 +86,7 @@ def _find_plain_bytes(code: Code, page: Pointer, start: Value, end: Value, codec
             page[ADDRESS] = at.get() + extra
 
 
-def _read_page(at: Variable, end: Value, page: Pointer, is_first: Value, is_nullable: Value, codec: Value) -> Value:
+def _read_page(at: Variable, end: Value, page: Pointer, is_first: Value, kinds: Value, codec: Value) -> Value:
     """Gives its rows."""
     code = end.code
     for word in range(ENTRY_WORDS):
@@ -95,11 +96,13 @@ def _read_page(at: Variable, end: Value, page: Pointer, is_first: Value, is_null
     is_v2 = page[KIND].eq(_DATA_PAGE_V2)
     is_data, encoding = is_v2 | page[KIND].eq(_DATA_PAGE), is_v2.choose(page[_V2_ENCODING], page[ENCODING])
     is_known = encoding.eq(PLAIN) | encoding.eq(PLAIN_DICTIONARY) | (is_data & encoding.eq(RLE_DICTIONARY))
-    has_known_levels = is_v2.choose(page[_REPETITION_BYTES].eq(0), page[_LEVEL_ENCODING].eq(RLE) | is_nullable.eq(0))
+    are_runs = (page[_LEVEL_ENCODING].eq(RLE) | (kinds < 1)) & (page[_REPETITION_ENCODING].eq(RLE) | (kinds < 2))
+    has_known_levels = is_v2.choose(page[REPETITION_BYTES].eq(0) | kinds.eq(2), are_runs)
     fits = is_data.choose(has_known_levels, page[KIND].eq(DICTIONARY_PAGE) & is_first)
     code.give_if(~(is_known & fits & page[VALUES].below(_MOST_PAGE_ROWS)), UNSUPPORTED)
 
-    start, stored, levels = at.get(), page[STORED_SIZE], is_v2.choose(page[LEVEL_BYTES], 0)
+    start, stored, levels = at.get(), page[STORED_SIZE], is_v2.choose(page[LEVEL_BYTES] + page[REPETITION_BYTES], 0)
+    code.give_if(is_v2 & ~page[REPETITION_BYTES].below(levels + 1), DAMAGED)
     page[ENCODING], page[SIZE], page[START] = encoding, page[SIZE] - levels, start
     page[LEVELS], page[LEVEL_BYTES] = is_v2.choose(start, 0), levels
     code.give_if(~(stored.below(end - start + 1) & levels.below(stored + 1) & page[SIZE].below(1 << 31)), DAMAGED)
@@ -110,11 +113,10 @@ def _read_page(at: Variable, end: Value, page: Pointer, is_first: Value, is_null
 
 
 @Helper
-def list_pages(
-    code: Code, chunks: Value, count: Value, is_nullable: Value, codec: Value, pages: Value, room: Value
-) -> Value:
+def list_pages(code: Code, chunks: Value, count: Value, kinds: Value, codec: Value, pages: Value, room: Value) -> Value:
     """Gives their number, or more than `room` if they do not fit. Each of `chunks` is an address, a size and its rows.
 
+    Of `kinds` of levels, the first tells the NULLs and the second the lists.
     A page that needs its codec gets no address. A chunk's codes cannot name the dictionary of the one before.
     """
     listed, rows_before = Variable(code, 0), Variable(code, 0)
@@ -125,7 +127,7 @@ def list_pages(
             done.jump_if(seen.get() >= rows)
             code.give_if(listed.get() >= room, room + 1)
             page = pages.pointer(I64) + listed.get() * ENTRY_WORDS
-            seen.add(_read_page(at, start + size, page, at.get().eq(start), is_nullable, codec))
+            seen.add(_read_page(at, start + size, page, at.get().eq(start), kinds, codec))
             code.give_if(page[ENCODING].ne(PLAIN) & first[KIND].ne(DICTIONARY_PAGE), DAMAGED)
             page[END_ROW] = rows_before.get() + seen.get()
             listed.add(1)

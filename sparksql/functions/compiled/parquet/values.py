@@ -5,13 +5,14 @@ from __future__ import annotations
 from typing import Literal, NamedTuple, TypeAlias
 
 from sparksql.codegen.buffers import VIEW_BITS
-from sparksql.codegen.ir import BOOL, I8, I32, I64, I128, Code, Pointer, Value, Variable, integer, vector
+from sparksql.codegen.ir import BOOL, I8, I32, I64, I128, Code, Label, Pointer, Value, Variable, integer, vector
 from sparksql.codegen.jit import Helper
 from sparksql.functions.compiled.parquet import DAMAGED, TOO_WIDE
 from sparksql.functions.compiled.parquet.headers import (
     ADDRESS,
     DICTIONARY_PAGE,
     ENCODING,
+    END_ROW,
     ENTRY_WORDS,
     KIND,
     LEVEL_BYTES,
@@ -20,10 +21,12 @@ from sparksql.functions.compiled.parquet.headers import (
     SIZE,
     VALUES,
 )
-from sparksql.functions.compiled.parquet.runs import GROUP, read_codes, read_levels
+from sparksql.functions.compiled.parquet.runs import GROUP, end_codes, pick_codes, rank_rows, read_codes, read_levels
 
 # Little-endian numbers of so many bits, big-endian ones of a given length, or strings, each after its length.
-Stored: TypeAlias = Literal[32, 64, "bytes", "strings"]
+Stored: TypeAlias = Literal[1, 32, 64, "bytes", "strings"]
+SCRATCH_PARTS = 4
+_EACH_BYTE, _OWN_BIT = 0x0101010101010101, 0x8040201008040201 - (1 << 64)
 
 
 def _narrow(numbers: Pointer, count: Value, out: Pointer) -> None:
@@ -53,6 +56,12 @@ def _plain_reader(stored: Stored, bits: int) -> Helper:
             at.add(size + 4)
             code.give_if(at.get() > end, DAMAGED)
 
+    def read_flags(code: Code, start: Value, end: Value, count: Value, length: Value, out: Value) -> None:
+        """Each becomes a byte, which is 0 for false."""
+        code.give_if((count + 7) >> 3 > end - start, DAMAGED)
+        with code.range(0, (count + 7) >> 3) as place:
+            out.pointer(I64)[place] = start.pointer(I8)[place].to(I64, signed=False) * _EACH_BYTE & _OWN_BIT
+
     def read_numbers(code: Code, start: Value, end: Value, count: Value, length: Value, out: Value) -> None:
         code.give_if(count * length > end - start, DAMAGED)
         if stored == bits:
@@ -69,7 +78,10 @@ def _plain_reader(stored: Stored, bits: int) -> Helper:
         if bits < I128.width:
             code.give_if((spread.get() >> bits).ne(0), TOO_WIDE)
 
-    return Helper(read_strings if stored == "strings" else read_numbers, f"read_plain_{stored}_{bits}")
+    return Helper(
+        read_strings if stored == "strings" else read_flags if stored == 1 else read_numbers,
+        f"read_plain_{stored}_{bits}",
+    )
 
 
 def _place(
@@ -90,52 +102,135 @@ def _place(
             taken.add(is_valid)
 
 
+class _Page:
+    """One of the listed pages, in the code that decodes it.
+
+    The scratch buffer has `SCRATCH_PARTS` parts of `room` bytes. The first holds the latest dictionary.
+    """
+
+    def __init__(self, entry: Pointer, read_plain: Helper, length: Value, scratch: Value, room: Value) -> None:
+        self._code, self._entry, self._read_plain, self._length = length.code, entry, read_plain, length
+        self.dictionary, self.values, self.codes, self.bitmap = (scratch + room * n for n in range(SCRATCH_PARTS))
+        self.rows, self.end, self._start = (
+            entry[VALUES],
+            entry[ADDRESS] + entry[SIZE],
+            Variable(self._code, entry[ADDRESS]),
+        )
+        self.is_plain = entry[ENCODING].eq(PLAIN)
+
+    @property
+    def start(self) -> Value:
+        return self._start.get()
+
+    def take_if_dictionary(self, entries: Variable, done: Label) -> None:
+        with self._code.when(self._entry[KIND].eq(DICTIONARY_PAGE)):
+            self.read_plain(self.rows, self.dictionary)
+            entries.set(self.rows)
+            done.jump()
+
+    def read_plain(self, count: Value, out: Value) -> None:
+        _checked(self._read_plain.emit(self._code, self.start, self.end, count, self._length, out))
+
+    def read_levels(self, rows: Value, bitmap: Value, first: Value | int) -> Value:
+        """Gives the number of values among its first rows."""
+        code = self._code
+        levels, size = Variable(code, self._entry[LEVELS]), Variable(code, self._entry[LEVEL_BYTES])
+        with code.when(levels.get().eq(0)):
+            levels.set(self.start + 4)
+            size.set(self.start.pointer(I32)[0].to(I64, signed=False))
+            self._start.add(size.get() + 4)
+            code.give_if(self.start > self.end, DAMAGED)
+        return _checked(read_levels.emit(code, levels.get(), levels.get() + size.get(), rows, bitmap, first))
+
+
 def _page_reader(read_plain: Helper, bits: int) -> Helper:
     element = integer(bits)
 
     def read_pages(
-        code: Code, pages: Value, count: Value, length: Value, kept: Value, scratch: Value, out: Value, bitmap: Value
+        code: Code, pages: Value, count: Value, length: Value, scratch: Value, room: Value, out: Value, bitmap: Value
     ) -> Value:
-        """Gives the number of NULLs. A required column has no bitmap.
-
-        `kept` holds the latest dictionary, after the count of its entries, and `scratch` one page's codes or values.
-        """
-        entries, dictionary = kept.pointer(I64), kept + 16
-        first, nulls = Variable(code, 0), Variable(code, 0)
+        """Gives the number of NULLs. A required column has no bitmap."""
+        first, nulls, entries = Variable(code, 0), Variable(code, 0), Variable(code, 0)
         with code.range(0, count) as number, code.block() as placed:
-            page, row = pages.pointer(I64) + number * ENTRY_WORDS, first.get()
-            rows, end, target = page[VALUES], page[ADDRESS] + page[SIZE], out.pointer(element) + row
-            with code.when(page[KIND].eq(DICTIONARY_PAGE)):
-                _checked(read_plain.emit(code, page[ADDRESS], end, rows, length, dictionary))
-                entries[0] = rows
-                placed.jump()
-            start, valid = Variable(code, page[ADDRESS]), Variable(code, rows)
+            page = _Page(pages.pointer(I64) + number * ENTRY_WORDS, read_plain, length, scratch, room)
+            page.take_if_dictionary(entries, placed)
+            row, rows, valid = first.get(), page.rows, Variable(code, page.rows)
             with code.when(bitmap.ne(0)):
-                levels, size = Variable(code, page[LEVELS]), Variable(code, page[LEVEL_BYTES])
-                with code.when(levels.get().eq(0)):
-                    levels.set(start.get() + 4)
-                    size.set(start.get().pointer(I32)[0].to(I64, signed=False))
-                    start.add(size.get() + 4)
-                    code.give_if(start.get() > end, DAMAGED)
-                valid.set(_checked(read_levels.emit(code, levels.get(), levels.get() + size.get(), rows, bitmap, row)))
+                valid.set(page.read_levels(rows, bitmap, row))
             first.add(rows)
             nulls.add(rows - valid.get())
-            is_full = valid.get().eq(rows)
+            is_full, target = valid.get().eq(rows), out.pointer(element) + row
 
-            with code.when(page[ENCODING].eq(PLAIN)):
-                dense = is_full.choose(target.address, scratch)
-                _checked(read_plain.emit(code, start.get(), end, valid.get(), length, dense))
+            with code.when(page.is_plain):
+                page.read_plain(valid.get(), is_full.choose(target.address, page.values))
                 placed.jump_if(is_full)
-                _place(scratch.pointer(element), None, rows, target, (bitmap, row))
+                _place(page.values.pointer(element), None, rows, target, (bitmap, row))
                 placed.jump()
-            _checked(read_codes.emit(code, start.get(), end, valid.get(), entries[0], scratch))
+            _checked(read_codes.emit(code, page.start, page.end, valid.get(), entries.get(), page.codes))
             with code.when(is_full):
-                _place(dictionary.pointer(element), scratch.pointer(I32), rows, target, None)
+                _place(page.dictionary.pointer(element), page.codes.pointer(I32), rows, target, None)
                 placed.jump()
-            _place(dictionary.pointer(element), scratch.pointer(I32), rows, target, (bitmap, row))
+            _place(page.dictionary.pointer(element), page.codes.pointer(I32), rows, target, (bitmap, row))
         return nulls.get()
 
     return Helper(read_pages, f"{read_plain.name}_pages")
+
+
+def _row_picker(read_plain: Helper, bits: int) -> Helper:
+    element = integer(bits)
+
+    def pick_rows(
+        code: Code,
+        pages: Value,
+        count: Value,
+        length: Value,
+        scratch: Value,
+        room: Value,
+        out: Value,
+        bitmap: Value,
+        chosen: Value,
+        total: Value,
+    ) -> Value:
+        """As `read_pages`, for the `total` rows that `chosen` lists. Each page but a dictionary must have one."""
+        taken, nulls, entries = Variable(code, 0), Variable(code, 0), Variable(code, 0)
+        with code.range(0, count) as number, code.block() as placed:
+            entry = pages.pointer(I64) + number * ENTRY_WORDS
+            page = _Page(entry, read_plain, length, scratch, room)
+            page.take_if_dictionary(entries, placed)
+            row, places, end_row = taken.get(), page.codes.pointer(I32), entry[END_ROW]
+            with code.loop() as listed:
+                listed.jump_if(taken.get().eq(total))
+                listed.jump_if((wanted := chosen.pointer(I64)[taken.get()]) >= end_row)
+                places[taken.get() - row] = wanted - (end_row - page.rows)
+                taken.add(1)
+            rows, target = taken.get() - row, out.pointer(element) + row
+            valid, needed = Variable(code, rows), Variable(code, places[rows - 1].to(I64) + 1)
+            with code.when(bitmap.ne(0)):
+                needed.set(page.read_levels(needed.get(), page.bitmap, 0))
+                valid.set(rank_rows.emit(code, page.bitmap, page.values, page.codes, rows, bitmap, row))
+            nulls.add(rows - valid.get())
+
+            with code.when(page.is_plain):
+                page.read_plain(needed.get(), page.values)
+            with code.when(~page.is_plain):
+                _checked(pick_codes.emit(code, page.start, page.end, valid.get(), entries.get(), page.codes))
+            end_codes(places + valid.get())
+            values = page.is_plain.choose(page.values, page.dictionary).pointer(element)
+            with code.when(valid.get().eq(rows)):
+                _place(values, places, rows, target, None)
+                placed.jump()
+            _place(values, places, rows, target, (bitmap, row))
+        return nulls.get()
+
+    return Helper(pick_rows, f"{read_plain.name}_picks")
+
+
+@Helper
+def spread_values(code: Code, values: Value, bits: Value, rows: Value, bitmap: Value, out: Value) -> None:
+    """Gives each row whose bit is set the next value. Up to 64 bits, the other rows get it too, but leave it."""
+    for width in (8, 16, 32, 64, 128):
+        with code.when(bits.eq(width)):
+            _place(values.pointer(integer(width)), None, rows, out.pointer(integer(width)), (bitmap, code.value(0)))
 
 
 def _checked(result: Value) -> Value:
@@ -146,14 +241,15 @@ def _checked(result: Value) -> Value:
 class Decoder(NamedTuple):
     read_plain: Helper
     read_pages: Helper
+    pick_rows: Helper
 
 
 def _decoder(stored: Stored, bits: int) -> Decoder:
     read_plain = _plain_reader(stored, bits)
-    return Decoder(read_plain, _page_reader(read_plain, bits))
+    return Decoder(read_plain, _page_reader(read_plain, bits), _row_picker(read_plain, bits))
 
 
-_WIDEST: dict[Stored, int] = {32: 32, 64: 64, "bytes": 128}
+_WIDEST: dict[Stored, int] = {1: 8, 32: 32, 64: 64, "bytes": 128}
 DECODERS = {("strings", VIEW_BITS): _decoder("strings", VIEW_BITS)} | {
     (stored, bits): _decoder(stored, bits)
     for stored, widest in _WIDEST.items()
