@@ -75,12 +75,7 @@ def test_levels_give_what_was_written(tmp_path_factory, form, nullable, rows, nu
     values = random_array(form, rows, null_share, np.random.default_rng(rows), nullable)
     pq.write_table(pa.table([values], schema=pa.schema([pa.field("v", form, nullable)])), path, **options)
 
-    array = decoded(path)
-
-    if array is None:  # booleans as runs are left to Arrow
-        assert options["data_page_version"] == "2.0" and "bool" in str(form)
-    else:
-        assert array.to_pylist() == values.to_pylist()
+    assert decoded(path).to_pylist() == values.to_pylist()
 
 
 FORM = pa.list_(pa.struct([("tags", pa.map_(pa.string(), pa.int64())), ("name", pa.string())]))

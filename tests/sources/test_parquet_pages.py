@@ -97,9 +97,6 @@ def test_pages_give_what_was_written(
 
     batches = decoded(path, batch_rows)
 
-    if data_type == t.BOOLEAN and options["data_page_version"] == "2.0":  # as runs, which are left to Arrow
-        assert batches is None
-        return
     assert as_plain(batches, data_type).equals(values)
     chosen = np.unique(np.random.default_rng(batch_rows).integers(0, rows, [5, rows][batch_rows % 2]))
     assert as_plain(decoded(path, chosen=chosen), data_type).equals(values.take(chosen))
@@ -114,6 +111,14 @@ def test_wide_codes_as_duckdb_packs_them(tmp_path, distinct):
 
     assert footer_at(f"{tmp_path}/t.parquet").groups[0].column(0).has_dictionary_page
     assert as_plain(decoded(tmp_path / "t.parquet"), t.LONG).equals(values.column(0).chunk(0))
+
+
+def test_booleans_as_duckdb_packs_them(tmp_path):
+    values = pa.table({"v": random_column(t.BOOLEAN, 5003, 9, 7, 0.1, 3, seed=1)})
+    duckdb.connect().register("t", values).execute(f"COPY t TO '{tmp_path}/t.parquet'")
+
+    assert "PLAIN" in footer_at(f"{tmp_path}/t.parquet").groups[0].column(0).encodings
+    assert as_plain(decoded(tmp_path / "t.parquet"), t.BOOLEAN).equals(values.column(0).chunk(0))
 
 
 @pytest.mark.parametrize("use_dictionary", [True, False])
@@ -131,7 +136,7 @@ def test_wrong_statistics_change_no_value(tmp_path, use_dictionary):
     assert as_plain(decoded(path, chosen=np.array([1, 1400])), t.LONG).to_pylist() == [2, 1 << 40]
 
 
-@pytest.mark.parametrize("data_type", [t.LONG, t.STRING, t.DecimalType(15, 2)])
+@pytest.mark.parametrize("data_type", [t.LONG, t.BOOLEAN, t.STRING, t.DecimalType(15, 2)])
 @pytest.mark.parametrize(("compression", "version"), [("none", "1.0"), ("snappy", "2.0")])
 def test_damaged_pages_give_an_error_or_what_arrow_reads(tmp_path, data_type, compression, version):
     random, whole = np.random.default_rng(7), tmp_path / "whole.parquet"
@@ -155,6 +160,8 @@ def test_damaged_pages_give_an_error_or_what_arrow_reads(tmp_path, data_type, co
         except (OSError, pa.ArrowException):
             continue  # over a part that we have no use for, such as a page's statistics
         assert batches is None or as_plain(batches, data_type).equals(expected)
+        chosen = np.arange(attempt % 7, 600, 7)
+        assert batches is None or as_plain(decoded(path, chosen=chosen), data_type).equals(expected.take(chosen))
     assert refused
 
 

@@ -66,15 +66,10 @@ class Pages:
             chunks += own.address, size, rows
             room += 8 + min(max(rows, 0) // _ROWS_PER_USUAL_PAGE, size)
         listing = np.array(chunks)
+        form = (column.null_levels > 0) + (column.list_levels > 0), column.stored == 1, CODECS[column.codec]
         while True:
             table = np.empty((room, h.ENTRY_WORDS), np.int64)
-            arguments = (
-                (column.null_levels > 0) + (column.list_levels > 0),
-                CODECS[column.codec],
-                table.ctypes.data,
-                room,
-            )
-            if (count := h.list_pages(listing.ctypes.data, len(data), *arguments)) <= room:
+            if (count := h.list_pages(listing.ctypes.data, len(data), *form, table.ctypes.data, room)) <= room:
                 break
             room *= 16
         return None if count == UNSUPPORTED else Pages(column, data, table[: _checked(count, column)], narrows)

@@ -11,7 +11,8 @@ KIND, SIZE, STORED_SIZE, CHECKSUM, VALUES, ENCODING, _LEVEL_ENCODING = range(7)
 # In a page of version 2, the levels lie uncompressed before the values. `SIZE` and `ADDRESS` come to mean only those.
 _V2_ENCODING, LEVEL_BYTES, REPETITION_BYTES, _IS_COMPRESSED, LEVELS, START, ADDRESS = range(7, 14)
 _REPETITION_ENCODING = _V2_ENCODING  # in version 1
-END_ROW, ENTRY_WORDS = 14, 15  # the rows up to its end; in a list, each element counts
+END_ROW = 14  # the rows up to its end; in a list, each element counts
+HAS_FLAG_RUNS, ENTRY_WORDS = 15, 16  # booleans as runs, which otherwise count as plain
 _DATA_PAGE, DICTIONARY_PAGE, _DATA_PAGE_V2 = 0, 2, 3
 PLAIN, PLAIN_DICTIONARY, RLE, RLE_DICTIONARY = 0, 2, 3, 8
 NO_CHECKSUM = 1 << 40
@@ -86,7 +87,9 @@ def _find_plain_bytes(code: Code, page: Pointer, start: Value, end: Value, codec
             page[ADDRESS] = at.get() + extra
 
 
-def _read_page(at: Variable, end: Value, page: Pointer, is_first: Value, kinds: Value, codec: Value) -> Value:
+def _read_page(
+    at: Variable, end: Value, page: Pointer, is_first: Value, kinds: Value, is_boolean: Value, codec: Value
+) -> Value:
     """Gives its rows."""
     code = end.code
     for word in range(ENTRY_WORDS):
@@ -95,6 +98,8 @@ def _read_page(at: Variable, end: Value, page: Pointer, is_first: Value, kinds: 
 
     is_v2 = page[KIND].eq(_DATA_PAGE_V2)
     is_data, encoding = is_v2 | page[KIND].eq(_DATA_PAGE), is_v2.choose(page[_V2_ENCODING], page[ENCODING])
+    page[HAS_FLAG_RUNS] = has_flag_runs = is_data & is_boolean.ne(0) & encoding.eq(RLE)
+    encoding = has_flag_runs.choose(PLAIN, encoding)
     is_known = encoding.eq(PLAIN) | encoding.eq(PLAIN_DICTIONARY) | (is_data & encoding.eq(RLE_DICTIONARY))
     are_runs = (page[_LEVEL_ENCODING].eq(RLE) | (kinds < 1)) & (page[_REPETITION_ENCODING].eq(RLE) | (kinds < 2))
     has_known_levels = is_v2.choose(page[REPETITION_BYTES].eq(0) | kinds.eq(2), are_runs)
@@ -113,7 +118,9 @@ def _read_page(at: Variable, end: Value, page: Pointer, is_first: Value, kinds: 
 
 
 @Helper
-def list_pages(code: Code, chunks: Value, count: Value, kinds: Value, codec: Value, pages: Value, room: Value) -> Value:
+def list_pages(
+    code: Code, chunks: Value, count: Value, kinds: Value, is_boolean: Value, codec: Value, pages: Value, room: Value
+) -> Value:
     """Gives their number, or more than `room` if they do not fit. Each of `chunks` is an address, a size and its rows.
 
     Of `kinds` of levels, the first tells the NULLs and the second the lists.
@@ -127,7 +134,7 @@ def list_pages(code: Code, chunks: Value, count: Value, kinds: Value, codec: Val
             done.jump_if(seen.get() >= rows)
             code.give_if(listed.get() >= room, room + 1)
             page = pages.pointer(I64) + listed.get() * ENTRY_WORDS
-            seen.add(_read_page(at, start + size, page, at.get().eq(start), kinds, codec))
+            seen.add(_read_page(at, start + size, page, at.get().eq(start), kinds, is_boolean, codec))
             code.give_if(page[ENCODING].ne(PLAIN) & first[KIND].ne(DICTIONARY_PAGE), DAMAGED)
             page[END_ROW] = rows_before.get() + seen.get()
             listed.add(1)

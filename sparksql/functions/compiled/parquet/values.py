@@ -14,6 +14,7 @@ from sparksql.functions.compiled.parquet.headers import (
     ENCODING,
     END_ROW,
     ENTRY_WORDS,
+    HAS_FLAG_RUNS,
     KIND,
     LEVEL_BYTES,
     LEVELS,
@@ -21,7 +22,15 @@ from sparksql.functions.compiled.parquet.headers import (
     SIZE,
     VALUES,
 )
-from sparksql.functions.compiled.parquet.runs import GROUP, end_codes, pick_codes, rank_rows, read_codes, read_levels
+from sparksql.functions.compiled.parquet.runs import (
+    GROUP,
+    end_codes,
+    pick_codes,
+    rank_rows,
+    read_codes,
+    read_levels,
+    read_runs,
+)
 
 # Little-endian numbers of so many bits, big-endian ones of a given length, or strings, each after its length.
 Stored: TypeAlias = Literal[1, 32, 64, "bytes", "strings"]
@@ -56,8 +65,11 @@ def _plain_reader(stored: Stored, bits: int) -> Helper:
             at.add(size + 4)
             code.give_if(at.get() > end, DAMAGED)
 
-    def read_flags(code: Code, start: Value, end: Value, count: Value, length: Value, out: Value) -> None:
-        """Each becomes a byte, which is 0 for false."""
+    def read_flags(code: Code, start: Value, end: Value, count: Value, are_runs: Value, out: Value) -> None:
+        """Each becomes a byte, which is 0 for false. Runs come after four bytes of length."""
+        with code.when(are_runs.ne(0)):
+            read_runs(Variable(code, start + 4), end, code.value(1), count, out.pointer(I8))
+            code.give(0)
         code.give_if((count + 7) >> 3 > end - start, DAMAGED)
         with code.range(0, (count + 7) >> 3) as place:
             out.pointer(I64)[place] = start.pointer(I8)[place].to(I64, signed=False) * _EACH_BYTE & _OWN_BIT
@@ -129,7 +141,8 @@ class _Page:
             done.jump()
 
     def read_plain(self, count: Value, out: Value) -> None:
-        _checked(self._read_plain.emit(self._code, self.start, self.end, count, self._length, out))
+        length = self._length | self._entry[HAS_FLAG_RUNS]  # booleans have none
+        _checked(self._read_plain.emit(self._code, self.start, self.end, count, length, out))
 
     def read_levels(self, rows: Value, bitmap: Value, first: Value | int) -> Value:
         """Gives the number of values among its first rows."""
