@@ -20,6 +20,7 @@ from sparksql.codegen.ir import F64, I8, I32, I64, Value, Variable, integer
 from sparksql.codegen.loop import Loop, LoopBuilder
 from sparksql.codegen.program import Operation
 from sparksql.codegen.rows import Row
+from sparksql.codegen.taking import take_values
 from sparksql.codegen.vectors import Vectors
 from sparksql.columnar.arrays import BATCH_ROWS, INTEGER_OF_WIDTH, from_numpy, make_batch, numpy_view
 
@@ -28,7 +29,7 @@ _MOST_STRING_BYTES = 64 << 20
 
 
 class _Gather(NamedTuple):
-    """Writes `reads`. For a nested column it writes the row number, and Arrow fetches the rest."""
+    """Writes `reads`. For a nested column it writes the row number, and the rest is fetched afterwards."""
 
     reads: tuple[int, ...]
 
@@ -183,4 +184,4 @@ class OutputRun:
         if form == "codes":
             return pa.DictionaryArray.from_arrays(numbers, column.dictionary, safe=False)
         found: Any = numpy_view(numbers, np.int32)
-        return column.take(from_numpy(found, found >= 0))
+        return take_values(column, found) if found.min() >= 0 else column.take(from_numpy(found, found >= 0))

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from sparksql.codegen.ir import I8, I32, I64, Code, Value, Variable, integer, vector
 from sparksql.codegen.jit import Helper
+from sparksql.codegen.spans import filled_spans
 from sparksql.columnar.arrays import from_numpy, make_batch, room_for
 from sparksql.columnar.values import Numbers
 
@@ -99,8 +100,15 @@ def take_values(array: pa.Array, rows: Numbers, places: Numbers | None = None) -
     kind, count = array.type, len(rows)
     if pa.types.is_dictionary(kind):
         return pa.DictionaryArray.from_arrays(take_values(array.indices, rows, places), array.dictionary, safe=False)
-    buffers = None
-    if kind in _STRING_FORMS:
+    buffers, children = None, None
+    if pa.types.is_struct(kind):
+        buffers, children = [], [take_values(array.field(place), rows, places) for place in range(kind.num_fields)]
+    elif pa.types.is_list(kind) or pa.types.is_map(kind):
+        starts, offsets, size = _take_spans(array, rows)
+        if size <= _MOST_STRING_BYTES:
+            elements = filled_spans(np.frombuffer(offsets, np.int32), starts, 1)
+            buffers, children = [offsets], [take_values(array.values, elements)]
+    elif kind in _STRING_FORMS:
         buffers = _take_strings(array, rows)
     elif kind == pa.bool_():
         buffers = [_take_bits(array, 1, rows)]
@@ -111,7 +119,8 @@ def take_values(array: pa.Array, rows: Numbers, places: Numbers | None = None) -
         move(source, kind.bit_width, numbers.ctypes.data, count, buffers[0].address)
     if buffers is None:
         return array.take(from_numpy(rows))
-    return pa.Array.from_buffers(kind, count, [_take_bits(array, 0, rows) if array.null_count else None, *buffers])
+    validity = _take_bits(array, 0, rows) if array.null_count else None
+    return pa.Array.from_buffers(kind, count, [validity, *buffers], children=children)
 
 
 def _take_bits(array: pa.Array, buffer: int, rows: Numbers) -> pa.Buffer:
@@ -120,11 +129,21 @@ def _take_bits(array: pa.Array, buffer: int, rows: Numbers) -> pa.Buffer:
     return bits
 
 
+def _take_spans(array: pa.Array, rows: Numbers) -> tuple[Numbers, pa.Buffer, int]:
+    """Of strings or lists: where each starts in the source, their new offsets, and the last of those in full."""
+    count, source = len(rows), string_offsets(array)
+    starts, offsets = room_for(count, np.int32), pa.allocate_buffer(4 * (count + 1))
+    return (
+        starts,
+        offsets,
+        take_offsets(source.ctypes.data, rows.ctypes.data, count, starts.ctypes.data, offsets.address),
+    )
+
+
 def _take_strings(array: pa.Array, rows: Numbers) -> list[pa.Buffer] | None:
     """None if they overflow the offsets."""
     count, source = len(rows), array.buffers()[2] or pa.py_buffer(b"")
-    starts, offsets = room_for(count, np.int32), pa.allocate_buffer(4 * (count + 1))
-    size = take_offsets(string_offsets(array).ctypes.data, rows.ctypes.data, count, starts.ctypes.data, offsets.address)
+    starts, offsets, size = _take_spans(array, rows)
     if size > _MOST_STRING_BYTES:
         return None
     data = pa.allocate_buffer(size + 2 * _STEP_BYTES)

@@ -84,8 +84,10 @@ def list_parts(array: pa.Array) -> tuple[Numbers, pa.Array]:
         # Arrow's `view` would give a field of the NULL type the length of the maps instead of that of their entries.
         form, buffers = pa.list_(array.type.field(0)), array.buffers()[:2]
         array = pa.Array.from_buffers(form, len(array), buffers, offset=array.offset, children=[array.values])
-    lengths = np.diff(numbers(array.offsets)) * is_valid(array) if len(array) else np.empty(0, np.int32)
-    return np.concatenate(([0], np.cumsum(lengths))), array.flatten()
+    offsets = numbers(array.offsets) if len(array) else np.zeros(1, np.int32)
+    if array.null_count and (lengths := np.diff(offsets))[~(valid := is_valid(array))].any():
+        return np.concatenate(([0], np.cumsum(lengths * valid))), array.flatten()
+    return np.subtract(offsets, offsets[0], dtype=np.int64), array.values[int(offsets[0]) : int(offsets[-1])]
 
 
 def list_bounds(array: pa.Array) -> tuple[Numbers, Numbers]:

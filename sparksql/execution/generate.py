@@ -10,10 +10,12 @@ import pyarrow as pa
 from sparksql.catalyst import types as t
 from sparksql.catalyst.generators import ELEMENT, POSITION, Generate
 from sparksql.catalyst.plans import ONE_ROW
-from sparksql.columnar.arrays import BATCH_ROWS, from_numpy, make_batch
+from sparksql.codegen.taking import take_values
+from sparksql.columnar.arrays import BATCH_ROWS, SCAN_ROWS, from_numpy, make_batch
 from sparksql.columnar.values import list_parts
 from sparksql.core.task import TaskContext
 from sparksql.execution.physical import Batches, PhysicalPlan
+from sparksql.functions.families.collections.spans import spanning
 from sparksql.functions.vectors import Integers, integers, offsets_of, pick
 
 _MOST_REPEATED_BYTES = 1 << 26
@@ -46,11 +48,16 @@ def _rows(plan: Generate, source: pa.Array, carried: Sequence[pa.Array]) -> Batc
     if len(lengths) and POSITION not in plan.parts and (lengths == 1).all():  # as with windows that do not overlap
         yield make_batch([*carried, *[value[: len(lengths)] for value in values if value is not None]], len(lengths))
         return
-    for start, stop, first, repeats in _stretches(starts, carried):
-        rows = np.repeat(np.arange(first, first + len(repeats)), repeats)
+    if not (carried or is_padded or POSITION in plan.parts):
+        for start in range(0, total := int(offsets[-1]), SCAN_ROWS):
+            count = min(SCAN_ROWS, total - start)
+            yield make_batch([value.slice(start, count) for value in values if value is not None], count)
+        return
+    for start, stop, first, edges in _stretches(starts, carried):
+        rows = spanning((edges - start).astype(np.int32), np.arange(first, first + len(edges) - 1), 0)
         valid = lengths[rows] > 0 if is_padded else None
         positions = np.arange(start, stop) - starts[rows] if is_padded or POSITION in plan.parts else rows
-        columns = [pick(column, rows) for column in carried]
+        columns = [take_values(column, rows) for column in carried]
         for value in values:
             if value is None:
                 columns.append(from_numpy(positions.astype(np.int32), valid))
@@ -68,7 +75,7 @@ def _part(elements: pa.Array, part: int, data_type: t.DataType) -> pa.Array | No
 
 
 def _stretches(starts: Integers, carried: Sequence[pa.Array]) -> Iterator[tuple[int, int, int, Integers]]:
-    """Cuts the output into ranges, each with its first input row and how often it repeats that one and the next."""
+    """Cuts the output into ranges, each with its first input row and where that one and the next start and end."""
     wide = [
         column
         for column in carried
@@ -79,10 +86,9 @@ def _stretches(starts: Integers, carried: Sequence[pa.Array]) -> Iterator[tuple[
         stop = min(start + size, total)
         first, last = np.searchsorted(starts, (start, stop - 1), "right") - 1
         edges: Integers = np.clip(starts[first : last + 2], start, stop)
-        repeats = edges[1:] - edges[:-1]
-        most = int(repeats.max())
+        most = int(np.diff(edges).max()) if wide else 1
         if most > 1 and most * sum(column[first : last + 1].nbytes for column in wide) > _MOST_REPEATED_BYTES:
             size = (stop - start) // 2
         else:
-            yield start, stop, int(first), repeats
+            yield start, stop, int(first), edges
             start, size = stop, min(2 * size, BATCH_ROWS)

@@ -85,6 +85,9 @@ class Closure:
             and isinstance(captures.outside[key].data_type, (*t.NESTED_TYPES, *t.BYTES_TYPES))
         ]
 
+    def reads(self, position: int) -> bool:
+        return any(parameter.position == position for parameter in self._captures.parameters)
+
     def __call__(self, rows: Numbers, *args: pa.Array) -> pa.Array:
         """The plain result for each element. `rows` holds each one's row, and `args` its values of the parameters."""
         data_type = self._captures.body.data_type

@@ -10,6 +10,8 @@ import pytest
 from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Attribute
 from sparksql.catalyst.lambdas import Lambda
+from sparksql.catalyst.parser import parse_schema
+from sparksql.codegen import taking
 from sparksql.codegen.loop import LoopBuilder
 from sparksql.codegen.output import OutputLoop, OutputRun
 from sparksql.codegen.program import is_compilable
@@ -17,6 +19,7 @@ from sparksql.columnar.arrays import arrow_type, make_batch
 from sparksql.columnar.values import from_internal_values, internal_values
 from sparksql.errors import PySparkException
 from sparksql.functions.evaluator import evaluate, evaluate_constant
+from sparksql.functions.families.collections import spans
 
 SCHEMA = """
     i int, w string, ints array<int>, reals array<double>, words array<string>, flags array<boolean>,
@@ -128,9 +131,43 @@ def test_emitters_agree_with_kernels(spark, sql):
                 run = OutputRun(OutputLoop(LoopBuilder(inputs), [expression]))
 
 
+@pytest.mark.parametrize("field", [*parse_schema(SCHEMA), t.StructField("e", t.StructType())], ids=lambda f: f.name)
+def test_taking_agrees_with_arrow(field, monkeypatch):
+    monkeypatch.setattr(taking, "LEAST_COMPILED_ROWS", 1)
+    random = Random(field.name)
+    for _ in range(6):
+        array, rows = random_array(random, field.dataType, 30), np.array(random.choices(range(30), k=70), np.int32)
+        taken = taking.take_values(array, rows)
+        taken.validate(full=True)
+        assert repr(taken.to_pylist()) == repr(array.take(rows).to_pylist())
+
+
 @pytest.mark.parametrize(
     "sql",
     [
+        *("array_distinct(reals)", "array_except(words, lines.name)", "array_intersect(ints, array(1, NULL, 3))"),
+        *("arrays_overlap(ints, s.inner.ints)", "filter(ints, (x, n) -> x > n - i)", "slice(words, -2, 3)"),
+        "concat(ints, sequence(1, 20), ints)",
+    ],
+)
+def test_compiled_spans_agree_with_numpy(spark, sql, monkeypatch):
+    expression, random = resolved(spark, sql), Random(sql)
+    for _ in range(6):
+        columns = {column.id: random_array(random, column.data_type, 40) for column in expression.find_all(Attribute)}
+        results = []
+        for least in (0, 1 << 30):
+            monkeypatch.setattr(spans, "_LEAST_COMPILED", least)
+            results.append(repr(evaluate([expression], columns, 40)[0].to_pylist()))
+        assert results[0] == results[1]
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT s.inner.n, size(a), m['1'], x, count(*) FROM t LATERAL VIEW OUTER explode(a) AS x GROUP BY ALL",
+        "SELECT s.inner, rank() OVER (PARTITION BY s.inner.n ORDER BY id) FROM (SELECT * FROM t SORT BY k) LIMIT 9000",
+        "SELECT /*+ BROADCAST(l) */ count(l.s.inner), count(r.m['0']) FROM t l FULL JOIN t r ON l.id = r.s.inner.n - 2 "
+        "WHERE size(r.a) > 1 OR l.s.inner.n = 1 UNION ALL SELECT 1, 2",
         "SELECT m[k] AS v, count(*), sum(size(a)) FROM t WHERE m[k] IS NOT NULL GROUP BY 1",
         "SELECT top, count(*) FROM (SELECT a, array_max(a) AS top FROM t) WHERE exists(a, x -> x < top) GROUP BY 1",
         "SELECT upper(m['1']), s.inner, array_max(array_distinct(a)) FROM t WHERE s.inner.n = 3 AND id < 200",
@@ -148,7 +185,8 @@ def test_pipelines_agree_with_kernels(spark, sql):
         "IF(id % 9 = 0, NULL, named_struct('inner', named_struct('n', id % 4))) AS s",
     ).cache().createOrReplaceTempView("t")
     results = []
-    for mode in ("never", "always"):
+    for mode, excluded in (("never", "push_down_lookups"), ("always", "")):
+        spark.conf.set("spark.sql.optimizer.excludedRules", excluded)
         spark.conf.set("sparksql.codegen.mode", mode)
         results.append(sorted(map(repr, spark.sql(sql).collect())))
     assert results[0] == results[1] != []

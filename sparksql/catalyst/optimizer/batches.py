@@ -9,6 +9,7 @@ from sparksql.catalyst.optimizer import (
     join_order,
     limits,
     logic,
+    lookups,
     nested,
     operators,
     pruning,
@@ -73,6 +74,6 @@ BATCHES = (
         ),
     ),
     Batch("Filters", (limits.limit_ranked_rows, term_order.order_filter_terms)),
-    Batch("Nested fields", (nested.prune_nested_fields,)),
+    Batch("Nested fields", (lookups.push_down_lookups, nested.prune_nested_fields)),
     Batch("Python", (python.arrange_python_calls,)),
 )

@@ -18,8 +18,9 @@ from sparksql.errors import PySparkException, error
 from sparksql.functions.closures import Closure
 from sparksql.functions.entries import primitive, rewrite
 from sparksql.functions.families.collections.elements import TYPED_ARRAY, array_type, map_type, meeting_type
-from sparksql.functions.families.collections.lists import Lists, counting, first_of_each
+from sparksql.functions.families.collections.lists import Lists, counting
 from sparksql.functions.families.collections.maps import checked_map, last_key_wins, new_map_type
+from sparksql.functions.families.collections.spans import first_of_each
 from sparksql.functions.signature import ANY, LAMBDA, MAP, optional, require_order, unexpected_type
 from sparksql.functions.vectors import Integers, offsets_of, pick
 
@@ -70,7 +71,8 @@ def _title(name: str, *parameters: int) -> Callable[[Sequence[str]], str]:
 
 
 def _over_elements(lists: Lists, function: Closure) -> pa.Array:
-    return function(lists.rows, lists.elements, from_numbers(counting(lists.lengths), pa.int32()))
+    places = [from_numbers(counting(lists.lengths), pa.int32())] if function.reads(1) else []
+    return function(lists.rows, lists.elements, *places)
 
 
 @primitive("transform")

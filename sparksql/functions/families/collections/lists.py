@@ -10,8 +10,9 @@ import pyarrow as pa
 
 from sparksql.catalyst import types as t
 from sparksql.columnar.arrays import from_numpy
-from sparksql.columnar.values import Mask, from_list_parts, list_parts, numbers
+from sparksql.columnar.values import Mask, Numbers, from_list_parts, list_parts, numbers
 from sparksql.functions.comparisons import equality_keys
+from sparksql.functions.families.collections.spans import first_and_shared, marked_before, spanning
 from sparksql.functions.vectors import Integers, offsets_of, pick
 
 
@@ -24,8 +25,7 @@ def checked_offsets(lengths: Integers) -> Integers:
 
 def counting(lengths: Integers) -> Integers:
     """0, 1, 2 and so on up to each length in turn."""
-    offsets = checked_offsets(lengths)
-    return np.arange(offsets[-1]) - np.repeat(offsets[:-1], lengths)
+    return spanning(checked_offsets(lengths), np.zeros_like(lengths), 1)
 
 
 class Lists:
@@ -54,17 +54,17 @@ class Lists:
         bases = offsets_of(np.array([len(part.elements) for part in parts]))
         starts = np.column_stack([part.offsets[:-1] + base for part, base in zip(parts, bases)])
         lengths = np.column_stack([part.lengths for part in parts])
-        order = np.repeat(starts.ravel(), lengths.ravel()) + counting(lengths.ravel())
+        order = spanning(checked_offsets(lengths.ravel()), starts.ravel(), 1)
         return Lists(offsets_of(lengths.sum(axis=1)), pick(pa.concat_arrays([part.elements for part in parts]), order))
 
     @cached_property
     def rows(self) -> Integers:
         """The row of each element."""
-        return np.repeat(np.arange(len(self.lengths)), self.lengths)
+        return spanning(self.offsets.astype(np.int64, copy=False), np.arange(len(self.lengths)), 0)
 
     def count(self, marked: Mask) -> Integers:
         """How many of each row's elements are marked."""
-        return np.diff(offsets_of(marked)[self.offsets])
+        return np.diff(marked_before(marked, self.offsets))
 
     def first(self, marked: Mask) -> tuple[Integers, Mask]:
         """Where in `elements` each row's first marked element is, and whether it has one."""
@@ -73,12 +73,12 @@ class Lists:
         return first, first < self.offsets[1:]
 
     def filtered(self, kept: Mask) -> Lists:
-        return self if kept.all() else Lists(offsets_of(kept)[self.offsets], self.elements.filter(from_numpy(kept)))
+        return self if kept.all() else Lists(marked_before(kept, self.offsets), self.elements.filter(from_numpy(kept)))
 
     def sliced(self, starts: Integers, lengths: Integers) -> Lists:
         """`starts` count from 0 within each row."""
-        order = np.repeat(self.offsets[:-1] + starts, lengths) + counting(lengths)
-        return Lists(offsets_of(lengths), pick(self.elements, order))
+        offsets = checked_offsets(lengths)
+        return Lists(offsets, pick(self.elements, spanning(offsets, self.offsets[:-1] + starts, 1)))
 
     def normalized(self, element_type: t.DataType) -> Lists:
         """With 0.0 for -0.0, as Spark holds it in sets and among a map's keys."""
@@ -87,17 +87,23 @@ class Lists:
 
     def identities(self, element_type: t.DataType) -> Integers:
         """A number for each element, which those of one row share if they are equal or both NULL."""
-        if element_type == t.NULL:
-            return self.rows
-        coded = equality_keys(self.elements, element_type).dictionary_encode(null_encoding="encode")
-        return self.rows * len(coded.dictionary) + numbers(coded.indices)
+        codes, kinds = _codes(self.elements, element_type)
+        return self.rows * kinds + codes
+
+    def compared(self, element_type: t.DataType, other: Lists | None = None) -> tuple[Mask, Mask]:
+        """Whether each element is its row's first of that value, and whether the other's row has it too."""
+        elements = self.elements if other is None else pa.concat_arrays([self.elements, other.elements])
+        other_offsets = np.zeros_like(self.offsets) if other is None else other.offsets
+        return first_and_shared(*_codes(elements, element_type), self.offsets, other_offsets)
 
     def array(self, valid: Mask | None = None) -> pa.Array:
         valid = np.ones(len(self.lengths), np.bool_) if valid is None else valid
         return from_list_parts(self.offsets, [self.elements], valid, pa.list_(self.elements.type))
 
 
-def first_of_each(identities: Integers) -> Mask:
-    first = np.zeros(len(identities), np.bool_)
-    first[np.unique(identities, return_index=True)[1]] = True
-    return first
+def _codes(elements: pa.Array, element_type: t.DataType) -> tuple[Numbers, int]:
+    """An int32 that equal elements share, as do NULLs, and how many there are."""
+    if element_type == t.NULL:
+        return np.zeros(len(elements), np.int32), 1
+    coded = equality_keys(elements, element_type).dictionary_encode(null_encoding="encode")
+    return numbers(coded.indices), len(coded.dictionary)

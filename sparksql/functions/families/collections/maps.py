@@ -18,7 +18,7 @@ from sparksql.functions.arguments import types_differ, wrong_count
 from sparksql.functions.entries import primitive, rewrite, scalar
 from sparksql.functions.families.collections.constructors import ANY_VALUES, array
 from sparksql.functions.families.collections.elements import MAP_OR_NULL, array_type, may_hold_null
-from sparksql.functions.families.collections.lists import Lists, first_of_each
+from sparksql.functions.families.collections.lists import Lists
 from sparksql.functions.signature import ARRAY, MAP, TypeClass, unify
 from sparksql.functions.vectors import pick
 from sparksql.settings import frames
@@ -40,9 +40,9 @@ def checked_map(
     if keys.elements.null_count:
         raise error("NULL_MAP_KEY")
     keys = keys.normalized(data_type.keyType)
-    identities = keys.identities(data_type.keyType)
-    first = first_of_each(identities)
+    first, _ = keys.compared(data_type.keyType)
     if last_wins and not first.all():  # a key keeps its first place, and takes its last value
+        identities = keys.identities(data_type.keyType)
         order = np.argsort(identities, kind="stable")
         last = order[np.searchsorted(identities[order], identities[first], side="right") - 1]
         keys, values = keys.filtered(first), pick(values, last)

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import numpy as np
 import pyarrow as pa
 
 from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import Expression
 from sparksql.catalyst.function import CallSite
 from sparksql.columnar.arrays import from_numpy
-from sparksql.columnar.values import Mask, is_valid
+from sparksql.columnar.values import is_valid
 from sparksql.functions.entries import primitive, rewrite
 from sparksql.functions.families.collections.elements import (
     TYPED_ARRAY,
@@ -18,7 +17,7 @@ from sparksql.functions.families.collections.elements import (
     meeting_type,
     with_elements,
 )
-from sparksql.functions.families.collections.lists import Lists, counting, first_of_each
+from sparksql.functions.families.collections.lists import Lists
 from sparksql.functions.families.collections.reshaping import concat_arrays
 from sparksql.functions.signature import ARRAY, require_order
 
@@ -36,7 +35,7 @@ def _comparable(function: str, left: Expression, right: Expression, site: CallSi
 @primitive("array_distinct")
 def distinct_elements(col: pa.Array, *, data_type: t.ArrayType) -> pa.Array:
     lists = Lists.of(col).normalized(data_type.elementType)
-    return lists.filtered(first_of_each(lists.identities(data_type.elementType))).array()
+    return lists.filtered(lists.compared(data_type.elementType)[0]).array()
 
 
 @rewrite("array_distinct", args={"col": ARRAY}, examples={"array_distinct(array(2, 1, 2))": [2, 1]})
@@ -52,19 +51,10 @@ def array_union(site: CallSite, left: Expression, right: Expression) -> Expressi
     return array_distinct(site, concat_arrays(site, _comparable("array_union", left, right, site)))
 
 
-def _left_elements(left: Lists, right: Lists, element_type: t.DataType) -> tuple[Mask, Mask]:
-    """Whether each element on the left is the first of its value, and whether the right has it too."""
-    both = Lists.chained([left, right])
-    identities, on_left = both.identities(element_type), counting(both.lengths) < left.lengths[both.rows]
-    # They ascend from row to row, which makes this much faster than `np.isin`.
-    sought, held = identities[on_left], np.append(np.sort(identities[~on_left], kind="stable"), -1)
-    return first_of_each(sought), held[np.searchsorted(held[:-1], sought)] == sought
-
-
 @primitive("array_select")
 def selected_elements(left: pa.Array, right: pa.Array, *, shared: bool, data_type: t.ArrayType) -> pa.Array:
     lists = Lists.of(left).normalized(data_type.elementType)
-    first, on_right = _left_elements(lists, Lists.of(right), data_type.elementType)
+    first, on_right = lists.compared(data_type.elementType, Lists.of(right))
     return lists.filtered(first & (on_right == shared)).array()
 
 
@@ -86,7 +76,7 @@ def array_except(site: CallSite, left: Expression, right: Expression) -> Express
 @primitive("arrays_overlap", gives_null=may_hold_null)
 def overlapping(left: pa.Array, right: pa.Array, *, element_type: t.DataType) -> pa.Array:
     one, other = Lists.of(left), Lists.of(right)
-    found = one.count(_left_elements(one, other, element_type)[1] & is_valid(one.elements)) > 0
+    found = one.count(one.compared(element_type, other)[1] & is_valid(one.elements)) > 0
     nulls = one.count(~is_valid(one.elements)) + other.count(~is_valid(other.elements))
     return from_numpy(found, found | (nulls == 0) | (one.lengths == 0) | (other.lengths == 0))
 
