@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import atexit
 import queue
 import threading
+import time
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +19,16 @@ if TYPE_CHECKING:
     from sparksql.core.lending import Loan
 
 RUNNING: ContextVar[Running] = ContextVar("running task")
+_MOST_SECONDS_AT_EXIT = 2
+_TIDYING: set[threading.Thread] = set()  # that have told of their task's end, and are letting go of its data
+
+
+@atexit.register
+def _wait_for_tidying() -> None:
+    """A thread that comes back from freeing Arrow's memory while Python shuts down would abort the process."""
+    deadline = time.monotonic() + _MOST_SECONDS_AT_EXIT
+    while any(thread.is_alive() for thread in _TIDYING.copy()) and time.monotonic() < deadline:
+        time.sleep(0.001)
 
 
 class Running:
@@ -74,7 +86,7 @@ class ThreadExecutor:
 
     def _work(self) -> None:
         while self._run(self._queue.get()):
-            pass
+            _TIDYING.discard(threading.current_thread())
 
     def _run(self, task: Task | None) -> bool:
         if task is None:
@@ -83,10 +95,14 @@ class ThreadExecutor:
         try:
             result = task.job.variables.copy().run(Running(task, context, self._listener).run)
         except BaseException as failure:
-            del self._contexts[task]
+            self._note_end(task)
             self._listener.task_failed(task, failure)
         else:
-            del self._contexts[task]
+            self._note_end(task)
             self._listener.task_succeeded(task, result, context.metrics)
         context.end()
         return True
+
+    def _note_end(self, task: Task) -> None:
+        _TIDYING.add(threading.current_thread())
+        del self._contexts[task]
