@@ -198,7 +198,7 @@ def frames_by_rows(
 
 
 @Helper
-def count_before(
+def pass_limits(
     code: Code, keys: Value, limits: Value, with_ties: Value, starts: Value, stops: Value, rows: Value, out: Value
 ) -> None:
     """For each row, the first place in its partition whose 128-bit key passes the row's limit. It never goes back."""

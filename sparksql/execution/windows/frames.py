@@ -11,7 +11,7 @@ import pyarrow as pa
 from sparksql.catalyst import types as t
 from sparksql.catalyst.expressions import SortOrder
 from sparksql.catalyst.windows import WindowFrame
-from sparksql.codegen.sliding import count_before, frames_by_rows
+from sparksql.codegen.sliding import frames_by_rows, pass_limits
 from sparksql.columnar.arrays import numpy_view, room_for
 from sparksql.columnar.ordering import comparable
 from sparksql.columnar.runs import Runs, SortedRows
@@ -80,7 +80,7 @@ def places_of_limits(
     """For each limit, the first place between its start and its stop whose key passes it."""
     found, arrays = np.empty(len(limits), np.int64), (_wide_keys(keys, order), _wide_keys(limits, order))
     edges = starts.ctypes.data, stops.ctypes.data
-    count_before(*(array.ctypes.data for array in arrays), with_ties, *edges, len(found), found.ctypes.data)
+    pass_limits(*(array.ctypes.data for array in arrays), with_ties, *edges, len(found), found.ctypes.data)
     return found
 
 
