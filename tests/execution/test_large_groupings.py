@@ -144,6 +144,13 @@ def test_rows_that_are_passed_on_meet_the_states_of_their_groups(spark):
     assert groups.selectExpr("count(*)", f"count_if({right})").first() == (150001, 150001)
 
 
+def test_a_small_value_that_is_passed_on_can_overflow_a_state(spark):
+    large = "SELECT -1L AS k, 9223372036854775807 AS v"
+    small = "SELECT if(id < 299999, id, -1), bigint(tinyint(id % 2)) FROM range(0, 300000, 1, 1)"
+    sums = spark.sql(f"SELECT k, try_sum(v) AS total FROM ({large} UNION ALL {small}) GROUP BY k")
+    assert sums.selectExpr("count(*)", "count(total)").first() == (300000, 299999)
+
+
 def test_string_keys_of_every_length_are_told_apart_by_every_byte(spark):
     words = ["\0" * length for length in range(35)]
     words += [word[:place] + "a" + word[place + 1 :] for word in words for place in range(len(word))]

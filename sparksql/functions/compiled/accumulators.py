@@ -16,7 +16,7 @@ from sparksql.codegen.ir import BOOL, F64, I32, I64, Value
 from sparksql.codegen.numbers import Site
 from sparksql.functions.entries import primitive_named
 
-# Spark's own types for sums leave room for as many rows. Merging the tasks' sums is always checked.
+# Spark's own types for sums leave room for as many rows. Merging the tasks' sums, or adding to them, is checked.
 _ROWS_PER_TASK = 1 << 33
 _LARGE = 1 << 20
 
@@ -82,7 +82,8 @@ class _Sum(_Accumulator):
 
     def _add(self, site: Site, total: Cell, term: Datum) -> Value:
         before, allowed = total.get().value, Span.of_type(site.type)
-        if site.type == t.DOUBLE or term.span.magnitude * _ROWS_PER_TASK <= allowed.high:
+        has_room = term.span.magnitude * _ROWS_PER_TASK <= allowed.high and not site.options.get("meets_states")
+        if site.type == t.DOUBLE or has_room:
             _set_value(total, before + term.value.to(before.type))
             return site.code.value(0, BOOL)
         after, wrapped = before.with_overflow("add", term.value.to(before.type))
