@@ -43,11 +43,8 @@ def field_at(array: pa.Array, path: Sequence[int]) -> pa.Array:
     return array
 
 
-def describe(array: pa.Array, name: str, slots: dict[str, int], is_element: bool = False) -> Layout:
-    """Puts the column's addresses in `slots`. They are good for as long as the array lives.
-
-    Only inside an array or map does a struct have its fields described. Elsewhere they are columns of their own.
-    """
+def describe(array: pa.Array, name: str, slots: dict[str, int]) -> Layout:
+    """Puts the addresses of the column and its children in `slots`. They are good for as long as the array lives."""
     kind, buffers = array.type, array.buffers()
     if kind.id == _NULL:
         return Layout(0, 0, True)
@@ -55,11 +52,11 @@ def describe(array: pa.Array, name: str, slots: dict[str, int], is_element: bool
     slots[f"{name}.offset"] = array.offset if len(array) else 0
     slots[f"{name}.valid"] = buffers[0].address if nullable else 0
     if kind.id == _STRUCT:
-        places = range(kind.num_fields if is_element else 0)
-        return Layout(1, 0, nullable, tuple([describe(array.field(n), f"{name}/{n}", slots, True) for n in places]))
+        places = range(kind.num_fields)
+        return Layout(1, 0, nullable, tuple([describe(array.field(n), f"{name}/{n}", slots) for n in places]))
     if kind.id in _LISTS:
         slots[name] = _start(array, buffers[1], 32)
-        return Layout(32, 0, nullable, (describe(array.values, f"{name}/0", slots, True),))
+        return Layout(32, 0, nullable, (describe(array.values, f"{name}/0", slots),))
     code_bits = 0
     if kind.id == _DICTIONARY:
         code_bits = kind.index_type.bit_width
@@ -119,24 +116,21 @@ class _Stored(NamedTuple):
     name: str
     layout: Layout
 
-    def child(self, position: int, row: Value, absent: Value | None) -> ColumnReader:
+    def _child(self, position: int, row: Value, absent: Value | None) -> ColumnReader:
         return ColumnReader(self.stage, f"{self.name}/{position}", self.layout.children[position], row, absent)
 
-    def elements(self, collection: Datum) -> Run:
-        kind = collection.type
-        if isinstance(kind, t.MapType):
-            kind = t.ArrayType(
-                t.StructType([t.StructField("key", kind.keyType), t.StructField("value", kind.valueType)])
-            )
-        assert isinstance(kind, t.ArrayType)
+    def field(self, struct: Datum, position: int, data_type: t.DataType) -> Datum:
+        return self._child(position, struct.value, struct.null).datum(data_type)
+
+    def elements(self, collection: Datum, data_type: t.DataType) -> Run:
         offsets = self.stage.array(self.name, I32) + collection.value
         start = offsets[0].to(I64)
 
         def read(place: Value, absent: Value | None) -> Datum:
             row = start + place if absent is None else absent.choose(0, start + place)
-            return self.child(0, row, absent).datum(kind.elementType)
+            return self._child(0, row, absent).datum(data_type)
 
-        return Run(collection.is_null.choose(0, offsets[1].to(I64) - start), read)
+        return Run(offsets[1].to(I64) - start, read)
 
 
 class ColumnReader:

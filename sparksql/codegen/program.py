@@ -20,6 +20,8 @@ from sparksql.errors import Origin
 MOST_OPERATIONS = 400  # LLVM's time grows faster than a function's size
 MOST_DEPTH = 48  # emitting recurses
 _MOST_CANDIDATES = 32
+_MOST_BUILT = 12  # each is computed for a read of any one
+_MOST_STORED_PARTS = 256  # each is described for every batch
 _MOST_LAMBDAS = 6  # one that can fail is emitted twice, with all those inside it
 _SHORT_KINDS, _MOST_SHORT_OPERATIONS = ("Column", "Literal", "Comparison", "And", "Not", "IsNull"), 7
 _WORD = (1 << 64) - 1
@@ -46,10 +48,16 @@ class Operation(NamedTuple):
 
 
 def _prepared(node: e.Expression) -> e.Expression | None:
-    if not isinstance(node, e.Call):
+    if not isinstance(node, e.Call) or _is_built(node):
         return node
+    if any(isinstance(value, t.DataType) and value.is_collated for _, value in node.options):
+        return None  # emitters compare bytes
     emitter = getattr(node.function, "emitter", None)
     return emitter.prepare(node) if isinstance(emitter, Emitter) else None
+
+
+def _is_flat(node: e.Expression) -> bool:
+    return not isinstance(node.data_type, t.NESTED_TYPES)
 
 
 def _is_field(node: e.Expression) -> bool:
@@ -65,11 +73,10 @@ def is_compilable(expression: e.Expression) -> bool:
     if expression.height > MOST_DEPTH // 2:
         return False
     root = e.unalias(expression)
-    if isinstance(root.data_type, t.NESTED_TYPES):
+    if not _is_flat(root):
         while _is_field(root):
             root = root.children[0]
-        if not isinstance(root, e.Attribute):
-            return False
+        return isinstance(root, e.Attribute) and not isinstance(root.data_type, t.OpaqueType)
     pending, count, lambdas = [expression], 0, 0
     while pending:
         node = _prepared(pending.pop())
@@ -80,20 +87,44 @@ def is_compilable(expression: e.Expression) -> bool:
             return False
         if isinstance(node, e.In) and len(node.candidates) > _MOST_CANDIDATES:
             return False
-        for place, child in enumerate(node.children):
-            if isinstance(child.data_type, t.NESTED_TYPES) and (place or not _reads_in_place(node, child)):
+        children = _parts(node) if _is_built(node) else node.children
+        if children is None or (_is_built(node) and len(children) > _MOST_BUILT):
+            return False
+        for place, child in enumerate(children):
+            if not (_is_flat(child) or _reads_in_place(node, place, child)):
                 return False
-        pending += node.children
+        pending += children
     return True
 
 
-def _reads_in_place(node: e.Expression, nested: e.Expression) -> bool:
-    if not (
-        isinstance(node, e.Call | e.IsNull | e.Alias) and isinstance(nested, e.Attribute | e.Call | LambdaVariable)
-    ):
+def _is_built(node: e.Expression) -> bool:
+    """Whether it is a nested value whose parts are listed."""
+    if isinstance(node, e.Literal):
+        return node.value is not None and not _is_flat(node)
+    return isinstance(node, e.Call) and node.function.name in ("array", "named_struct")
+
+
+def _parts(built: e.Expression) -> Sequence[e.Expression] | None:
+    if not isinstance(built, e.Literal):
+        return built.children
+    kind = built.data_type
+    if isinstance(kind, t.StructType):
+        return [e.Literal(value, field.dataType) for value, field in zip(built.value, kind)]
+    is_short_array = isinstance(kind, t.ArrayType) and len(built.value) <= _MOST_BUILT
+    return [e.Literal(value, kind.elementType) for value in built.value] if is_short_array else None  # type: ignore[attr-defined]
+
+
+def _reads_in_place(node: e.Expression, place: int, nested: e.Expression) -> bool:
+    kinds = [nested.data_type] if _is_field(node) else list(t.parts_of(nested.data_type))
+    if len(kinds) > _MOST_STORED_PARTS or any(isinstance(kind, t.OpaqueType | t.NullType) for kind in kinds):
         return False
-    parts = [nested.data_type] if isinstance(nested.data_type, t.StructType) else t.parts_of(nested.data_type)
-    return not any(isinstance(part, t.OpaqueType | t.NullType) for part in parts)
+    if isinstance(node, e.Comparison):
+        if node.operator not in ("=", "<=>") or len(kinds) > _MOST_BUILT or t.MapType in map(type, kinds):
+            return False
+    elif not (isinstance(node, e.CaseWhen | e.Coalesce) or _is_built(node)):
+        return isinstance(node, e.Call | e.IsNull | e.Alias) and not place
+    # These read their operands in any order, and compute them whether they need them or not.
+    return not (nested.can_fail or walks_elements(nested))
 
 
 def _invariants(function: Lambda) -> Iterator[e.Expression]:
@@ -101,7 +132,7 @@ def _invariants(function: Lambda) -> Iterator[e.Expression]:
     pending = [function.body]
     while pending:
         node = pending.pop()
-        is_whole = isinstance(node, e.Attribute) or (walks_elements(node) and not node.can_fail)
+        is_whole = _is_flat(node) and (isinstance(node, e.Attribute) or (walks_elements(node) and not node.can_fail))
         if is_whole and all(variable.level != function.level for variable in node.fold(free_variables)):
             yield node
         elif not isinstance(node, Lambda):
@@ -134,6 +165,9 @@ class Program:
             return self.add(column) if isinstance(column, Operation) else column
         if isinstance(expression, e.Alias):
             return self.bind(expression.child)
+        if _is_built(expression):
+            parts = tuple(map(self.bind, _parts(expression) or ()))
+            return self.add(Operation("Built", expression.data_type, parts, lazy=expression.can_fail))
         if isinstance(expression, e.Literal):
             return self._literal(expression)
         if isinstance(expression, LambdaVariable):
@@ -187,7 +221,9 @@ class Program:
         for place in range(len(args)) if is_list else e.strict_order(node) or ():
             child = children[place]
             if earlier and child.can_fail and not isinstance(child, Lambda):
-                inputs = [self.bind(column) for column in dict.fromkeys(child.find_all(e.Attribute))]
+                inputs = [
+                    self.bind(column) for column in dict.fromkeys(child.find_all(e.Attribute)) if _is_flat(column)
+                ]
                 guard = Operation("Guarded", child.data_type, (args[place], *earlier, *inputs), len(earlier), True)
                 args[place] = self.add(guard)
             if child.nullable and not (is_list and place):
@@ -221,7 +257,7 @@ class Program:
         pending, count = list(roots), 0
         while pending and count < _MOST_SHORT_OPERATIONS:
             operation = self.operations[pending.pop()]
-            if operation.kind not in _SHORT_KINDS or isinstance(operation.type, t.BYTES_TYPES):
+            if operation.kind not in _SHORT_KINDS or isinstance(operation.type, (*t.BYTES_TYPES, *t.NESTED_TYPES)):
                 return False
             pending, count = [*pending, *operation.args], count + 1
         return not pending

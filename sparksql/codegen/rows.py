@@ -25,7 +25,7 @@ from sparksql.codegen.datum import (
     register_of,
     same,
 )
-from sparksql.codegen.elements import Function
+from sparksql.codegen.elements import Function, built, equal_throughout, missing, picked
 from sparksql.codegen.frame import VECTOR, Stage
 from sparksql.codegen.ir import BOOL, F64, I8, I32, I64, I128, Value, Variable, integer
 from sparksql.codegen.program import Operation, Program
@@ -186,7 +186,11 @@ class Row:
             case "Variable":
                 return self._variables[detail[0]][detail[1]]
             case "Null":
-                return null_of(self.stage, data_type)
+                return missing(self.stage, data_type)
+            case "Built":
+                return built(self.stage, data_type, [self[arg] for arg in args])
+            case "CaseWhen" | "Coalesce" if isinstance(data_type, t.NESTED_TYPES):
+                return self._first_nested(data_type, args, len(args) // 2 if kind == "CaseWhen" else 0)
             case "Literal":
                 with self.stage.at_entry():
                     return self._parameter(f"parameter{number}", data_type, detail)
@@ -287,8 +291,23 @@ class Row:
             result.take(self[otherwise], end)
         return result.datum()
 
+    def _first_nested(self, data_type: t.DataType, args: Sequence[int], conditions: int) -> Datum:
+        """The same for nested results. Those cannot fail, and cost little until they are read, so all are at hand."""
+        stage, options = self.stage, [self[arg] for arg in args[conditions:]]
+        which = Variable(stage, 0)
+        with self.branch(), stage.block() as end:
+            for place, option in enumerate(options[:-1]):
+                end.jump_if(self[args[place]].is_true if conditions else ~option.is_null)
+                which.set(place + 1)
+        return picked(which.get(), options, data_type)
+
 
 def _compare(operator: str, left: Datum, right: Datum) -> Datum:
+    if isinstance(left.type, t.NESTED_TYPES):
+        is_equal, null = equal_throughout(left, right), left.is_null | right.is_null
+        if operator == "=":
+            return Datum(t.BOOLEAN, is_equal, any_null(left, right))
+        return Datum(t.BOOLEAN, null.choose(left.is_null & right.is_null, is_equal))
     if operator == "<=>":
         return Datum(t.BOOLEAN, same(left, right))
     if operator == "=":

@@ -12,7 +12,7 @@ from sparksql.catalyst.generators import ELEMENT, POSITION, Generate
 from sparksql.catalyst.plans import ONE_ROW
 from sparksql.codegen.taking import take_values
 from sparksql.columnar.arrays import BATCH_ROWS, SCAN_ROWS, from_numpy, make_batch
-from sparksql.columnar.values import list_parts
+from sparksql.columnar.values import Mask, Numbers, list_parts, only_where
 from sparksql.core.task import TaskContext
 from sparksql.execution.physical import Batches, PhysicalPlan
 from sparksql.functions.families.collections.spans import spanning
@@ -42,7 +42,8 @@ def _rows(plan: Generate, source: pa.Array, carried: Sequence[pa.Array]) -> Batc
     else:
         offsets, elements = list_parts(source)
     lengths = np.diff(offsets)
-    is_padded = plan.outer and not lengths.all()
+    is_filled = lengths > 0
+    is_padded = plan.outer and not is_filled.all()
     starts = offsets_of(np.maximum(lengths, 1)) if is_padded else offsets
     values = [_part(elements, part, column.data_type) for part, column in zip(plan.parts, plan.columns)]
     if len(lengths) and POSITION not in plan.parts and (lengths == 1).all():  # as with windows that do not overlap
@@ -54,16 +55,33 @@ def _rows(plan: Generate, source: pa.Array, carried: Sequence[pa.Array]) -> Batc
             yield make_batch([value.slice(start, count) for value in values if value is not None], count)
         return
     for start, stop, first, edges in _stretches(starts, carried):
-        rows = spanning((edges - start).astype(np.int32), np.arange(first, first + len(edges) - 1), 0)
-        valid = lengths[rows] > 0 if is_padded else None
-        positions = np.arange(start, stop) - starts[rows] if is_padded or POSITION in plan.parts else rows
+        spans, owners = (edges - start).astype(np.int32), slice(first, first + len(edges) - 1)
+        rows = spanning(spans, np.arange(owners.start, owners.stop), 0)
+        valid = _all_but(spans[:-1][~is_filled[owners]], stop - start) if is_padded else None
+        skipped = edges[:-1] - starts[owners]  # by the first row, in earlier stretches
         columns = [take_values(column, rows) for column in carried]
         for value in values:
             if value is None:
-                columns.append(from_numpy(positions.astype(np.int32), valid))
+                columns.append(from_numpy(spanning(spans, skipped, 1), valid))
+            elif valid is None:
+                columns.append(value[start:stop])
             else:
-                columns.append(pick(value, offsets[rows] + positions, valid) if is_padded else value[start:stop])
+                columns.append(
+                    _padded(value, spanning(spans, (offsets[owners] + skipped) * is_filled[owners], 1), valid)
+                )
         yield make_batch(columns, stop - start)
+
+
+def _all_but(places: Numbers, count: int) -> Mask:
+    mask = np.ones(count, np.bool_)
+    mask[places] = False
+    return mask
+
+
+def _padded(elements: pa.Array, places: Numbers, valid: Mask) -> pa.Array:
+    if not len(elements) or elements.type.num_fields:  # a NULL row would still get the children of the first element
+        return pick(elements, places, valid)
+    return only_where(take_values(elements, places), valid)
 
 
 def _part(elements: pa.Array, part: int, data_type: t.DataType) -> pa.Array | None:

@@ -8,6 +8,7 @@ from sparksql.catalyst.lambdas import Lambda
 from sparksql.catalyst.tree import Done
 from sparksql.codegen.program import is_compilable, walks_elements
 
+_READERS = (e.Call, e.IsNull, e.Comparison)
 _MOST_HEIGHT = 100  # the parts are split in turn, which recurses
 
 
@@ -20,7 +21,7 @@ def without_parts(expression: e.Expression, parts: dict[e.Expression, e.Alias]) 
     def move(node: e.Expression) -> e.Expression | Done:
         if isinstance(node, Lambda) or not node.children:
             return Done(node)
-        if not (isinstance(node, e.Call | e.IsNull) and isinstance(node.children[0].data_type, t.CONTAINER_TYPES)):
+        if not (isinstance(node, _READERS) and isinstance(node.children[0].data_type, t.CONTAINER_TYPES)):
             return node
         if is_compilable(e.alias(node, "")):
             return node if node.can_fail else column_for(node)

@@ -36,7 +36,7 @@ LEAVES = {
     t.NULL: [None],
 }
 EXPRESSIONS = [
-    *("s.n", "s.inner", "s.inner.w", "s.inner.ok", "s.nothing", "s IS NULL", "s.inner IS NULL", "size(s.inner.ints)"),
+    *("s.n", "s.inner", "s.inner.w", "s.inner.ok", "s.nothing", "s.n IS NULL", "s.inner IS NULL", "size(s.inner.ints)"),
     *("size(named)", "ints IS NULL", "ints[i]", "get(words, i)", "element_at(flags, i)", "try_element_at(reals, -1)"),
     *("try_element_at(ints, i)", "grid[0][1]", "get(get(grid, i), 0)", "get(lines, 1).price", "get(lines, 0) IS NULL"),
     *("get(lines.name, 1)", "size(get(lines, 0).tags)", "ints[i + 1]", "CASE WHEN size(ints) > 1 THEN ints[1] END"),
@@ -61,6 +61,18 @@ EXPRESSIONS = [
     *("size(filter(ints, (x, n) -> x > n))", "size(transform(ints, x -> x + 1))", "exists(words, x -> w LIKE 'a%')"),
     *("array_contains(transform(ints, x -> 6 div x), 6)", "size(filter(ints, x -> x < array_max(ints)))"),
     "array_position(transform(filter(lines, x -> x.price >= 0), (x, n) -> n + length(x.name)), 1)",
+    *("ints = s.inner.ints", "words <=> array('a')", "get(grid, 0) = array(i)", "grid <=> array(ints, NULL)"),
+    *("slice(reals, 1, 1) = array(0d)", "get(lines, 0) <=> get(lines, 1)", "by_real[0d].n = struct(i).i"),
+    *(
+        "array_max(array(i, s.n, 1))",
+        "get(array(w, 'b', NULL), i)",
+        "size(array(6 div i))",
+        "array(ints, NULL)[i] IS NULL",
+    ),
+    *("array_min(coalesce(ints, s.inner.ints, array(7, i)))", "get(IF(6 div i > 2, words, NULL), 1)"),
+    *("CASE WHEN i = 0 THEN get(lines, 0) WHEN i > 0 THEN get(lines, 1) END.name", "coalesce(named, named)[w]"),
+    *("size(coalesce(s.inner, named_struct('w', w, 'ok', s.inner.ok, 'ints', ints)).ints)", "s.inner = s.inner"),
+    "exists(get(array(named_struct('a', ints), NULL), i).a, x -> x = 1)",
     "aggregate(ints, 0, (total, x) -> total + x)",
     "aggregate(reals, 0d, (total, x) -> total + coalesce(x, 1), total -> total / i)",
     "aggregate(filter(words, x -> x > ''), w, (best, x) -> IF(length(x) > length(best), x, best))",
@@ -168,6 +180,7 @@ def test_compiled_spans_agree_with_numpy(spark, sql, monkeypatch):
         "SELECT s.inner, rank() OVER (PARTITION BY s.inner.n ORDER BY id) FROM (SELECT * FROM t SORT BY k) LIMIT 9000",
         "SELECT /*+ BROADCAST(l) */ count(l.s.inner), count(r.m['0']) FROM t l FULL JOIN t r ON l.id = r.s.inner.n - 2 "
         "WHERE size(r.a) > 1 OR l.s.inner.n = 1 UNION ALL SELECT 1, 2",
+        "SELECT s, struct(k, struct(id % 2, a)), count(DISTINCT s.inner), max(s.inner.n) FROM t GROUP BY 1, 2",
         "SELECT m[k] AS v, count(*), sum(size(a)) FROM t WHERE m[k] IS NOT NULL GROUP BY 1",
         "SELECT top, count(*) FROM (SELECT a, array_max(a) AS top FROM t) WHERE exists(a, x -> x < top) GROUP BY 1",
         "SELECT upper(m['1']), s.inner, array_max(array_distinct(a)) FROM t WHERE s.inner.n = 3 AND id < 200",
@@ -182,10 +195,10 @@ def test_pipelines_agree_with_kernels(spark, sql):
         "string(id % 3) AS k",
         "IF(id % 7 = 0, NULL, slice(array(id % 5, NULL, id % 11), 1, int(id % 4))) AS a",
         "map(string(id % 2), string(id % 13)) AS m",
-        "IF(id % 9 = 0, NULL, named_struct('inner', named_struct('n', id % 4))) AS s",
+        "IF(id % 9 = 0, NULL, named_struct('inner', named_struct('n', nullif(id % 4, 0)))) AS s",
     ).cache().createOrReplaceTempView("t")
     results = []
-    for mode, excluded in (("never", "push_down_lookups"), ("always", "")):
+    for mode, excluded in (("never", "push_down_lookups,group_by_fields"), ("always", "")):
         spark.conf.set("spark.sql.optimizer.excludedRules", excluded)
         spark.conf.set("sparksql.codegen.mode", mode)
         results.append(sorted(map(repr, spark.sql(sql).collect())))

@@ -19,6 +19,7 @@ from sparksql.catalyst.optimizer import (
     recursion,
     reduction,
     sorts,
+    struct_keys,
     subqueries,
     term_order,
     values,
@@ -74,6 +75,6 @@ BATCHES = (
         ),
     ),
     Batch("Filters", (limits.limit_ranked_rows, term_order.order_filter_terms)),
-    Batch("Nested fields", (lookups.push_down_lookups, nested.prune_nested_fields)),
+    Batch("Nested fields", (struct_keys.group_by_fields, lookups.push_down_lookups, nested.prune_nested_fields)),
     Batch("Python", (python.arrange_python_calls,)),
 )
