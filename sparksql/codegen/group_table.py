@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import functools
 import itertools
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -17,8 +18,8 @@ from sparksql.codegen.buffers import fixed_array, string_array
 from sparksql.codegen.cells import ARENA_USED, BYTES_WANTED, GROUPS, ROWS, Field, view_strings
 from sparksql.codegen.datum import Span
 from sparksql.codegen.frame import VECTOR, Status
-from sparksql.codegen.group_memo import Digit, GroupMemo
-from sparksql.codegen.grouping import Accumulation, Grouping, field_name, rehash
+from sparksql.codegen.group_memo import GroupMemo
+from sparksql.codegen.grouping import Accumulation, Grouping, Hint, field_name, rehash
 from sparksql.codegen.invocation import BuildSide, Invocation
 from sparksql.codegen.ir import I64, Code, Value, integer
 from sparksql.codegen.jit import Helper
@@ -102,6 +103,7 @@ class GroupTable:
         self._buffers: dict[str, pa.Buffer] = {}
         self._memo = GroupMemo(plan.loop.program, plan.keys, self.invocation)
         self.capacity = self._offered = self._merged_before_flush = 0
+        self._last_bits, self._has_narrowed = list[int](), False
         self._reset(_FIRST_CAPACITY if plan.keys else 1)
 
     @property
@@ -157,7 +159,7 @@ class GroupTable:
             self._invocations[plan].set(self._slots)
         invocation, piece = self._invocations[plan], batch if rows == batch.num_rows else batch.slice(start, rows)
         self._offered += rows
-        invocation.start(piece, functools.partial(self._digits, batch))
+        invocation.start(piece, functools.partial(self._hint, batch, invocation))
         for status in invocation.run():
             if status == Status.FULL:
                 yield
@@ -168,8 +170,13 @@ class GroupTable:
                 if on_strings():
                     self._set({"capacity": -1})
 
-    def _digits(self, batch: pa.RecordBatch) -> tuple[Digit, ...] | None:
-        return self._memo.digits(self.rows, self.groups, batch, self._span_of) if self._plan.is_worth_a_memo else None
+    def _hint(self, batch: pa.RecordBatch, invocation: Invocation) -> Hint:
+        if invocation is self.invocation:
+            bits = [layout.bits for layout in invocation.layouts.values()]
+            self._has_narrowed |= any(map(operator.lt, bits, self._last_bits))
+            self._last_bits = bits
+        digits = self._memo.digits(self.rows, self.groups, batch, self._span_of) if self._plan.is_worth_a_memo else None
+        return Hint(digits, self._has_narrowed or invocation is not self.invocation)
 
     def _span_of(self, place: int) -> Span:
         """Of a sample that has the latest group."""

@@ -53,6 +53,11 @@ def field_name(accumulation: int, field: int) -> str:
     return f"state{accumulation}.{field}"
 
 
+class Hint(NamedTuple):
+    digits: tuple[Digit, ...] | None  # of a memo to ask first
+    may_be_large: bool  # the states hold more than rows of the present encodings would add up to
+
+
 class Grouping(NamedTuple):
     keys: tuple[int, ...]
     accumulations: tuple[Accumulation, ...]
@@ -62,8 +67,7 @@ class Grouping(NamedTuple):
         parts = [number for each in self.accumulations for number in (each.operation, each.filter)]
         return [*self.keys, *(number for number in parts if number is not None)]
 
-    def stages(self, unit: Unit, vectors: Vectors, hint: tuple[Digit, ...] | None) -> list[Stage]:
-        """The hint has the digits of a memo to ask first."""
+    def stages(self, unit: Unit, vectors: Vectors, hint: Hint) -> list[Stage]:
         room = unit.new_stage()
         table = room.array("table", I64)
         room.give_if(table[GROUPS] + room.count * bool(self.keys) > room.slot("capacity"), Status.FULL)
@@ -72,9 +76,9 @@ class Grouping(NamedTuple):
         stages = [room]
         if self.keys:
             keyed = vectors.narrowed(self.keys)
-            if hint is not None:
-                stages.append(self._recall(unit, keyed, hint))
-            stages += self._find(unit, keyed, hint is not None)
+            if hint.digits is not None:
+                stages.append(self._recall(unit, keyed, hint.digits))
+            stages += self._find(unit, keyed, hint.digits is not None)
 
         # A stage that stores strings may run twice over a row, which does no harm to min, max, first and last alone.
         # Merging one state at a time is as quick, and its code is nearly always compiled already.
@@ -84,7 +88,7 @@ class Grouping(NamedTuple):
             plain[first : first + _ACCUMULATORS_PER_STAGE] for first in range(0, len(plain), _ACCUMULATORS_PER_STAGE)
         ]
         chunks += [[place] for place in alone]
-        return stages + [self._accumulate(unit, vectors, chunk) for chunk in chunks]
+        return stages + [self._accumulate(unit, vectors, chunk, hint) for chunk in chunks]
 
     def _key_values(self, row: Row) -> list[Datum]:
         return [normalized(row[key]) for key in self.keys]
@@ -182,7 +186,7 @@ class Grouping(NamedTuple):
             place.set((place.get() + 1) & stage.slot("mask"))
         return group.get()
 
-    def _accumulate(self, unit: Unit, vectors: Vectors, chunk: Sequence[int]) -> Stage:
+    def _accumulate(self, unit: Unit, vectors: Vectors, chunk: Sequence[int], hint: Hint) -> Stage:
         stage = unit.new_stage()
         in_registers: list[RegisterCell] = []
         reads = Grouping((), tuple([self.accumulations[number] for number in chunk])).reads
@@ -197,10 +201,10 @@ class Grouping(NamedTuple):
                 else:
                     in_registers += (cells := [RegisterCell(stage, name, field) for name, field in named])
                 if each.filter is None:
-                    _apply(row, each, cells)
+                    _apply(row, each, cells, hint)
                 else:
                     with stage.when(row[each.filter].is_true), row.branch():
-                        _apply(row, each, cells)
+                        _apply(row, each, cells, hint)
         for cell in in_registers:
             cell.write_back()
         stage.finish()
@@ -221,11 +225,15 @@ def _key_cells(stage: Stage, keys: Sequence[Datum], group: Value) -> list[Cell]:
     return [Cell(stage, f"key{place}", Field(key.type), group, is_key=True) for place, key in enumerate(keys)]
 
 
-def _apply(row: Row, each: Accumulation, cells: Sequence[Cell]) -> None:
+def _apply(row: Row, each: Accumulation, cells: Sequence[Cell], hint: Hint) -> None:
     operation = row.inputs.program.operations[each.operation]
     function, options = operation.detail
     take_in = function.emitter.merge if each.merges else function.emitter.update
-    take_in(row.site(each.operation, dict(options)), cells, [row[arg] for arg in operation.args])
+    take_in(
+        row.site(each.operation, dict(options, may_be_large=hint.may_be_large)),
+        cells,
+        [row[arg] for arg in operation.args],
+    )
 
 
 @Helper

@@ -18,6 +18,7 @@ import llvmlite.binding as llvm
 from sparksql.codegen.cache import CodeCache, Compiled, default_folder, source_digest
 from sparksql.codegen.ir import ENTRY, Code, Operand, Value, new_module
 from sparksql.collector import collector_paused
+from sparksql.errors import internal_error
 
 T = TypeVar("T")
 
@@ -167,7 +168,8 @@ class Helper:
     def __init__(self, body: Callable[..., Operand | None], name: str | None = None) -> None:
         self._body, self.name = body, name or body.__name__
         self.__doc__ = body.__doc__
-        _HELPERS[self.name] = self
+        if _HELPERS.setdefault(self.name, self) is not self:  # code is cached and linked by the name
+            raise internal_error(f"two helpers are named {self.name}")
 
     @property
     def native(self) -> NativeFunction:

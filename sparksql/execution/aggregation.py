@@ -92,7 +92,7 @@ def _passed_rows(aggregation: Aggregation, aggregates: Sequence[_Aggregate]) -> 
     def over_passed(call: e.AggregateCall) -> e.AggregateCall:
         args = tuple([received(arg, call.filter) for arg in _arguments(call)])
         guard = None if call.filter is None else received(call.filter, None)
-        return call.replace(args=args, filter=guard, options=(*call.options, ("meets_states", True)))
+        return call.replace(args=args, filter=guard)
 
     receivers = [each._replace(call=over_passed(each.call)) for each in aggregates]
     if len(keys) + len(passed) == len(aggregation.state):

@@ -7,6 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from sparksql.catalyst.optimizer import distinct
+from sparksql.errors import PySparkException
 from sparksql.execution import join_reduction
 
 ROWS = 700_000
@@ -178,3 +179,15 @@ def test_a_small_side_spares_an_aggregate_its_groups(check, spark, monkeypatch, 
     query = f"SELECT id, few, word, n FROM (SELECT id FROM names WHERE id % {share} = 1) {how} JOIN {groups} ON id = k"
     check(query)
     assert ("LeftSemi" in spark.sql(f"EXPLAIN ANALYZE {query}").first()[0]) == is_reduced
+
+
+@pytest.mark.parametrize("keys", ["", "GROUP BY k"])
+def test_small_values_after_large_ones_overflow_a_sum(spark, tmp_path, keys):
+    large, small = np.zeros(30_000, np.int64), np.ones(30_000, np.int64)
+    large[0] = 2**63 - 10
+    for name, values in (("1", large), ("2", small)):
+        pq.write_table(pa.table({"k": small, "v": values}), tmp_path / f"{name}.parquet")
+    spark.read.parquet(str(tmp_path)).coalesce(1).createTempView("t")
+
+    with pytest.raises(PySparkException, match="ARITHMETIC_OVERFLOW"):
+        spark.sql(f"SELECT sum(v) FROM t {keys}").collect()

@@ -82,7 +82,7 @@ class _Sum(_Accumulator):
 
     def _add(self, site: Site, total: Cell, term: Datum) -> Value:
         before, allowed = total.get().value, Span.of_type(site.type)
-        has_room = term.span.magnitude * _ROWS_PER_TASK <= allowed.high and not site.options.get("meets_states")
+        has_room = term.span.magnitude * _ROWS_PER_TASK <= allowed.high and not site.options.get("may_be_large")
         if site.type == t.DOUBLE or has_room:
             _set_value(total, before + term.value.to(before.type))
             return site.code.value(0, BOOL)

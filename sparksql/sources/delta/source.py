@@ -122,7 +122,7 @@ class DeltaSource(_Columns, ChangingSource):
 class DeltaFiles(_Columns):
     """Some files of a snapshot. Its schema may have FILE_NUMBER and ROW_NUMBER, and columns that the table lacks."""
 
-    sifts_rows = True
+    is_columnar = sifts_rows = True
 
     def __init__(self, snapshot: Snapshot, schema: t.StructType, files: Sequence[DataFile]) -> None:
         self.snapshot, self._schema, self._files = snapshot, schema, files
