@@ -33,7 +33,7 @@ class Run(NamedTuple):
         with self.size.code.range(0, self.size) as place:
             yield self.read(place, None), place
 
-    def count(self) -> Value:
+    def length(self) -> Value:
         return self.size
 
     def changed(self, change: Callable[[Datum], Datum]) -> Run:
@@ -58,7 +58,7 @@ class Stream(NamedTuple):
                 yield element, place.get()
                 place.add(1)
 
-    def count(self) -> Value:
+    def length(self) -> Value:
         total = Variable(self.start.code, self.start)
         with self.source.each() as (element, place):
             stays = self.step(element, place)[1]

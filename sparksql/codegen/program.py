@@ -194,7 +194,8 @@ class Program:
         """The field of a struct column is a column too, whose `detail` goes on with the path to it."""
         root, path = node, list[Hashable]()
         while isinstance(root, e.Call) and _is_field(root):
-            root, path = root.args[0], [dict(root.options)["position"], *path]
+            path.insert(0, dict(root.options)["position"])
+            root = root.args[0]
         if not isinstance(root, e.Attribute):
             return None
         column = self.columns[root.id]

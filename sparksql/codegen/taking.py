@@ -100,7 +100,8 @@ def take_values(array: pa.Array, rows: Numbers, places: Numbers | None = None) -
     kind, count = array.type, len(rows)
     if pa.types.is_dictionary(kind):
         return pa.DictionaryArray.from_arrays(take_values(array.indices, rows, places), array.dictionary, safe=False)
-    buffers, children = None, None
+    buffers: list[pa.Buffer] | None = None
+    children = None
     if pa.types.is_struct(kind):
         buffers, children = [], [take_values(array.field(place), rows, places) for place in range(kind.num_fields)]
     elif pa.types.is_list(kind) or pa.types.is_map(kind):

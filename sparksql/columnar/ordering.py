@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from sparksql.catalyst import types as t
 from sparksql.columnar.arrays import from_numpy, numpy_view, plain
-from sparksql.columnar.values import numbers
+from sparksql.columnar.values import narrow_offsets, numbers
 
 
 def _bytes(value: bytes) -> pa.Scalar:
@@ -95,6 +95,10 @@ def _with_nulls_of(source: pa.Array, array: pa.Array) -> pa.Array:
 def _joined_elements(array: pa.Array, data_type: t.ArrayType | t.MapType) -> pa.Array:
     offsets = np.frombuffer(array.buffers()[1], np.int32, len(array) + 1, 4 * array.offset)
     values = array.values[offsets[0] : offsets[-1]]
+    if isinstance(data_type, t.ArrayType) and _is_fixed(values) and not isinstance(data_type.elementType, t.OpaqueType):
+        digits = _digits(values, data_type.elementType, spare=1)
+        digits[:, 0] = _PRESENT.as_py()[0]
+        return _binary((offsets - offsets[0]).astype(np.int64) * digits.shape[1], digits)
     if isinstance(data_type, t.ArrayType):
         elements = _marked(values, data_type.elementType)
     else:
@@ -113,13 +117,32 @@ def _ordered_integers(array: pa.Array) -> npt.NDArray[np.int64]:
     return bits ^ ((bits >> 63) & np.iinfo(np.int64).max)
 
 
-def _big_endian(array: pa.Array, data_type: t.DataType) -> pa.Array:
+def _is_fixed(array: pa.Array) -> bool:
+    """Whether it has only values, which take equally many bytes."""
+    return len(array) > 0 and not array.null_count and pa.types.is_primitive(array.type)
+
+
+def _digits(array: pa.Array, data_type: t.DataType, spare: int = 0) -> npt.NDArray[np.uint8]:
+    """A row of bytes for each value, the most significant first, after some that are left to fill."""
     if isinstance(data_type, t.FLOATING_TYPES):
         array = from_numpy(_ordered_integers(array))
     elif data_type == t.BOOLEAN:
         array = array.cast(pa.int8())
     width = array.type.byte_width
-    digits = numpy_view(array, f"V{width}").view(np.uint8).reshape(-1, width)[:, ::-1].copy()
-    digits[:, 0] ^= 0x80
-    offsets = np.arange(0, (len(array) + 1) * width, width, dtype=np.int32)
-    return pa.Array.from_buffers(pa.binary(), len(array), [None, pa.py_buffer(offsets), pa.py_buffer(digits)])
+    digits = np.empty((len(array), spare + width), np.uint8)
+    if width > 8:
+        digits[:, spare:] = numpy_view(array, f"V{width}").view(np.uint8).reshape(-1, width)[:, ::-1]
+    else:
+        digits[:, spare:].view(f">i{width}")[:, 0] = numpy_view(array, f"i{width}")
+    digits[:, spare] ^= 0x80
+    return digits
+
+
+def _binary(offsets: npt.NDArray[np.int64], digits: npt.NDArray[np.uint8]) -> pa.Array:
+    buffers = [None, pa.py_buffer(narrow_offsets(offsets)), pa.py_buffer(digits)]
+    return pa.Array.from_buffers(pa.binary(), len(offsets) - 1, buffers)
+
+
+def _big_endian(array: pa.Array, data_type: t.DataType) -> pa.Array:
+    digits = _digits(array, data_type)
+    return _binary(np.arange(0, digits.size + 1, digits.shape[1]), digits)

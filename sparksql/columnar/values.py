@@ -102,7 +102,7 @@ def from_list_parts(offsets: Numbers, elements: Sequence[pa.Array], valid: Mask,
         child = pa.nulls(0, form.field(0).type)
     else:
         child = from_fields(elements, None, form.field(0).type) if pa.types.is_map(form) else elements[0]
-    buffers = [_bitmap(valid), pa.py_buffer(_narrow_offsets(offsets))]
+    buffers = [_bitmap(valid), pa.py_buffer(narrow_offsets(offsets))]
     return pa.Array.from_buffers(form, len(valid), buffers, children=[child])
 
 
@@ -112,7 +112,7 @@ def from_fields(fields: Sequence[pa.Array], valid: Mask | None, form: pa.DataTyp
     return pa.Array.from_buffers(form, rows, [_bitmap(valid)], children=list(fields)) if rows else pa.nulls(0, form)
 
 
-def _narrow_offsets(offsets: Numbers) -> Numbers:
+def narrow_offsets(offsets: Numbers) -> Numbers:
     if offsets[-1] >= 1 << 31:
         raise pa.ArrowCapacityError("the values of one batch exceed 2 GiB")
     return offsets.astype(np.int32)
@@ -134,7 +134,7 @@ def from_internal_values(values: Sequence[Any], data_type: t.DataType) -> pa.Arr
         if isinstance(data_type, t.StringType):
             values = [value and value.encode(errors="surrogateescape") for value in values]
         pieces = [value or b"" for value in values]
-        offsets, data = _narrow_offsets(_offsets_of(pieces)), b"".join(pieces)
+        offsets, data = narrow_offsets(_offsets_of(pieces)), b"".join(pieces)
         return pa.Array.from_buffers(form, rows, [_bitmap(valid), pa.py_buffer(offsets), pa.py_buffer(data)])
     if isinstance(data_type, t.DecimalType):
         unscaled = [int(EXACT.scaleb(value or 0, data_type.scale)) for value in values]

@@ -11,7 +11,7 @@ from sparksql.catalyst import types as t
 from sparksql.catalyst.generators import ELEMENT, POSITION, Generate
 from sparksql.catalyst.plans import ONE_ROW
 from sparksql.codegen.taking import take_values
-from sparksql.columnar.arrays import BATCH_ROWS, SCAN_ROWS, from_numpy, make_batch
+from sparksql.columnar.arrays import BATCH_ROWS, from_numpy, make_batch
 from sparksql.columnar.values import Mask, Numbers, list_parts, only_where
 from sparksql.core.task import TaskContext
 from sparksql.execution.physical import Batches, PhysicalPlan
@@ -50,8 +50,8 @@ def _rows(plan: Generate, source: pa.Array, carried: Sequence[pa.Array]) -> Batc
         yield make_batch([*carried, *[value[: len(lengths)] for value in values if value is not None]], len(lengths))
         return
     if not (carried or is_padded or POSITION in plan.parts):
-        for start in range(0, total := int(offsets[-1]), SCAN_ROWS):
-            count = min(SCAN_ROWS, total - start)
+        for start in range(0, total := int(offsets[-1]), BATCH_ROWS):
+            count = min(BATCH_ROWS, total - start)
             yield make_batch([value.slice(start, count) for value in values if value is not None], count)
         return
     for start, stop, first, edges in _stretches(starts, carried):
@@ -103,7 +103,8 @@ def _stretches(starts: Integers, carried: Sequence[pa.Array]) -> Iterator[tuple[
     while start < total:
         stop = min(start + size, total)
         first, last = np.searchsorted(starts, (start, stop - 1), "right") - 1
-        edges: Integers = np.clip(starts[first : last + 2], start, stop)
+        edges: Integers = starts[first : last + 2].copy()
+        edges[0], edges[-1] = start, stop
         most = int(np.diff(edges).max()) if wide else 1
         if most > 1 and most * sum(column[first : last + 1].nbytes for column in wide) > _MOST_REPEATED_BYTES:
             size = (stop - start) // 2

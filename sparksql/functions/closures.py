@@ -85,6 +85,11 @@ class Closure:
             and isinstance(captures.outside[key].data_type, (*t.NESTED_TYPES, *t.BYTES_TYPES))
         ]
 
+    @property
+    def reads_rows(self) -> bool:
+        """If not, only the length of a call's `rows` matters."""
+        return bool(self._captured)
+
     def reads(self, position: int) -> bool:
         return any(parameter.position == position for parameter in self._captures.parameters)
 

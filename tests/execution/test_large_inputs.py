@@ -143,7 +143,8 @@ def test_explain_marks_what_is_compiled_and_shows_the_stages(spark, capsys):
     shown = capsys.readouterr().out
     assert "* HashAggregate partial" in shown
     assert "* Filter (id#" in shown
-    assert "+- Filter (reverse" in shown
+    assert "* Filter _passes" in shown
+    assert "+- Project [(reverse" in shown
     assert "Stage 1: 2 tasks, shuffled to" in shown
 
 

@@ -65,7 +65,7 @@ emitter("map_values")(lambda site, entries: _fields(site, entries, 1))
 
 @emitter("array_size")
 def size(site: Site, collection: Datum) -> Datum:
-    return _number(elements_of(collection).count())._replace(null=collection.null)
+    return _number(elements_of(collection).length())._replace(null=collection.null)
 
 
 def _element_at(site: Site, array: Datum, elements: Run, index: Datum, place: Value, condition: str) -> Datum:
@@ -200,7 +200,7 @@ def fold(site: Site, array: Datum, start: Datum, merge: Function, finish: Functi
 def _stream(site: Site, array: Datum, step: Callable[..., tuple[Datum, Value | None]], can_fail: bool) -> Datum:
     elements = Stream(elements_of(array), step, site.code.value(0))
     if can_fail:  # whoever reads the elements may stop early
-        elements.count()
+        elements.length()
     return _array(site, elements, array.null)
 
 

@@ -72,7 +72,8 @@ def _title(name: str, *parameters: int) -> Callable[[Sequence[str]], str]:
 
 def _over_elements(lists: Lists, function: Closure) -> pa.Array:
     places = [from_numbers(counting(lists.lengths), pa.int32())] if function.reads(1) else []
-    return function(lists.rows, lists.elements, *places)
+    rows = lists.rows if function.reads_rows else np.broadcast_to(0, len(lists.elements))
+    return function(rows, lists.elements, *places)
 
 
 @primitive("transform")
@@ -124,7 +125,7 @@ def _search_in_turn(lists: Lists, test: Closure, sought: bool) -> tuple[Mask, Ma
 def quantified(col: pa.Array, test: Closure, *, sought: bool) -> pa.Array:
     lists = Lists.of(col)
     try:
-        results = test(lists.rows, lists.elements)
+        results = _over_elements(lists, test)
     except PySparkException:  # which counts only if no earlier element decides the row
         found, unknown = _search_in_turn(lists, test, sought)
     else:
