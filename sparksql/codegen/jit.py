@@ -19,6 +19,7 @@ from sparksql.codegen.cache import CodeCache, Compiled, default_folder, source_d
 from sparksql.codegen.ir import ENTRY, Code, Operand, Value, new_module
 from sparksql.collector import collector_paused
 from sparksql.errors import internal_error
+from sparksql.lazy import cached_property
 
 T = TypeVar("T")
 
@@ -33,7 +34,12 @@ class NativeFunction:
     def __init__(self, library: Any, facts: dict[str, Any]) -> None:
         self._library, self.facts = library, facts
         self.address: int = library[ENTRY]
-        self.call = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * facts["arity"])(self.address)
+        self._signature = [ctypes.c_int64] * (1 + facts["arity"])
+        self.call = ctypes.CFUNCTYPE(*self._signature)(self.address)
+
+    @cached_property
+    def call_with_gil(self) -> Callable[..., int]:
+        return ctypes.PYFUNCTYPE(*self._signature)(self.address)
 
 
 class _Trimmed(Exception):
@@ -184,6 +190,10 @@ class Helper:
 
     def __call__(self, *args: int) -> int:
         return self.native.call(*args)
+
+    def briefly(self, *args: int) -> int:
+        """For a call of a few microseconds. To get the GIL back from another thread would take longer."""
+        return self.native.call_with_gil(*args)
 
     def emit(self, code: Code, *args: Operand) -> Value:
         return code.call(self.name, *args)

@@ -13,6 +13,7 @@ from sparksql.catalyst.plans import Scan
 from sparksql.core.memory import MemoryBudget, Reservation
 
 _MOST_BYTES, _MOST_BUDGET_SHARE = 192 << 20, 1 / 16
+_USUAL_BYTES = 4 << 20  # of one column of a batch
 
 
 class Rereads:
@@ -39,15 +40,16 @@ class Rereads:
                 self._bytes -= memory.size
             return array
 
+    def would_hold(self, key: Hashable, budget: MemoryBudget, size: int = _USUAL_BYTES) -> bool:
+        room = min(_MOST_BYTES, _MOST_BUDGET_SHARE * budget.limit, budget.limit - budget.used) - self._bytes
+        return size <= room and key not in self._offered and bool(self._uses)  # a later scan has fewer after it
+
     def offer(self, key: Hashable, array: pa.Array, uses: int, budget: MemoryBudget) -> None:
         size, memory = array.get_total_buffer_size(), budget.reservation()
         with self._lock:
-            has_room = self._bytes + size <= min(
-                _MOST_BYTES, _MOST_BUDGET_SHARE * budget.limit, budget.limit - budget.used
-            )
-            is_first = key not in self._offered  # a later scan has fewer after it
+            is_wanted = self.would_hold(key, budget, size)
             self._offered.add(key)
-            if has_room and is_first and self._uses and memory.resize(size):
+            if is_wanted and memory.resize(size):
                 self._held[key] = array, uses, memory
                 self._bytes += size
 

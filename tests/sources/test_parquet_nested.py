@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from sparksql.sources.parquet.footer import footer_at
 from sparksql.sources.parquet.nested import NestedRows, nested_column
+from sparksql.sources.parquet.page_table import Workspace
 from sparksql.storage.files import InputFile
 
 LEAVES = st.sampled_from([pa.int64(), pa.int8(), pa.float64(), pa.string(), pa.bool_(), pa.decimal128(20, 2)])
@@ -46,7 +47,7 @@ def decoded(path):
     column = footer.columns[0]
     root = nested_column(footer, column.name, column.decoded, tuple(column.leaves))
     with InputFile(str(path)) as file:
-        rows = NestedRows.open(file, footer, root, range(len(footer.groups)))
+        rows = NestedRows.open(file, footer, root, range(len(footer.groups)), Workspace())
     if rows is None:
         return None
     (array,) = rows.read(0, footer.rows)

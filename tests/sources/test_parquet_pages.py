@@ -14,6 +14,7 @@ from sparksql.catalyst import types as t
 from sparksql.columnar.arrays import arrow_type, plain
 from sparksql.sources.parquet.flat import flat_column
 from sparksql.sources.parquet.footer import footer_at
+from sparksql.sources.parquet.page_table import PageTable, Workspace
 from sparksql.sources.parquet.pages import Pages
 from sparksql.storage.files import InputFile
 
@@ -55,7 +56,8 @@ def decoded(path, batch_rows=1000, chosen=None):
     footer = footer_at(str(path))
     with InputFile(str(path)) as file:
         column = flat_column(footer, 0)
-        pages = Pages.open(file, column, range(len(footer.groups)), narrows=True)
+        table = PageTable.open(file, column, range(len(footer.groups)), Workspace())
+        pages = table and Pages(table, narrows=True)
         if pages is None or chosen is not None:
             return pages and [[pages.pick(part)] for part in np.array_split(chosen, 2) if len(part)]
         return [pages.read(start, min(start + batch_rows, footer.rows)) for start in range(0, footer.rows, batch_rows)]
@@ -113,6 +115,16 @@ def test_wide_codes_as_duckdb_packs_them(tmp_path, distinct):
     assert as_plain(decoded(tmp_path / "t.parquet"), t.LONG).equals(values.column(0).chunk(0))
 
 
+@pytest.mark.parametrize("saved", [0, 1000, 100_000])
+def test_snappy_pages_with_long_literals_and_overlapping_copies(tmp_path, saved):
+    random = np.random.default_rng(saved)
+    parts = [random.bytes(size) for size in (1, 3, 15, 16, 17, 70, 300, 70_000, 140_000)]
+    values = pa.array([*parts, *(part * 9 for part in parts[:7]), parts[6], b"ab" * (saved // 2)])
+    pq.write_table(pa.table({"v": values}), tmp_path / "t.parquet", use_dictionary=False, write_statistics=False)
+
+    assert as_plain(decoded(tmp_path / "t.parquet"), t.BINARY).equals(values)
+
+
 def test_booleans_as_duckdb_packs_them(tmp_path):
     values = pa.table({"v": random_column(t.BOOLEAN, 5003, 9, 7, 0.1, 3, seed=1)})
     duckdb.connect().register("t", values).execute(f"COPY t TO '{tmp_path}/t.parquet'")
@@ -137,7 +149,7 @@ def test_wrong_statistics_change_no_value(tmp_path, use_dictionary):
 
 
 @pytest.mark.parametrize("data_type", [t.LONG, t.BOOLEAN, t.STRING, t.DecimalType(15, 2)])
-@pytest.mark.parametrize(("compression", "version"), [("none", "1.0"), ("snappy", "2.0")])
+@pytest.mark.parametrize(("compression", "version"), [("none", "1.0"), ("snappy", "1.0"), ("snappy", "2.0")])
 def test_damaged_pages_give_an_error_or_what_arrow_reads(tmp_path, data_type, compression, version):
     random, whole = np.random.default_rng(7), tmp_path / "whole.parquet"
     values = random_column(data_type, 600, 90, 20, 0.2, 12, seed=3)

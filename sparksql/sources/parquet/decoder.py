@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -21,6 +22,7 @@ from sparksql.storage import files
 if TYPE_CHECKING:
     from sparksql.sources.parquet.flat import FlatColumn
     from sparksql.sources.parquet.nested import NestedRows, Node
+    from sparksql.sources.parquet.page_table import Workspace
     from sparksql.sources.parquet.pages import Pages
 
 Arrays: TypeAlias = dict[int, pa.Array]  # by column id
@@ -28,6 +30,7 @@ _Pieces: TypeAlias = dict[int, list[pa.Array]]
 
 _NARROWED_TYPES = (t.IntegralType, t.DecimalType, t.DateType)
 _LEAST_GROUP_ROWS = 1 << 13  # Arrow needs less Python for each chunk, and no compiler
+_MOST_SECONDS_HELD = 0.5  # after a slow test, the file may have been taken from us
 _MOST_NESTED_BATCHES = 8  # we decode them all at once, which a LIMIT should not wait for
 _LEAST_ROWS_PER_PICK, _ROWS_PER_USUAL_PAGE = 4, 20_000
 
@@ -40,6 +43,7 @@ class Decoder:
     ) -> None:
         self.file, self.footer, self._bindings, self._wanted = file, footer, bindings, wanted
         self._by_arrow: dict[tuple[int, ...], _ArrowDecoder] = {}
+        self._work: Workspace | None = None
         self._final = {  # the columns that need no conversion, and so may be narrowed
             key
             for key, own in bindings.items()
@@ -57,11 +61,14 @@ class Decoder:
 
     def pages(self, key: int, column: FlatColumn | Node, run: list[int]) -> Pages | NestedRows | None:
         from sparksql.sources.parquet.nested import NestedRows, Node
+        from sparksql.sources.parquet.page_table import PageTable, Workspace
         from sparksql.sources.parquet.pages import Pages
 
+        work = self._work = self._work or Workspace()
         if isinstance(column, Node):
-            return NestedRows.open(self.file, self.footer, column, run)
-        return Pages.open(self.file, column, run, key in self._final)
+            return NestedRows.open(self.file, self.footer, column, run, work)
+        table = PageTable.open(self.file, column, run, work)
+        return table and Pages(table, key in self._final)
 
     def by_arrow(self, keys: tuple[int, ...]) -> _ArrowDecoder:
         if keys not in self._by_arrow:
@@ -115,26 +122,34 @@ class RunDecoder:
 
 
 class LazyColumns:
-    """One batch of a run. It implements `sifting.LazyBatch`."""
+    """One batch of a run, which holds the file from its first read until it is closed. See `sifting.LazyBatch`."""
 
-    def __init__(self, run: RunDecoder, rows: range, known: Arrays, to_keep: Container[int]) -> None:
+    def __init__(
+        self, run: RunDecoder, rows: range, known: Arrays, to_keep: Container[int], to_pass_on: Container[int]
+    ) -> None:
         self._run, self._range, self._known, self._to_keep = run, rows, known, to_keep
-        self.rows, self.undecoded = len(rows), run.keys
+        self.rows, self.undecoded = len(rows), [key for key in run.keys if key not in to_pass_on]
         self.decoded: Arrays = {}  # whole
+        self._reading, self._renewal = ExitStack(), 0.0
+
+    def close(self) -> None:
+        self._reading.close()
 
     def columns(self, keys: Sequence[int], chosen: Numbers | None) -> Arrays:
-        is_at_hand = all(key in self._known or key in self.decoded for key in keys)
-        with nullcontext() if is_at_hand else self._run.file.reading():
-            if chosen is None:
-                return {key: self._whole(key) for key in keys}
-            in_run, numbers = chosen.astype(np.int64) + self._range.start, from_numpy(chosen)
-            picked = {key: self._run.pick(key, in_run) for key in keys if self._is_worth_picking(key, len(chosen))}
-            return {key: self._whole(key).take(numbers) if picked.get(key) is None else picked[key] for key in keys}
+        if not all(key in self._known or key in self.decoded for key in keys) and time.monotonic() > self._renewal:
+            self.close()
+            self._reading.enter_context(self._run.file.reading())
+            self._renewal = time.monotonic() + _MOST_SECONDS_HELD
+        if chosen is None:
+            return {key: self._whole(key) for key in keys}
+        in_run, numbers = np.add(chosen, self._range.start, dtype=np.int64), from_numpy(chosen)
+        picked = {key: self._run.pick(key, in_run) for key in keys if self._is_worth_picking(key, len(chosen))}
+        return {key: self._whole(key).take(numbers) if picked.get(key) is None else picked[key] for key in keys}
 
     def _is_worth_picking(self, key: int, count: int) -> bool:
         """The scan cache gets its column unless most pages can stay unread."""
         rows_per_pick = _ROWS_PER_USUAL_PAGE if key in self._to_keep else _LEAST_ROWS_PER_PICK
-        return key not in self._known and key not in self.decoded and count * rows_per_pick <= self.rows
+        return key in self.undecoded and key not in self.decoded and count * rows_per_pick <= self.rows
 
     def _whole(self, key: int) -> pa.Array:
         if key not in self._known and key not in self.decoded:

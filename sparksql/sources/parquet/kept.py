@@ -93,6 +93,11 @@ class KnownColumns:
             key for key in column_ids if kept and key in names and kept.would_keep((names[key], place), self._budget)
         }
 
+    def read_later(self, place: Hashable) -> list[int]:
+        """The columns that the query's other scans would take from this one."""
+        rereads, keys = self._request.rereads, self._request.later_uses.keys() & self._names.keys()
+        return [key for key in keys if rereads and rereads.would_hold((self._names[key], place), self._budget)]
+
     def offer(self, place: Hashable, arrays: Mapping[int, pa.Array], worth_keeping: Container[int]) -> None:
         rereads, later_uses = self._request.rereads, self._request.later_uses
         for key in arrays.keys() & self._names.keys():

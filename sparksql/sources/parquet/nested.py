@@ -16,7 +16,8 @@ from sparksql.functions.compiled.parquet.values import spread_values
 from sparksql.sources.parquet import statistics
 from sparksql.sources.parquet.flat import FlatColumn, leaf_column
 from sparksql.sources.parquet.footer import Footer, remembered
-from sparksql.sources.parquet.pages import Leaf, Pages, with_slack
+from sparksql.sources.parquet.page_table import PageTable, Workspace, with_slack
+from sparksql.sources.parquet.pages import Leaf, Pages
 from sparksql.storage.files import InputFile
 
 # A run is decoded whole. Beyond these sizes Arrow reads it, a batch at a time.
@@ -76,16 +77,18 @@ class NestedRows:
         self._array = array
 
     @staticmethod
-    def open(file: InputFile, footer: Footer, root: Node, groups: Sequence[int]) -> NestedRows | None:
+    def open(file: InputFile, footer: Footer, root: Node, groups: Sequence[int], work: Workspace) -> NestedRows | None:
         sizes = statistics.sizes(footer, tuple(root.leaves)).uncompressed
         counts = [leaf.chunks[group][2] for leaf in root.leaves.values() for group in groups]
         if sum([sizes[group] for group in groups]) > _MOST_BYTES or sum(counts) > _MOST_ENTRIES or min(counts) <= 0:
             return None
         leaves = {}
         for number, column in root.leaves.items():
-            if (pages := Pages.open(file, column._replace(has_few_strings=False), groups, narrows=False)) is None:
+            if (table := PageTable.open(file, column._replace(has_few_strings=False), groups, work)) is None:
                 return None
-            leaves[number] = leaf = pages.levels_and_values()
+            leaves[number] = leaf = Pages(table, narrows=False).levels_and_values(
+                sum([column.chunks[g][2] for g in groups])
+            )
             if isinstance(leaf.values, pa.LargeBinaryArray | pa.LargeStringArray):
                 return None
         return NestedRows(_assembled(root, leaves, sum([footer.group_rows[group] for group in groups])))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 
 import numpy as np
 import pyarrow as pa
@@ -125,8 +126,9 @@ class ParquetReader(PieceReader):
             reading = RunDecoder(decoder, run, batch_rows, [key for key in bindings if key not in found])
             for number, (start, place) in enumerate(places.items()):
                 rows, to_keep = range(start, min(start + batch_rows, total)), known.worth_keeping(place, reading.keys)
-                batch = LazyColumns(reading, rows, {key: own[number] for key, own in found.items()}, to_keep)
-                arrays, chosen = sieve.sift(batch, bindings)
+                at_hand, to_pass_on = {key: own[number] for key, own in found.items()}, known.read_later(place)
+                with closing(LazyColumns(reading, rows, at_hand, to_keep, to_pass_on)) as batch:
+                    arrays, chosen = sieve.sift(batch, bindings)
                 known.offer(place, batch.decoded, to_keep)
                 if first_read := reading.newly_read():
                     sizes = statistics.sizes(footer, leaves_of({key: bindings[key] for key in first_read})).stored

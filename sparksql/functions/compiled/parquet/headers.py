@@ -71,6 +71,17 @@ def _read_header(code: Code, at: Variable, end: Value, page: Pointer) -> None:
             page[field - 1 + is_outer.choose(0, _OUTER_FIELDS)] = value.get()
 
 
+def little_endian(start: Value, size: Value) -> Value:
+    return start.pointer(I64)[0] & ((start.code.value(1) << size * 8) - 1)
+
+
+def read_literal_length(at: Variable, tag: Value) -> Value:
+    """In Snappy, a long one follows its tag."""
+    extra = ((tag >> 2) - 59).max(0)
+    at.add(extra)
+    return extra.eq(0).choose(tag >> 2, little_endian(at.get() - extra, extra)) + 1
+
+
 def _find_plain_bytes(code: Code, page: Pointer, start: Value, end: Value, codec: Value) -> None:
     """What Snappy cannot shrink, as packed codes mostly are, it stores as one literal. That is read where it lies."""
     size = page[SIZE]
@@ -81,10 +92,9 @@ def _find_plain_bytes(code: Code, page: Pointer, start: Value, end: Value, codec
         at = Variable(code, start)
         code.give_if(read_varint(code, at, end).ne(size), DAMAGED)
         tag = read_byte(code, at, end)
-        extra = ((tag >> 2) - 59).max(0)
-        length = extra.eq(0).choose(tag >> 2, at.get().pointer(I64)[0] & ((code.value(1) << extra * 8) - 1)) + 1
-        with code.when((tag & 3).eq(0) & length.eq(size) & (at.get() + extra + size).eq(end)):
-            page[ADDRESS] = at.get() + extra
+        length = read_literal_length(at, tag)
+        with code.when((tag & 3).eq(0) & length.eq(size) & (at.get() + size).eq(end)):
+            page[ADDRESS] = at.get()
 
 
 def _read_page(

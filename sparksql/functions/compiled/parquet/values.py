@@ -114,15 +114,20 @@ def _place(
             taken.add(is_valid)
 
 
+class _Plain(NamedTuple):
+    read: Helper
+    is_as_stored: bool
+
+
 class _Page:
     """One of the listed pages, in the code that decodes it.
 
-    The scratch buffer has `SCRATCH_PARTS` parts of `room` bytes. The first holds the latest dictionary.
+    The scratch buffer has `SCRATCH_PARTS` parts of `room` bytes. The first may hold the latest dictionary.
     """
 
-    def __init__(self, entry: Pointer, read_plain: Helper, length: Value, scratch: Value, room: Value) -> None:
-        self._code, self._entry, self._read_plain, self._length = length.code, entry, read_plain, length
-        self.dictionary, self.values, self.codes, self.bitmap = (scratch + room * n for n in range(SCRATCH_PARTS))
+    def __init__(self, entry: Pointer, plain: _Plain, length: Value, scratch: Value, room: Value) -> None:
+        self._code, self._entry, self._plain, self._length = length.code, entry, plain, length
+        self._dictionary, self.values, self.codes, self.bitmap = (scratch + room * n for n in range(SCRATCH_PARTS))
         self.rows, self.end, self._start = (
             entry[VALUES],
             entry[ADDRESS] + entry[SIZE],
@@ -134,15 +139,23 @@ class _Page:
     def start(self) -> Value:
         return self._start.get()
 
-    def take_if_dictionary(self, entries: Variable, done: Label) -> None:
+    def take_if_dictionary(self, dictionary: Variable, entries: Variable, done: Label) -> None:
         with self._code.when(self._entry[KIND].eq(DICTIONARY_PAGE)):
-            self.read_plain(self.rows, self.dictionary)
+            dictionary.set(self.find_plain(self.rows, self._dictionary))
             entries.set(self.rows)
             done.jump()
 
     def read_plain(self, count: Value, out: Value) -> None:
         length = self._length | self._entry[HAS_FLAG_RUNS]  # booleans have none
-        _checked(self._read_plain.emit(self._code, self.start, self.end, count, length, out))
+        _checked(self._plain.read.emit(self._code, self.start, self.end, count, length, out))
+
+    def find_plain(self, count: Value, scratch: Value) -> Value:
+        """The address of its plain values, which stay where they are if they can."""
+        if not self._plain.is_as_stored:
+            self.read_plain(count, scratch)
+            return scratch
+        self._code.give_if(count * self._length > self.end - self.start, DAMAGED)
+        return self.start
 
     def read_levels(self, rows: Value, bitmap: Value, first: Value | int) -> Value:
         """Gives the number of values among its first rows."""
@@ -156,17 +169,17 @@ class _Page:
         return _checked(read_levels.emit(code, levels.get(), levels.get() + size.get(), rows, bitmap, first))
 
 
-def _page_reader(read_plain: Helper, bits: int) -> Helper:
+def _page_reader(plain: _Plain, bits: int) -> Helper:
     element = integer(bits)
 
     def read_pages(
         code: Code, pages: Value, count: Value, length: Value, scratch: Value, room: Value, out: Value, bitmap: Value
     ) -> Value:
         """Gives the number of NULLs. A required column has no bitmap."""
-        first, nulls, entries = Variable(code, 0), Variable(code, 0), Variable(code, 0)
+        first, nulls, dictionary, entries = (Variable(code, 0) for _ in range(4))
         with code.range(0, count) as number, code.block() as placed:
-            page = _Page(pages.pointer(I64) + number * ENTRY_WORDS, read_plain, length, scratch, room)
-            page.take_if_dictionary(entries, placed)
+            page = _Page(pages.pointer(I64) + number * ENTRY_WORDS, plain, length, scratch, room)
+            page.take_if_dictionary(dictionary, entries, placed)
             row, rows, valid = first.get(), page.rows, Variable(code, page.rows)
             with code.when(bitmap.ne(0)):
                 valid.set(page.read_levels(rows, bitmap, row))
@@ -175,21 +188,22 @@ def _page_reader(read_plain: Helper, bits: int) -> Helper:
             is_full, target = valid.get().eq(rows), out.pointer(element) + row
 
             with code.when(page.is_plain):
-                page.read_plain(valid.get(), is_full.choose(target.address, page.values))
-                placed.jump_if(is_full)
-                _place(page.values.pointer(element), None, rows, target, (bitmap, row))
+                with code.when(is_full):
+                    page.read_plain(rows, target.address)
+                    placed.jump()
+                _place(page.find_plain(valid.get(), page.values).pointer(element), None, rows, target, (bitmap, row))
                 placed.jump()
             _checked(read_codes.emit(code, page.start, page.end, valid.get(), entries.get(), page.codes))
             with code.when(is_full):
-                _place(page.dictionary.pointer(element), page.codes.pointer(I32), rows, target, None)
+                _place(dictionary.get().pointer(element), page.codes.pointer(I32), rows, target, None)
                 placed.jump()
-            _place(page.dictionary.pointer(element), page.codes.pointer(I32), rows, target, (bitmap, row))
+            _place(dictionary.get().pointer(element), page.codes.pointer(I32), rows, target, (bitmap, row))
         return nulls.get()
 
-    return Helper(read_pages, f"{read_plain.name}_pages")
+    return Helper(read_pages, f"{plain.read.name}_pages")
 
 
-def _row_picker(read_plain: Helper, bits: int) -> Helper:
+def _row_picker(plain: _Plain, bits: int) -> Helper:
     element = integer(bits)
 
     def pick_rows(
@@ -205,11 +219,11 @@ def _row_picker(read_plain: Helper, bits: int) -> Helper:
         total: Value,
     ) -> Value:
         """As `read_pages`, for the `total` rows that `chosen` lists. Each page but a dictionary must have one."""
-        taken, nulls, entries = Variable(code, 0), Variable(code, 0), Variable(code, 0)
+        taken, nulls, dictionary, entries = (Variable(code, 0) for _ in range(4))
         with code.range(0, count) as number, code.block() as placed:
             entry = pages.pointer(I64) + number * ENTRY_WORDS
-            page = _Page(entry, read_plain, length, scratch, room)
-            page.take_if_dictionary(entries, placed)
+            page = _Page(entry, plain, length, scratch, room)
+            page.take_if_dictionary(dictionary, entries, placed)
             row, places, end_row = taken.get(), page.codes.pointer(I32), entry[END_ROW]
             with code.loop() as listed:
                 listed.jump_if(taken.get().eq(total))
@@ -223,19 +237,20 @@ def _row_picker(read_plain: Helper, bits: int) -> Helper:
                 valid.set(rank_rows.emit(code, page.bitmap, page.values, page.codes, rows, bitmap, row))
             nulls.add(rows - valid.get())
 
+            source = Variable(code, dictionary.get())
             with code.when(page.is_plain):
-                page.read_plain(needed.get(), page.values)
+                source.set(page.find_plain(needed.get(), page.values))
             with code.when(~page.is_plain):
                 _checked(pick_codes.emit(code, page.start, page.end, valid.get(), entries.get(), page.codes))
             end_codes(places + valid.get())
-            values = page.is_plain.choose(page.values, page.dictionary).pointer(element)
+            values = source.get().pointer(element)
             with code.when(valid.get().eq(rows)):
                 _place(values, places, rows, target, None)
                 placed.jump()
             _place(values, places, rows, target, (bitmap, row))
         return nulls.get()
 
-    return Helper(pick_rows, f"{read_plain.name}_picks")
+    return Helper(pick_rows, f"{plain.read.name}_picks")
 
 
 @Helper
@@ -258,8 +273,8 @@ class Decoder(NamedTuple):
 
 
 def _decoder(stored: Stored, bits: int) -> Decoder:
-    read_plain = _plain_reader(stored, bits)
-    return Decoder(read_plain, _page_reader(read_plain, bits), _row_picker(read_plain, bits))
+    plain = _Plain(_plain_reader(stored, bits), stored == bits)
+    return Decoder(plain.read, _page_reader(plain, bits), _row_picker(plain, bits))
 
 
 _WIDEST: dict[Stored, int] = {1: 8, 32: 32, 64: 64, "bytes": 128}
