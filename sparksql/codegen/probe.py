@@ -23,6 +23,7 @@ class Matching(NamedTuple):
     keeps_unmatched: bool = False
     at_most_one: bool = False  # a second match is an error
     marks_build: bool = False  # every matched build row is flagged
+    is_rough: bool = False  # it only drops rows, and may keep some that have no match
 
 
 class Probe(NamedTuple):
@@ -61,6 +62,8 @@ class ProbeCode:
         """What emits each of its stages. Before it walks chains, it drops the rows that a `later` join would."""
         matching = self._matching
         parts: list[Callable[[Vectors], tuple[Stage, Vectors]]] = []
+        if matching.is_rough and not self._form.hashes_strings:
+            return [self._reject_misses]
         if self._probe.keys and not matching.keeps_unmatched and not self._form.hashes_strings:
             parts.append(self._reject_misses)
         if self.walks_chains:

@@ -72,7 +72,9 @@ class _Test:
             builder.filter(step.condition)
         else:
             builder.probe(
-                step.build.columns, list(zip(step.keys, step.build.keys, step.build.null_safe)), Matching("first")
+                step.build.columns,
+                list(zip(step.keys, step.build.keys, step.build.null_safe)),
+                Matching("first", is_rough=True),
             )
         return OutputLoop(builder, [builder.row_number(0)])
 

@@ -18,7 +18,7 @@ from sparksql.core.task import TaskContext
 
 _SAMPLE_ROWS = 1 << 12
 _LEAST_ROWS = 1 << 14
-_MOST_SHARE_OF_ONE_TEST, _MOST_SHARE = 0.6, 0.15  # of the rows that pass
+_MOST_SHARE_OF_ONE_TEST, _MOST_SHARE = 0.6, 0.25  # of the rows that pass
 _FIRST_PAUSE = 8  # batches
 
 
@@ -73,7 +73,7 @@ class Sieve:
         for test in self._useful:
             if rows.is_worth(test):
                 rows.keep(test)
-        if rows.chosen is not None and rows.count > 2 * _MOST_SHARE * batch.rows:
+        if rows.chosen is not None and rows.count > 1.5 * _MOST_SHARE * batch.rows:
             self._give_up()
         return rows.columns(keys) if rows.count else {}, rows.chosen
 
@@ -119,7 +119,8 @@ class _Rows:
         arrays = self.columns(test.columns)
         passed = test.passing(make_batch([arrays[key] for key in test.columns], self.count))
         if passed is not None and len(passed) < self.count:
+            # The batch keeps its whole columns, so those are narrowed only once, in the end.
+            picked, numbers = {} if self.chosen is None else self._arrays, from_numpy(passed)
             self.chosen, self.count = passed if self.chosen is None else self.chosen.take(passed), len(passed)
-            numbers = from_numpy(passed)
-            self._arrays = {key: array.take(numbers) for key, array in self._arrays.items()}
+            self._arrays = {key: array.take(numbers) for key, array in picked.items()}
         return passed is not None

@@ -28,8 +28,8 @@ from sparksql.sources.sifting import Sieve, offered
 from sparksql.sources.splits import balanced_runs
 from sparksql.storage import files
 
-_MOST_BATCH_BYTES, _BYTES_PER_VALUE = 24 << 20, 4
-_LEAST_BATCH_ROWS = 1 << 10
+_MOST_BATCH_BYTES, _BYTES_PER_VALUE = 48 << 20, 4
+_LEAST_BATCH_ROWS, _BATCH_ROWS = 1 << 10, 2 * SCAN_ROWS  # each column of a batch costs about as much Python as a loop
 _REBASE_MODES = {
     "datetimeRebaseMode": binary_formats.PARQUET_REBASE_IN_READ,
     "int96RebaseMode": binary_formats.INT96_REBASE_IN_READ,
@@ -44,7 +44,7 @@ class ParquetReader(PieceReader):
     def __init__(self, request: Request, options: Options, has_many_files: bool) -> None:
         self.id, self.filters, limit = request.scan_id, request.filters, request.limit
         self._fields = dict(zip(request.column_ids, request.schema))
-        self._batch_rows = SCAN_ROWS if limit is None else min(SCAN_ROWS, max(limit, _LEAST_BATCH_ROWS))
+        self._batch_rows = _BATCH_ROWS if limit is None else min(_BATCH_ROWS, max(limit, _LEAST_BATCH_ROWS))
         self._case_sensitive, self._has_many_files = options.settings[language.CASE_SENSITIVE], has_many_files
         now = Options(options.texts, request.settings)
         self._dates, self._int96 = (
