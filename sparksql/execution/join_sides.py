@@ -98,7 +98,9 @@ def _fits(size: float, context: ExecutionContext) -> bool:
 
 def _scatters_reads(building: Side, probing: Side, rows: float, context: ExecutionContext) -> bool:
     """Whether most rows would read all over one large table. Shuffled, they meet tables that stay in the cache."""
-    if building.rows <= _MOST_CACHED_ROWS or rows < probing.rows / 2 or not building.keys or not context.adapts:
+    # A whole table is usually joined by a foreign key, whatever a footer's loose count of distinct values suggests.
+    most_match = rows >= probing.rows / 2 or (building.pipeline.is_whole_table and rows >= building.rows / 2)
+    if building.rows <= _MOST_CACHED_ROWS or not most_match or not building.keys or not context.adapts:
         return False
     if context.settings.is_set(execution.BROADCAST_THRESHOLD) or not _fits(probing.bytes, context):
         return False

@@ -51,6 +51,10 @@ class OpenPipeline(NamedTuple):
         added = [definition.attribute for definition in definitions]
         return self.then([Define(tuple(definitions))], [*self.output, *added]) if added else self, columns
 
+    @property
+    def is_whole_table(self) -> bool:
+        return self.source.scan is not None and all(isinstance(step, Define) for step in self.steps)
+
     def is_clustered_by(self, key: e.Expression) -> bool:
         """Whether its rows come roughly in the order of the key, going by the statistics."""
         scan = self.source.scan

@@ -26,6 +26,7 @@ from sparksql.execution.placing import numbered_exchange
 from sparksql.execution.python import plan_python
 from sparksql.execution.reuse import find_repeats
 from sparksql.execution.steps import Define, filter_steps, hashable
+from sparksql.execution.top_k import top_k
 from sparksql.execution.windows import plan_window
 
 _MOST_TOP_K_ROWS = 100_000
@@ -161,9 +162,9 @@ class _Planner:
         orders = [order.replace(child=key) for order, key in zip(node.orders, keys)]
         rows = self._estimator.rows(node)
         if most is not None:
-            best = sorting.top_k(pipeline, orders, most, rows, self._context)
+            best = top_k(pipeline, orders, most, rows, self._context)
             if best.partitions > 1:
-                best = sorting.top_k(OpenPipeline.over(exchange.gather(best), most), orders, most, most, self._context)
+                best = top_k(OpenPipeline.over(exchange.gather(best), most), orders, most, most, self._context)
             return OpenPipeline(best, node.output, min(rows, most))
         child = pipeline.close(self._context)
         if node.is_global and child.partitions > 1:

@@ -1,4 +1,4 @@
-"""Sort and top-k.
+"""Sorting.
 
 A sort that outgrows its memory deals its rows into ranges by a sample, and sorts each range. A sort across partitions
 does the same through a shuffle. Rows that tie keep their order.
@@ -21,7 +21,7 @@ from sparksql.columnar.arrays import concat_batches, concat_columns, from_numpy,
 from sparksql.columnar.ordering import comparable
 from sparksql.columnar.values import Mask, Numbers, is_true, is_valid, numbers
 from sparksql.core.task import TaskContext
-from sparksql.execution.batches import drain, most_batch_bytes, slice_rows, split_large
+from sparksql.execution.batches import drain, most_batch_bytes, split_large
 from sparksql.execution.exchange import (
     SPILL_BUCKETS,
     Barrier,
@@ -33,15 +33,10 @@ from sparksql.execution.exchange import (
     spill,
     worth_dealing,
 )
-from sparksql.execution.physical import WORKING_BYTES, Batches, ExecutionContext, PhysicalPlan
-from sparksql.execution.pipeline import OpenPipeline
-from sparksql.execution.steps import expressions_of
-from sparksql.sources.sifting import RowTest, offering
+from sparksql.execution.physical import WORKING_BYTES, Batches, PhysicalPlan
 
 _SAMPLE_ROWS = 2000
 _MOST_ROWS_AT_ONCE = 1 << 20  # a sort cannot be interrupted, and is slow outside the cache
-_LEAST_BOUNDED_ROWS, _LEAST_BOUNDED_SHARE = 500_000, 0.05
-_FIRST_TOP_K_ROWS = 1024
 _FEW_ROWS = 256  # are sooner sorted than tested further
 
 
@@ -109,10 +104,13 @@ class RowOrder:
     def keys_of(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         return batch.select(self.positions)
 
+    def is_before(self, key: pa.RecordBatch, other: pa.RecordBatch) -> bool:
+        return bool(self.indices(concat_batches([other, key], self.key_types))[0])
+
     def up_to(self, batch: pa.RecordBatch, last: pa.RecordBatch) -> pa.RecordBatch:
         return take_rows(batch, self.rows_up_to(self.keys_of(batch), last))
 
-    def rows_up_to(self, keys: pa.RecordBatch, last: pa.RecordBatch) -> Numbers:
+    def rows_up_to(self, keys: pa.RecordBatch, last: pa.RecordBatch, keeps_ties: bool = False) -> Numbers:
         """Leaves out rows that do not sort before the keys `last`, all but a few. A key is read only for ties."""
         kept: list[Numbers] = []
         tied: Numbers | None = None
@@ -126,6 +124,8 @@ class RowOrder:
             is_before = _is_before(take_values(key, near), bound, order, or_ties=False)
             kept.append(tied[is_before])
             tied = tied[~is_before]
+        else:
+            kept += [tied] if keeps_ties and tied is not None else []
         return np.sort(np.concatenate(kept))
 
 
@@ -232,58 +232,3 @@ def sort(child: PhysicalPlan, orders: Sequence[SortOrder]) -> PhysicalPlan:
     order = RowOrder(child.output, orders)
     rdd = child.rdd.map_partitions("Sort", lambda batches, _, task: _sort_stream(order, batches, task))
     return PhysicalPlan("Sort", [tuple(orders)], [child], child.output, rdd)
-
-
-def top_k(
-    pipeline: OpenPipeline, orders: Sequence[SortOrder], count: int, rows: float, context: ExecutionContext
-) -> PhysicalPlan:
-    """The first `count` rows of each partition, in order. It holds no more than those and one batch."""
-    order, source = RowOrder(pipeline.output, orders), pipeline.source
-    lasts: dict[TaskContext, pa.RecordBatch] = {}  # the last of the rows that each running task holds
-
-    def run(batches: Batches, _: int, task: TaskContext) -> Batches:
-        def passing(keys: pa.RecordBatch) -> Numbers | None:
-            return order.rows_up_to(keys, lasts[task]) if task in lasts else None
-
-        try:
-            with offering([RowTest(tuple(order.positions), passing)], inboxes, task):
-                best = best_of(batches, task)
-        finally:
-            lasts.pop(task, None)
-        yield from best
-
-    def best_of(batches: Batches, task: TaskContext) -> list[pa.RecordBatch]:
-        best, seen = list[pa.RecordBatch](), 0
-        for batch in batches:
-            start = 0
-            while start < batch.num_rows:
-                # Pieces grow with the rows seen, so the bound is tight before most rows meet it.
-                piece = slice_rows(batch, start, max(_FIRST_TOP_K_ROWS, 2 * count, 8 * seen))
-                start, seen = start + piece.num_rows, seen + piece.num_rows
-                piece = order.up_to(piece, lasts[task]) if task in lasts else piece
-                if piece.num_rows:
-                    best = [order.sort([*best, piece], count)]
-                    if best[0].num_rows == count:
-                        lasts[task] = order.keys_of(best[0].slice(count - 1))
-        return best
-
-    if _is_worth_bounding(pipeline, orders, rows):
-        early = RowOrder(source.output, orders)
-
-        def bound(batches: Batches, _: int, task: TaskContext) -> Batches:
-            return (early.up_to(batch, lasts[task]) if task in lasts and len(batch) else batch for batch in batches)
-
-        rdd = source.rdd.map_partitions("TopKBound", bound)
-        pipeline = pipeline._replace(source=PhysicalPlan("TopKBound", [], [source], source.output, rdd))
-        pipeline.source.inboxes = source.inboxes
-    child = pipeline.close(context)
-    inboxes = child.inboxes
-    return PhysicalPlan("TopK", [count, tuple(orders)], [child], child.output, child.rdd.map_partitions("TopK", run))
-
-
-def _is_worth_bounding(pipeline: OpenPipeline, orders: Sequence[SortOrder], rows: float) -> bool:
-    """Whether rows that come too late should be dropped before the pipeline copies them."""
-    if not pipeline.steps or rows < max(_LEAST_BOUNDED_ROWS, pipeline.rows * _LEAST_BOUNDED_SHARE):
-        return False
-    is_deterministic = all(each.deterministic for step in pipeline.steps for each in expressions_of(step))
-    return is_deterministic and all(order.child in pipeline.source.output for order in orders)

@@ -49,7 +49,7 @@ def offered(inbox: Hashable, places: Sequence[int | None], task: TaskContext) ->
 
 class LazyBatch(Protocol):
     rows: int
-    undecoded: Collection[int]  # the columns that cost less for fewer rows
+    undecoded: list[int]  # the columns that cost less for fewer rows
 
     def columns(self, keys: Sequence[int], chosen: Numbers | None) -> dict[int, pa.Array]:
         """None stands for all rows."""

@@ -180,8 +180,8 @@ def test_partitions_are_even_and_small_row_groups_share_a_batch(large, file, par
 
 
 def test_a_large_row_group_comes_in_batches(file, parquet, scan):
-    source = parquet(file({"a": np.zeros(1_600_000, np.int8)}, row_group_size=1 << 21))
-    assert list(map(len, scan(source).batches)) == [533_334, 533_334, 533_332]
+    source = parquet(file({"a": np.zeros(3_200_000, np.int8)}, row_group_size=1 << 22))
+    assert list(map(len, scan(source).batches)) == [1_066_667, 1_066_667, 1_066_666]
     assert len(scan(source, limit=5).batches[0]) < 2048
 
 

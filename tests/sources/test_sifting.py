@@ -63,15 +63,21 @@ def run(spark, events):
         "SELECT id, note, v FROM t JOIN few ON kind = k AND name > v",
         "SELECT id, note, v FROM t RIGHT JOIN few ON kind = k",
         "SELECT id, note FROM t WHERE kind IN (SELECT k FROM few)",
-        "SELECT x, y, v FROM (SELECT kind x, id y FROM t UNION ALL SELECT key, id + 1 FROM t) JOIN few ON x = k",
+        "SELECT x, y, v FROM (SELECT kind x, id y FROM t UNION ALL SELECT key, score + 1 FROM t) JOIN few ON x = k",
     ],
 )
 def test_rows_that_a_filter_or_join_drops_are_skipped(run, query):
     assert run(query) > ROWS * 0.8
 
 
-def test_rows_beyond_the_bound_of_a_top_k_are_skipped(run):
+def test_rows_beyond_the_bound_of_a_top_k_are_skipped(spark, run):
+    spark.conf.set("spark.sql.files.maxPartitionBytes", "4m")
     assert run("SELECT id, note, name AS label FROM t WHERE flag ORDER BY kind DESC, score LIMIT 5") > 0
+
+
+def test_a_bound_from_another_task_keeps_the_rows_that_tie(spark, run):
+    spark.conf.set("spark.sql.files.maxPartitionBytes", "4m")
+    assert run("SELECT id, note FROM t ORDER BY flag, kind DESC LIMIT 3000") > 0
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,7 @@ class Decoder:
         if isinstance(column, Node):
             return NestedRows.open(self.file, self.footer, column, run, work)
         table = PageTable.open(self.file, column, run, work)
-        return table and Pages(table, key in self._final)
+        return None if table is None else Pages(table, key in self._final)
 
     def by_arrow(self, keys: tuple[int, ...]) -> _ArrowDecoder:
         if keys not in self._by_arrow:

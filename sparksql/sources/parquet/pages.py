@@ -46,7 +46,7 @@ class Pages:
         """The arrays that make up these rows."""
         pieces, (rest_start, rest), self._rest = [], self._rest or (-1, None), None
         while start < stop:
-            if rest_start != start:
+            if rest is None or rest_start != start:
                 pages = self._table.load(start, stop)
                 rest = self._values(pages, len(pages.rows), None, self._column.null_levels > 0)
                 rest = rest[start - pages.rows.start :] if start > pages.rows.start else rest
