@@ -6,7 +6,7 @@ import numpy as np
 
 from sparksql.catalyst import plans
 from sparksql.catalyst.expressions import Expression
-from sparksql.columnar.arrays import BATCH_ROWS, SCAN_ROWS, from_numpy, make_batch
+from sparksql.columnar.arrays import BATCH_ROWS, from_numpy, make_batch
 from sparksql.columnar.values import from_internal_values
 from sparksql.core.rdd import SourceRDD
 from sparksql.core.task import TaskContext
@@ -15,8 +15,10 @@ from sparksql.functions.evaluator import evaluate_constant
 from sparksql.settings import execution
 from sparksql.sources.base import ScanContext, Source
 
+_LEAST_SIFTED_BYTES = 4 << 20
 
-def scan(plan: plans.Scan, rows: float, context: ExecutionContext) -> PhysicalPlan:
+
+def scan(plan: plans.Scan, size: float, context: ExecutionContext) -> PhysicalPlan:
     assert isinstance(plan.relation, Source)
     scanning = ScanContext(context.runtime, context.settings, next(OPERATOR_IDS), context.metrics, context.rereads)
     number = len(context.scan_ids)
@@ -26,7 +28,7 @@ def scan(plan: plans.Scan, rows: float, context: ExecutionContext) -> PhysicalPl
     inputs = [context.ran_early.pop(plan.relation)] if plan.relation in context.ran_early else []
     physical = PhysicalPlan(f"Scan {plan.relation.describe()}", [plan.columns, *filters], inputs, plan.output, rdd, 1)
     physical.scan, physical.scan_number = plan, number
-    if plan.relation.sifts_rows and rows >= SCAN_ROWS:
+    if plan.relation.sifts_rows and size >= _LEAST_SIFTED_BYTES:
         physical.inboxes = (scanning.scan_id,)
     return physical
 

@@ -114,7 +114,7 @@ class _Planner:
     def _operator(self, node: plans.LogicalPlan, inputs: Sequence[OpenPipeline]) -> PhysicalPlan:
         match node:
             case plans.Scan():
-                return leaves.scan(node, self._estimator.rows(node), self._context)
+                return leaves.scan(node, self._estimator.bytes(node), self._context)
             case plans.Values():
                 return leaves.values(node, self._context)
             case plans.Range():

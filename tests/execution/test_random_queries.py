@@ -93,7 +93,7 @@ LOW_THRESHOLDS = {
     physical: {"ROWS_WORTH_A_TASK": 4, "_ROWS_PER_PARTITION": 40},
     numbered_keys: {"_LEAST_GROUPED_ROWS": 0, "_LEAST_ROWS_PER_SIDE_ROW": 0.01},
     join_skipping: {"_LEAST_SCANNED_ROWS": 0, "_LEAST_ROWS_PER_SIDE_ROW": 0.01, "_MOST_KEPT_SHARE": 1000},
-    leaves: {"SCAN_ROWS": 0},
+    leaves: {"_LEAST_SIFTED_BYTES": 0},
     sifting: {"_SAMPLE_ROWS": 2, "_LEAST_ROWS": 2, "_MOST_SHARE_OF_ONE_TEST": 1, "_MOST_SHARE": 1},
     decoder: {"_LEAST_GROUP_ROWS": 0, "_LEAST_ROWS_PER_PICK": 1},
     footer: {"_COARSEST_CLOCK_NS": -(10**15)},
