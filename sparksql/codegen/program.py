@@ -47,13 +47,19 @@ class Operation(NamedTuple):
     lazy: bool = False  # it is slow or can fail, so it must be skipped for the rows that do not need it
 
 
+def emitter_of(node: e.Expression) -> Emitter | None:
+    """None unless it calls a built-in function that has one."""
+    emitter = getattr(node.function, "emitter", None) if isinstance(node, e.Call) else None
+    return emitter if isinstance(emitter, Emitter) else None
+
+
 def _prepared(node: e.Expression) -> e.Expression | None:
     if not isinstance(node, e.Call) or _is_built(node):
         return node
     if any(isinstance(value, t.DataType) and value.is_collated for _, value in node.options):
         return None  # emitters compare bytes
-    emitter = getattr(node.function, "emitter", None)
-    return emitter.prepare(node) if isinstance(emitter, Emitter) else None
+    emitter = emitter_of(node)
+    return None if emitter is None else emitter.prepare(node)
 
 
 def _is_flat(node: e.Expression) -> bool:
@@ -65,7 +71,8 @@ def _is_field(node: e.Expression) -> bool:
 
 
 def walks_elements(node: e.Expression) -> bool:
-    return isinstance(node, e.Call) and getattr(getattr(node.function, "emitter", None), "walks", False)
+    emitter = emitter_of(node)
+    return emitter is not None and emitter.walks
 
 
 def is_compilable(expression: e.Expression) -> bool:
@@ -129,14 +136,24 @@ def _reads_in_place(node: e.Expression, place: int, nested: e.Expression) -> boo
 
 def _invariants(function: Lambda) -> Iterator[e.Expression]:
     """The parts of its body that are worth computing once for all elements. A column may be a projection."""
-    pending = [function.body]
+    pending = [(function.body, {function.level})]
     while pending:
-        node = pending.pop()
-        is_whole = _is_flat(node) and (isinstance(node, e.Attribute) or (walks_elements(node) and not node.can_fail))
-        if is_whole and all(variable.level != function.level for variable in node.fold(free_variables)):
+        node, levels = pending.pop()
+        is_whole = _is_flat(node) and (isinstance(node, e.Attribute) or _has_walk(node))
+        if is_whole and levels.isdisjoint(_free_levels(node)):
             yield node
-        elif not isinstance(node, Lambda):
-            pending += node.children
+        else:
+            levels = levels | {node.level} if isinstance(node, Lambda) else levels
+            pending += [(child, levels) for child in node.children]
+
+
+def _has_walk(node: e.Expression) -> bool:
+    """Whether it goes through elements, or has a nested operand that does, as in `size(filter(...))`."""
+    return walks_elements(node) or any(_has_walk(child) for child in node.children if not _is_flat(child))
+
+
+def _free_levels(node: e.Expression) -> list[int]:
+    return sorted({variable.level for variable in node.fold(free_variables)})
 
 
 class Program:
@@ -205,11 +222,13 @@ class Program:
     def _lambda(self, function: Lambda) -> int:
         """Lambdas that differ have different variables, since a projected column may be computed inside any of them."""
         outer = self._scope
-        number = self._lambdas.setdefault((function, *outer.items()), len(self._lambdas))
+        number = self._lambdas.setdefault((function, *map(outer.get, _free_levels(function))), len(self._lambdas))
+        invariants = list(_invariants(function))
         self._scope = {**outer, function.level: number}
-        args = tuple(map(self.bind, (function.body, *_invariants(function))))
+        args = tuple(map(self.bind, (function.body, *invariants)))
         self._scope = outer
-        return self.add(Operation("Lambda", function.data_type, args, (number, function.can_fail), True))
+        detail = number, function.can_fail, tuple([invariant.can_fail for invariant in invariants])
+        return self.add(Operation("Lambda", function.data_type, args, detail, True))
 
     def _operands(self, node: e.Expression) -> tuple[int, ...]:
         """One that can fail is wrapped in a `Guarded`, which skips it where an operand before it is NULL.

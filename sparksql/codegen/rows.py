@@ -73,6 +73,7 @@ class Row:
         self._known: dict[int, Datum] = {}
         self._in_memo = False
         self._variables: dict[int, Sequence[Datum]] = {}  # of the lambdas that are being emitted
+        self._deferred: dict[int, tuple[Variable, Choice]] = {}  # their invariants that can fail, and whether each ran
         self.among: tuple[Neighbours, int] | None = None  # with its place there
 
     def joined(self, source: int, number: Value) -> Row:
@@ -115,7 +116,9 @@ class Row:
             is_test = may_recall and operation.type == t.BOOLEAN
             leaves = list(self.inputs.program.leaves([number])) if is_test or walks else []
             sources = {self._operations[leaf].detail[0] for leaf in leaves}
-            if is_test and len(leaves) == 1 and self.is_coded(leaves[0]):
+            if number in self._deferred:
+                self._known[number] = self._once_if_needed(number, *self._deferred[number])
+            elif is_test and len(leaves) == 1 and self.is_coded(leaves[0]):
                 self._known[number] = self._once_per_entry(number, self.reader(leaves[0]))
             elif walks and len(sources) == 1 and not isinstance(operation.type, t.NESTED_TYPES):
                 self._known[number] = self._once_per_row(number, self.numbers[sources.pop()])
@@ -157,21 +160,34 @@ class Row:
         value, null, length = (None if part is None else kept(name, part)[0] for name, part in parts.items())
         return result._replace(value=value, null=None if result.null is None else null, length=length)  # type: ignore[arg-type]
 
+    def _once_if_needed(self, number: int, has_run: Variable, result: Choice) -> Datum:
+        with self.stage.when(~has_run.get(), likely=False), self.branch():
+            result.set(self._compute(number))
+            has_run.set(1)
+        return result.datum()
+
     def _operand(self, number: int) -> Datum | Function:
         kind, _, args, detail, _ = self._operations[number]
         if kind != "Lambda":
             return self[number]
-        for invariant in args[1:]:
-            self[invariant]
+        own, can_fail, failing = detail
+        deferred = {}
+        for invariant, must_wait in zip(args[1:], failing):
+            if must_wait:
+                data_type = self._operations[invariant].type
+                deferred[invariant] = Variable(self.stage, 0, BOOL), Choice(self.stage, data_type)
+            else:
+                self[invariant]
 
         def emit(*parameters: Datum) -> Datum:
-            outer, self._variables = self._variables, {**self._variables, detail[0]: parameters}
+            outer = self._variables, self._deferred
+            self._variables, self._deferred = {**self._variables, own: parameters}, deferred | self._deferred
             with self.branch():
                 result = self[args[0]]
-            self._variables = outer
+            self._variables, self._deferred = outer
             return result
 
-        return Function(emit, can_fail=detail[1])
+        return Function(emit, can_fail)
 
     def _compute(self, number: int) -> Datum:
         kind, data_type, args, detail, _ = self._operations[number]

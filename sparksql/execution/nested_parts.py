@@ -6,7 +6,7 @@ from sparksql.catalyst import expressions as e
 from sparksql.catalyst import types as t
 from sparksql.catalyst.lambdas import Lambda
 from sparksql.catalyst.tree import Done
-from sparksql.codegen.program import is_compilable, walks_elements
+from sparksql.codegen.program import emitter_of, is_compilable, walks_elements
 
 _READERS = (e.Call, e.IsNull, e.Comparison)
 _MOST_HEIGHT = 100  # the parts are split in turn, which recurses
@@ -38,8 +38,8 @@ def without_parts(expression: e.Expression, parts: dict[e.Expression, e.Alias]) 
 def _built_source(node: e.Expression) -> e.Expression | None:
     """The array or map that a kernel must build before a loop can go through its elements."""
     walks = False
-    while isinstance(node, e.Call) and node.function.emitter and isinstance(node.args[0].data_type, t.CONTAINER_TYPES):  # type: ignore[attr-defined]
-        node, walks = node.args[0], walks or walks_elements(node)
+    while emitter_of(node) and node.children and isinstance(node.children[0].data_type, t.CONTAINER_TYPES):
+        node, walks = node.children[0], walks or walks_elements(node)
     return node if walks and node.children and not node.can_fail else None
 
 

@@ -74,6 +74,9 @@ EXPRESSIONS = [
     *("size(coalesce(s.inner, named_struct('w', w, 'ok', s.inner.ok, 'ints', ints)).ints)", "s.inner = s.inner"),
     "exists(get(array(named_struct('a', ints), NULL), i).a, x -> x = 1)",
     "aggregate(ints, 0, (total, x) -> total + x)",
+    "size(filter(ints, x -> x > 0 AND x > aggregate(s.inner.ints, 0L, (total, y) -> total + 6 div y)))",
+    "exists(grid, x -> exists(ints, y -> y > array_max(transform(x, z -> 6 div z)) + size(filter(ints, z -> z > i))))",
+    "forall(words, x -> exists(words, y -> x < y AND y < array_max(filter(words, z -> 6 div length(z) > 0))))",
     "aggregate(reals, 0d, (total, x) -> total + coalesce(x, 1), total -> total / i)",
     "aggregate(filter(words, x -> x > ''), w, (best, x) -> IF(length(x) > length(best), x, best))",
 ]
@@ -141,6 +144,29 @@ def test_emitters_agree_with_kernels(spark, sql):
             assert outcome(by_emitter, arrays, expression.data_type) == expected, arrays
             if isinstance(expected, tuple):
                 run = OutputRun(OutputLoop(LoopBuilder(inputs), [expression]))
+
+
+@pytest.mark.parametrize(
+    ("part", "kept"),
+    [
+        ("aggregate(a, 0L, (total, y) -> total + y) / size(a)", 100_000),
+        ("size(filter(a, y -> y > 10))", 10),
+        ("array_max(transform(array(1, 2), y -> x * 0 + array_max(a) - y))", 1),
+    ],
+)
+def test_what_all_elements_share_is_computed_once(spark, part, kept):
+    """Once for each element would take minutes."""
+    spark.conf.set("sparksql.codegen.mode", "always")
+    arrays = spark.range(1, 2).selectExpr("sequence(id, 200000) AS a").cache()
+    assert arrays.selectExpr(f"size(filter(a, x -> x > {part}))").first()[0] == kept
+
+
+def test_lookups_in_what_a_python_function_gives(spark):
+    spark.conf.set("sparksql.codegen.mode", "always")
+    spark.udf.register("pair", lambda n: ([n, 1], n), "a array<long>, n long")
+    spark.udf.register("both", lambda n: [n, 1], "array<long>")
+    found = spark.range(3).selectExpr("pair(id).n", "array_max(pair(id).a)", "size(both(id))", "both(id) IS NULL")
+    assert found.collect() == [(0, 1, 2, False), (1, 1, 2, False), (2, 2, 2, False)]
 
 
 @pytest.mark.parametrize("field", [*parse_schema(SCHEMA), t.StructField("e", t.StructType())], ids=lambda f: f.name)
