@@ -124,7 +124,7 @@ class GroupMemo:
         invocation, operations = self._invocation, self._operations
         columns = {leaf: column_name(operations[leaf]) for leaf in leaves if operations[leaf].kind == "Column"}
         if len(columns) == len(leaves) and all(invocation.layouts[name].code_bits for name in columns.values()):
-            return {Digit("code", leaf): invocation.memo_size([name]) for leaf, name in columns.items()}
+            return {Digit("code", leaf): invocation.memo_size(name) for leaf, name in columns.items()}
         span = self._spans.get(key) if repeats else None
         return span and {Digit("value", key): span.high - span.low + 2}
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -115,14 +114,14 @@ class Invocation:
         """A memo lasts while batches share their dictionary. Holding on to that keeps its addresses from reuse."""
         earlier, self._memos = self._memos, {}
         for name, (column, width) in self.facts["memos"].items():
-            size = self.memo_size([column])
+            size = self.memo_size(column)
             key = name, self.slots[column], self.slots.get(f"{column}.bytes"), size
             held = [batch.column(path[0]) for own, path in self._batch_columns if own == column]
             memo, _ = self._memos[key] = earlier.get(key) or (pa.py_buffer(bytearray(size * width)), held)
             self.set({name: memo.address})
 
-    def memo_size(self, columns: Sequence[str]) -> int:
-        return math.prod(self.slots[f"{column}.entries"] + 1 for column in columns)
+    def memo_size(self, column: str) -> int:
+        return self.slots[f"{column}.entries"] + 1
 
     def run(self) -> Iterator[Status]:
         """Runs to the end of the batch. It yields when the sink needs room, and resumes after that."""

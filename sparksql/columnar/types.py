@@ -164,6 +164,20 @@ def _validity(array: pa.Array) -> pa.Buffer | None:
     return array.is_valid().buffers()[1] if array.null_count else None
 
 
+def with_parts(array: pa.Array, data_type: t.DataType, change: Callable[[pa.Array, t.DataType], pa.Array]) -> pa.Array:
+    """Plain structs, lists or maps. `change` gets each field, or the elements, keys or values, with their type."""
+
+    def inside(part: t.DataType) -> Callable[[pa.Array], pa.Array]:
+        return lambda parts: change(parts, part)
+
+    if isinstance(data_type, t.StructType):
+        return with_fields(array, [change(part, f.dataType) for f, part in zip(data_type, array.flatten())], data_type)
+    if isinstance(data_type, t.MapType):
+        return with_entries(array, data_type, inside(data_type.keyType), inside(data_type.valueType))
+    assert isinstance(data_type, t.ArrayType)
+    return with_elements(array, data_type, inside(data_type.elementType))
+
+
 def with_fields(array: pa.Array, fields: Sequence[pa.Array], data_type: t.StructType) -> pa.Array:
     """Structs of plain `fields` that are NULL where `array` is."""
     return pa.Array.from_buffers(arrow_type(data_type), len(array), [_validity(array)], children=list(fields))

@@ -32,6 +32,7 @@ from sparksql.execution.payloads import Payload, Payloads
 from sparksql.execution.physical import Batches
 from sparksql.execution.steps import as_column, hashable, runs_in_a_loop
 from sparksql.functions.entries import PRIMITIVES
+from sparksql.functions.ordering import as_group_key
 from sparksql.lazy import cached_property
 
 _SEES_ORDER = ("first", "last", "collect_list")
@@ -122,7 +123,7 @@ class Aggregation:
             if isinstance(key.data_type, t.NESTED_TYPES):
                 keys.append(e.alias(hashable(e.unalias(key)), "_key"))
                 first = e.AggregateCall(
-                    PRIMITIVES["first"], (e.unalias(key),), key.data_type, (("ignore_nulls", False),)
+                    PRIMITIVES["first"], (as_group_key(e.unalias(key)),), key.data_type, (("ignore_nulls", False),)
                 )
                 aggregates.append(_aggregate(key.attribute, first))
             else:

@@ -1,4 +1,4 @@
-"""The primitive through which operators hash and rank nested values."""
+"""The primitives through which operators hash and rank nested values."""
 
 from __future__ import annotations
 
@@ -7,9 +7,11 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from sparksql.catalyst.expressions import Call, Expression, SortOrder
-from sparksql.catalyst.types import BINARY, DataType
+from sparksql.catalyst.types import BINARY, FLOATING_TYPES, DataType, parts_of
 from sparksql.columnar.ordering import order_bytes, rank_bytes
+from sparksql.columnar.types import with_parts
 from sparksql.functions.collations.keys import key_of
+from sparksql.functions.comparisons import equality_keys
 from sparksql.functions.entries import primitive
 
 
@@ -20,6 +22,27 @@ def _order_bytes(value: pa.Array, *, source: DataType) -> pa.Array:
 
 def order_bytes_of(value: Expression) -> Call:
     return Call(_order_bytes, (value,), BINARY, (("source", value.data_type),))
+
+
+def _holds_floats(data_type: DataType) -> bool:
+    return any(isinstance(part, FLOATING_TYPES) for part in parts_of(data_type))
+
+
+def _normalized(value: pa.Array, source: DataType) -> pa.Array:
+    if isinstance(source, FLOATING_TYPES):
+        return equality_keys(value, source)
+    return with_parts(value, source, _normalized) if _holds_floats(source) else value
+
+
+@primitive("unsigned_zeros")
+def _unsigned_zeros(value: pa.Array, *, source: DataType) -> pa.Array:
+    return _normalized(value, source)
+
+
+def as_group_key(value: Expression) -> Expression:
+    """With 0.0 for each -0.0 inside it, so that it does not matter which row of the group came first."""
+    source = value.data_type
+    return Call(_unsigned_zeros, (value,), source, (("source", source),)) if _holds_floats(source) else value
 
 
 @primitive("rank_bytes", strict=False)

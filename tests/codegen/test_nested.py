@@ -161,6 +161,17 @@ def test_what_all_elements_share_is_computed_once(spark, part, kept):
     assert arrays.selectExpr(f"size(filter(a, x -> x > {part}))").first()[0] == kept
 
 
+@pytest.mark.parametrize("key", ["array(x, NULL)", "struct(x, 'a')", "map(1, float(x))", "array(struct(array(x), 1))"])
+def test_a_nested_key_has_no_negative_zero(spark, key):
+    rows = f"SELECT IF(x IS NULL, NULL, {key}) AS k FROM VALUES (NULL), ({{}}), (0D) AS t(x)"
+    mixed, positive = (
+        spark.sql(f"SELECT k, count(*) AS n FROM ({rows.format(zero)}) GROUP BY k ORDER BY n").collect()
+        for zero in ("-0D", "0D")
+    )
+    assert repr(mixed) == repr(positive)
+    assert [row.n for row in mixed] == [1, 2]
+
+
 def test_lookups_in_what_a_python_function_gives(spark):
     spark.conf.set("sparksql.codegen.mode", "always")
     spark.udf.register("pair", lambda n: ([n, 1], n), "a array<long>, n long")

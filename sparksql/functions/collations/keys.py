@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -11,7 +9,7 @@ from sparksql.catalyst import types as t
 from sparksql.catalyst.collations.precedence import require_comparable
 from sparksql.catalyst.collations.tags import uncollated
 from sparksql.catalyst.expressions import Call, Expression, Literal
-from sparksql.columnar.types import with_elements, with_entries, with_fields
+from sparksql.columnar.types import with_parts
 from sparksql.columnar.values import is_valid, only_where
 from sparksql.functions.entries import primitive
 
@@ -49,16 +47,7 @@ def keys_of(values: pa.Array, source: t.DataType) -> pa.Array:
         require_comparable("comparing", source, None)
         values = pc.ascii_rtrim(values, " ") if source.ignores_trailing_spaces else values
         return folded(values) if source.ignores_case else values
-
-    def inside(part: t.DataType) -> Callable[[pa.Array], pa.Array]:
-        return lambda parts: keys_of(parts, part)
-
-    if isinstance(source, t.StructType):
-        return with_fields(values, [keys_of(part, f.dataType) for f, part in zip(source, values.flatten())], source)
-    if isinstance(source, t.MapType):
-        return with_entries(values, source, inside(source.keyType), inside(source.valueType))
-    assert isinstance(source, t.ArrayType)
-    return with_elements(values, source, inside(source.elementType))
+    return with_parts(values, source, keys_of)
 
 
 def key_of(value: Expression) -> Expression:
