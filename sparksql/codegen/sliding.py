@@ -63,7 +63,8 @@ class _Shape(NamedTuple):
 
     def generate(self, module: Any) -> dict[str, Any]:
         stage = Stage(Unit(), module)
-        site, accumulator = OperationSite(stage, 0, self.fields[0].type, dict(self.options)), self.function.emitter
+        options = dict(self.options, may_be_large=bool(self.gap))
+        site, accumulator = OperationSite(stage, 0, self.fields[0].type, options), self.function.emitter
 
         def state(name: str, place: Value) -> list[Cell]:
             return [_BorrowingCell(stage, f"{name}{n}", field, place) for n, field in enumerate(self.fields)]

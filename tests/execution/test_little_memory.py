@@ -10,7 +10,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from sparksql.catalyst.types import LONG
 from sparksql.codegen import group_table
+from sparksql.columnar.compression import ColumnEncoder
 from sparksql.core.runtime import Runtime
 from sparksql.errors import PySparkException
 from sparksql.execution import build_side, pairwise_join, sorting
@@ -104,6 +106,17 @@ def test_a_window_partition_in_chunks_gives_what_it_gives_whole(spark, seed):
     with pytest.MonkeyPatch.context() as monkeypatch:
         in_crumbs(monkeypatch, draw.randrange(3, 9))
         assert run(spark, sql, {"sparksql.memory.limit": "1"})[0] == expected
+
+
+def test_narrow_chunks_overflow_the_sum_of_a_wide_one_between_them(spark, monkeypatch):
+    def narrowed(batch):
+        return pa.record_batch([ColumnEncoder(LONG).encode(column) for column in batch.columns], batch.schema.names)
+
+    in_crumbs(monkeypatch, 10)
+    monkeypatch.setattr(large, "merge_small", lambda batches, *_: map(narrowed, batches))
+    rows = "SELECT id, if(id = 15, 9223372036854775800, id DIV 20) AS v FROM range(30)"
+    with pytest.raises(PySparkException, match="ARITHMETIC_OVERFLOW"):
+        run(spark, f"SELECT sum(v) OVER (ORDER BY id) FROM ({rows})", {"sparksql.memory.limit": "1"})
 
 
 @pytest.mark.parametrize("condition", ["a.k = b.k", "a.k = b.k AND a.v < b.v", "a.v + 6 < b.v"])
