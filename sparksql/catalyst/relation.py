@@ -33,10 +33,12 @@ class Statistics(NamedTuple):
 class Relation(Protocol):
     """Rows that a `Scan` reads. Two relations that are equal hold the same rows."""
 
-    is_columnar: bool  # two scans of a column each cost about as much as one of both
-
     @property
     def schema(self) -> StructType: ...
+
+    @property
+    def is_columnar(self) -> bool:
+        """Whether, for now, two scans of a column each cost about as much as one of both."""
 
     def describe(self) -> str:
         """A few words for plans, such as the format and the path."""

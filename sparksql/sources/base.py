@@ -37,12 +37,15 @@ class ScanContext(NamedTuple):
 class Source(ABC):
     """A `sparksql.catalyst.relation.Relation` that can be read."""
 
-    is_columnar = False
     sifts_rows: ClassVar[bool] = False  # whether its scans take tests; see `sparksql.sources.sifting`
 
     @property
     @abstractmethod
     def schema(self) -> StructType: ...
+
+    @property
+    def is_columnar(self) -> bool:
+        return False
 
     @abstractmethod
     def describe(self) -> str: ...

@@ -66,8 +66,6 @@ class CachedSource(Source):
     A steady scan sees neither change. The blocks are freed once neither this source nor a scan of it needs them.
     """
 
-    is_columnar = True
-
     def __init__(
         self,
         name: str,
@@ -87,6 +85,10 @@ class CachedSource(Source):
     @property
     def schema(self) -> t.StructType:
         return self._schema
+
+    @property
+    def is_columnar(self) -> bool:
+        return self._contents_if_kept() is not None  # until then, two scans would each compute a partition
 
     def describe(self) -> str:
         return f"cached {self._name}"

@@ -191,3 +191,16 @@ def test_small_values_after_large_ones_overflow_a_sum(spark, tmp_path, keys):
 
     with pytest.raises(PySparkException, match="ARITHMETIC_OVERFLOW"):
         spark.sql(f"SELECT sum(v) FROM t {keys}").collect()
+
+
+def test_distinct_aggregates_compute_a_cached_query_once(spark, monkeypatch):
+    monkeypatch.setattr(distinct, "_LEAST_ROWS_READ_AGAIN", 0)
+    spark.range(9).selectExpr("id % 3 AS v").cache().createTempView("t")
+    query = "SELECT count(DISTINCT v), sum(v) FROM t"
+
+    def scans():
+        return spark.sql(f"EXPLAIN {query}").first()[0].count("Scan cached")
+
+    assert scans() == 1  # two would each compute the rows that are not kept yet
+    assert spark.sql(query).first() == (3, 9)
+    assert scans() == 2

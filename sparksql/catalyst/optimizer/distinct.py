@@ -68,7 +68,9 @@ def _is_cheap_to_read_again(plan: p.Aggregate, context: Context) -> bool:
     source, shared = plan.child, list[e.Expression](plan.keys)
     while isinstance(source, p.Project | p.Filter):
         source, shared = source.child, [*shared, *source.expressions]
-    if not (isinstance(source, p.Scan) and source.relation.is_columnar and all_deterministic(plan.expressions)):
+    if not isinstance(source, p.Scan) or source.is_steady:  # whose plan must not change once a cache is filled
+        return False
+    if not (source.relation.is_columnar and all_deterministic(plan.expressions)):
         return False
     least = max(_LEAST_ROWS_READ_AGAIN, _LEAST_SHARE_READ_AGAIN * context.estimator.rows(source))
     return context.estimator.rows(plan.child) >= least and all(is_cheap(e.unalias(each)) for each in shared)
