@@ -14,9 +14,10 @@ from sparksql.codegen.loop import LoopBuilder
 from sparksql.codegen.output import OutputLoop, OutputRun
 from sparksql.codegen.probe import Matching
 from sparksql.columnar.arrays import numpy_view
-from sparksql.columnar.values import Numbers, is_true
+from sparksql.columnar.values import Mask, Numbers, is_true
 from sparksql.core.task import TaskContext
-from sparksql.execution.batches import by_id
+from sparksql.errors import PySparkException
+from sparksql.execution.batches import by_id, split_large
 from sparksql.execution.build_side import BuildInput, JoinTable
 from sparksql.execution.steps import Define, Keep, Probe, Step, expressions_of, runs_in_a_loop
 from sparksql.functions.evaluator import evaluate
@@ -85,13 +86,19 @@ class _Test:
                 return None
             sides.append(table.side)
         elif not runs_in_a_loop(step.condition):
-            return RowTest(self._places, functools.partial(self._by_kernels, step.condition))
+            return RowTest(self._places, functools.partial(self._by_kernels, step.condition, task))
         run = functools.cache(lambda: OutputRun(self._loop, sides, task.check_killed))
         return RowTest(self._places, functools.partial(_by_loop, run))
 
-    def _by_kernels(self, condition: e.Expression, batch: pa.RecordBatch) -> Numbers:
-        (passes,) = evaluate([condition], by_id(self._columns, batch), batch.num_rows)
-        return np.flatnonzero(is_true(passes)).astype(np.int32)
+    def _by_kernels(self, condition: e.Expression, task: TaskContext, batch: pa.RecordBatch) -> Numbers | None:
+        passes: list[Mask] = []
+        for piece in split_large(batch):
+            task.check_killed()
+            try:
+                passes += map(is_true, evaluate([condition], by_id(self._columns, piece), piece.num_rows))
+            except PySparkException:  # a result is too large for one array, which the pipeline deals with
+                return None
+        return np.flatnonzero(np.concatenate(passes)).astype(np.int32)
 
 
 def _by_loop(run: Callable[[], OutputRun], batch: pa.RecordBatch) -> Numbers:

@@ -5,7 +5,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from sparksql.columnar.arrays import BATCH_ROWS
 from sparksql.errors import PySparkException
+from sparksql.functions.entries import PRIMITIVES
 
 ROWS = 700_000
 
@@ -96,6 +98,19 @@ def test_nothing_is_skipped_where_that_would_not_gain(run, query):
 
 def test_a_join_on_null_safe_keys_keeps_its_nulls(run):
     run("SELECT id, note, v FROM t JOIN few ON kind <=> k")
+
+
+@pytest.mark.parametrize(("most_rows", "skips"), [(BATCH_ROWS, True), (BATCH_ROWS // 2, False)])
+def test_a_filter_whose_strings_outgrow_an_array_gets_fewer_rows(run, monkeypatch, most_rows, skips):
+    real = PRIMITIVES["reverse"].kernel
+
+    def reverse_a_few(strings):
+        if len(strings) > most_rows:
+            raise pa.ArrowCapacityError("too many bytes")
+        return real(strings)
+
+    monkeypatch.setattr(PRIMITIVES["reverse"], "kernel", reverse_a_few)
+    assert (run("SELECT id, score FROM t WHERE reverse(note) LIKE '13%'") > ROWS * 0.8) == skips
 
 
 def test_a_row_keeps_its_index(spark, events):
