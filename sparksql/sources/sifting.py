@@ -18,7 +18,7 @@ from sparksql.core.task import TaskContext
 
 _SAMPLE_ROWS = 1 << 12
 _LEAST_ROWS = 1 << 14
-_MOST_SHARE_OF_ONE_TEST, _MOST_SHARE = 0.6, 0.25  # of the rows that pass
+_MOST_SHARE_OF_ONE_TEST, _MOST_SHARE = 0.6, 0.15  # of the rows that pass
 _FIRST_PAUSE = 8  # batches
 
 
@@ -73,8 +73,9 @@ class Sieve:
         for test in self._useful:
             if rows.is_worth(test):
                 rows.keep(test)
-        if rows.chosen is not None and rows.count > 1.5 * _MOST_SHARE * batch.rows:
+        if rows.chosen is not None and rows.count > 2 * _MOST_SHARE * batch.rows:
             self._give_up()
+            rows = _Rows(batch, None)  # the pipeline drops them without copying the rest
         return rows.columns(keys) if rows.count else {}, rows.chosen
 
     def _try_on_sample(self, batch: LazyBatch) -> None:
