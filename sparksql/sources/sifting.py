@@ -73,7 +73,7 @@ class Sieve:
         for test in self._useful:
             if rows.is_worth(test):
                 rows.keep(test)
-        if rows.chosen is not None and rows.count > 2 * _MOST_SHARE * batch.rows:
+        if self._useful and batch.undecoded and rows.count > 2 * _MOST_SHARE * batch.rows:
             self._give_up()
             rows = _Rows(batch, None)  # the pipeline drops them without copying the rest
         return rows.columns(keys) if rows.count else {}, rows.chosen
