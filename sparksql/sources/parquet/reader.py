@@ -28,7 +28,8 @@ from sparksql.sources.sifting import Sieve, offered
 from sparksql.sources.splits import balanced_runs
 from sparksql.storage import files
 
-_MOST_BATCH_BYTES, _BYTES_PER_VALUE = 48 << 20, 4
+_LEAST_BATCH_BYTES, _MOST_BATCH_BYTES, _BATCHES_PER_BUDGET = 16 << 20, 48 << 20, 48
+_BYTES_PER_VALUE = 4
 _LEAST_BATCH_ROWS, _BATCH_ROWS = 1 << 10, 2 * SCAN_ROWS  # each column of a batch costs about as much Python as a loop
 _REBASE_MODES = {
     "datetimeRebaseMode": binary_formats.PARQUET_REBASE_IN_READ,
@@ -115,8 +116,9 @@ class ParquetReader(PieceReader):
         }
         known = KnownColumns(self._request, names, self._keeps, task.memory)
         stored_ids = [key if key in bindings else None for key in self._request.output_ids]
+        most_bytes = min(_MOST_BATCH_BYTES, max(_LEAST_BATCH_BYTES, int(task.memory.limit) // _BATCHES_PER_BUDGET))
         sieve = Sieve(offered(self.id, stored_ids, task))
-        for run, batch_rows in self._runs(groups, footer, leaves_of(bindings)):
+        for run, batch_rows in self._runs(groups, footer, leaves_of(bindings), most_bytes):
             total = sum([footer.group_rows[group] for group in run])
             places = {start: (*run, batch_rows, start) for start in range(0, total, batch_rows)}
             found = known.find(list(places.values()))
@@ -155,7 +157,9 @@ class ParquetReader(PieceReader):
             )
         return make_batch(columns, len(rows))
 
-    def _runs(self, groups: Sequence[int], footer: Footer, leaves: Sequence[int]) -> Iterator[tuple[list[int], int]]:
+    def _runs(
+        self, groups: Sequence[int], footer: Footer, leaves: Sequence[int], most_bytes: int
+    ) -> Iterator[tuple[list[int], int]]:
         """Row groups that are decoded together, with the rows of their batches.
 
         Unless wide, runs end at the same places whichever columns are read, so the scan cache finds them again.
@@ -164,9 +168,9 @@ class ParquetReader(PieceReader):
         rows, firsts = footer.group_rows, footer.first_rows
         for _, block in itertools.groupby(groups, lambda group: (firsts[group] + rows[group] // 2) // most_rows):
             sizes = {group: max(stored[group], rows[group] * len(leaves) * _BYTES_PER_VALUE) for group in block}
-            for run in balanced_runs(list(sizes), list(sizes.values()), sum(sizes.values()) // _MOST_BATCH_BYTES + 1):
+            for run in balanced_runs(list(sizes), list(sizes.values()), sum(sizes.values()) // most_bytes + 1):
                 total, size = sum([rows[group] for group in run]), sum([sizes[group] for group in run])
-                yield run, -(-total // max(total // most_rows, size // _MOST_BATCH_BYTES, 1))
+                yield run, -(-total // max(total // most_rows, size // most_bytes, 1))
 
 
 def _row_indexes(footer: Footer, run: Sequence[int], places: Numbers) -> pa.Array:
