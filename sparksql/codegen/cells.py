@@ -22,8 +22,12 @@ GROUPS, ROWS, ARENA_USED, BYTES_WANTED = range(4)
 _MOST_SHORT_BYTES, _IS_SHORT = 15, 0x80
 
 
-def short_or_long(string: Datum, if_short: Callable[[Value], Value], if_long: Callable[[], Value], kind: Type) -> Value:
+def short_or_long(
+    stage: Stage, string: Datum, if_short: Callable[[Value], Value], if_long: Callable[[], Value], kind: Type
+) -> Value:
     """`if_short` gets the string as a cell holds it. NULL counts as empty."""
+    if not stage.unit.packs_strings:
+        return if_long()
     code, address, length = string.code, string.value, string.is_null.choose(0, string.size)
     result, low, high = Variable(code, 0, kind), Variable(code, 0), Variable(code, 0)
     with code.block() as done:
@@ -118,9 +122,9 @@ class Cell:
 
         def is_same_long() -> Value:
             address = self.stage.slot("arena") + held.to(I64)
-            return text.equal(address, (held >> 64).to(I64), key.value, key.size)
+            return text.equal(address, (held >> 64).to(I64), key.value, key.is_null.choose(0, key.size))
 
-        return short_or_long(key, held.eq, is_same_long, BOOL) & own.is_null.eq(key.is_null)
+        return short_or_long(self.stage, key, held.eq, is_same_long, BOOL) & own.is_null.eq(key.is_null)
 
     def set(self, datum: Datum) -> None:
         """Storing a string may interrupt the stage, which then runs again from its first row."""
@@ -134,11 +138,11 @@ class Cell:
             self._store(".flags", I8, self.stage.value(0, I8))
 
     def _keep_bytes(self, datum: Datum) -> Value:
-        return short_or_long(datum, lambda short: short, lambda: self._add_to_arena(datum), I128)
+        return short_or_long(self.stage, datum, lambda short: short, lambda: self._add_to_arena(datum), I128)
 
     def _add_to_arena(self, datum: Datum) -> Value:
         stage, table = self.stage, self.stage.array("table", I64)
-        start, length = table[ARENA_USED], datum.size
+        start, length = table[ARENA_USED], datum.is_null.choose(0, datum.size)
         with stage.when(start + length > stage.slot("arena.size"), likely=False):
             table[BYTES_WANTED] = start + length
             stage.give(Status.NEEDS_BYTES)

@@ -29,6 +29,7 @@ class Unit:
     def __init__(self) -> None:
         self.scratch: dict[str, int] = {}  # bytes of each buffer that only the loop uses
         self.memos: dict[str, tuple[str, int]] = {}  # name: a dictionary column, and the bytes kept for each entry
+        self.packs_strings = True  # short ones into a group's record, which is slow to compile
         self.facts: dict[str, Any] = {"scratch": self.scratch, "memos": self.memos}
 
     def new_stage(self) -> Stage:

@@ -91,10 +91,12 @@ def split_records(code: Code, records: Value, size: Value, rows: Value, parts: V
 
 
 class GroupTable:
-    """One task's use of a `GroupLoop`."""
+    """One task's use of a `GroupLoop`. Unless it `is_large`, its code is the quickest to compile rather than to run."""
 
-    def __init__(self, plan: GroupLoop, builds: Sequence[BuildSide], check_killed: Callable[[], None]) -> None:
-        self._plan, self._check_killed = plan, check_killed
+    def __init__(
+        self, plan: GroupLoop, builds: Sequence[BuildSide], check_killed: Callable[[], None], is_large: bool
+    ) -> None:
+        self._plan, self._check_killed, self._is_large = plan, check_killed, is_large
         self.invocation = Invocation(plan.loop, builds, check_killed)
         self._invocations = {plan: self.invocation}
         self._state = (ctypes.c_int64 * 4)()
@@ -176,7 +178,8 @@ class GroupTable:
             self._has_narrowed |= any(map(operator.lt, bits, self._last_bits))
             self._last_bits = bits
         digits = self._memo.digits(self.rows, self.groups, batch, self._span_of) if self._plan.is_worth_a_memo else None
-        return Hint(digits, self._has_narrowed or invocation is not self.invocation)
+        may_be_large = self._has_narrowed or invocation is not self.invocation
+        return Hint(digits, may_be_large, self._is_large, self._is_large or self._offered > _MANY_GROUPS)
 
     def _span_of(self, place: int) -> Span:
         """Of a sample that has the latest group."""

@@ -6,7 +6,7 @@ grow without reading a key. The lowest of those bits tells whether the key has a
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from sparksql.catalyst import types as t
@@ -56,6 +56,8 @@ def field_name(accumulation: int, field: int) -> str:
 class Hint(NamedTuple):
     digits: tuple[Digit, ...] | None  # of a memo to ask first
     may_be_large: bool  # the states hold more than rows of the present encodings would add up to
+    packs_strings: bool  # the same for all loops of a table
+    fetches_ahead: bool
 
 
 class Grouping(NamedTuple):
@@ -68,6 +70,7 @@ class Grouping(NamedTuple):
         return [*self.keys, *(number for number in parts if number is not None)]
 
     def stages(self, unit: Unit, vectors: Vectors, hint: Hint) -> list[Stage]:
+        unit.packs_strings = hint.packs_strings
         room = unit.new_stage()
         table = room.array("table", I64)
         room.give_if(table[GROUPS] + room.count * bool(self.keys) > room.slot("capacity"), Status.FULL)
@@ -78,7 +81,7 @@ class Grouping(NamedTuple):
             keyed = vectors.narrowed(self.keys)
             if hint.digits is not None:
                 stages.append(self._recall(unit, keyed, hint.digits))
-            stages += self._find(unit, keyed, hint.digits is not None)
+            stages += self._find(unit, keyed, hint.digits is not None, hint.fetches_ahead)
 
         # A stage that stores strings may run twice over a row, which does no harm to min, max, first and last alone.
         # Merging one state at a time is as quick, and its code is nearly always compiled already.
@@ -96,7 +99,7 @@ class Grouping(NamedTuple):
     def _tag(self, row: Row) -> Value:
         keys = self._key_values(row)
         null = any_null(*keys)
-        tag = (hash_of(row.stage, list(map(_as_number, keys))) >> 33) << 1
+        tag = (hash_of(row.stage, [_as_number(row.stage, key) for key in keys]) >> 33) << 1
         return tag if null is None else tag | null.to(I64)
 
     def _recall(self, unit: Unit, vectors: Vectors, digits: Sequence[Digit]) -> Stage:
@@ -115,7 +118,7 @@ class Grouping(NamedTuple):
         stage.finish()
         return stage
 
-    def _find(self, unit: Unit, vectors: Vectors, after_memo: bool) -> list[Stage]:
+    def _find(self, unit: Unit, vectors: Vectors, after_memo: bool, fetches_ahead: bool) -> list[Stage]:
         """Hashing a whole vector first lets the slots, then the records and then their strings arrive side by side."""
 
         def count(stage: Stage) -> Value:
@@ -131,27 +134,7 @@ class Grouping(NamedTuple):
             (hashing.array("slots", I64) + (tag >> hashing.slot("shift"))).prefetch()
         hashing.finish()
 
-        fetching = unit.new_stage()
-        table = fetching.array("table", I64)
-        fetching.give_if(table[GROUPS] * fetching.slot("record.size") + table[ARENA_USED] < _CACHED_BYTES, 0, None)
-
-        def likely_group(number: Value) -> Value:
-            tag = fetching.scratch("tags", I32)[number].to(I64, signed=False)
-            slot = fetching.array("slots", I64)[tag >> fetching.slot("shift")]
-            return (slot >> 32).eq(tag).choose((slot & _LOW_HALF) - 1, 0)
-
-        with fetching.range(0, count(fetching)) as number:
-            record = fetching.array("records", I8) + likely_group(number) * fetching.slot("record.size")
-            record.prefetch()
-            (record + (fetching.slot("record.size") - 1)).prefetch()
-        fields = {f"key{n}": Field(vectors.inputs.program.operations[key].type) for n, key in enumerate(self.keys)}
-        if strings := [(name, field) for name, field in fields.items() if isinstance(field.type, t.BYTES_TYPES)]:
-            with fetching.when(table[ARENA_USED] >= _CACHED_BYTES), fetching.range(0, count(fetching)) as number:
-                for name, field in strings:
-                    string = Cell(fetching, name, field, likely_group(number)).get()
-                    for offset in (0, string.size >> 1, string.size - 1):
-                        (string.value + offset).pointer(I8).prefetch()
-        fetching.finish()
+        fetching = [self._fetch_ahead(unit, vectors, count)] if fetches_ahead else []
 
         finding = unit.new_stage()
         with finding.range(0, count(finding)) as number:
@@ -161,7 +144,31 @@ class Grouping(NamedTuple):
                 entry = finding.scratch("misses.entries", I32)[number].to(I64)
                 finding.array("memo", I32)[entry] = (entry < finding.slot("memo.size")).choose(group + 1, 0)
         finding.finish()
-        return [hashing, fetching, finding]
+        return [hashing, *fetching, finding]
+
+    def _fetch_ahead(self, unit: Unit, vectors: Vectors, count: Callable[[Stage], Value]) -> Stage:
+        stage = unit.new_stage()
+        rows, table = count(stage), stage.array("table", I64)
+        stage.give_if(table[GROUPS] * stage.slot("record.size") + table[ARENA_USED] < _CACHED_BYTES, 0, None)
+
+        def likely_group(number: Value) -> Value:
+            tag = stage.scratch("tags", I32)[number].to(I64, signed=False)
+            slot = stage.array("slots", I64)[tag >> stage.slot("shift")]
+            return (slot >> 32).eq(tag).choose((slot & _LOW_HALF) - 1, 0)
+
+        with stage.range(0, rows) as number:
+            record = stage.array("records", I8) + likely_group(number) * stage.slot("record.size")
+            record.prefetch()
+            (record + (stage.slot("record.size") - 1)).prefetch()
+        fields = {f"key{n}": Field(vectors.inputs.program.operations[key].type) for n, key in enumerate(self.keys)}
+        if strings := [(name, field) for name, field in fields.items() if isinstance(field.type, t.BYTES_TYPES)]:
+            with stage.when(table[ARENA_USED] >= _CACHED_BYTES), stage.range(0, rows) as number:
+                for name, field in strings:
+                    string = Cell(stage, name, field, likely_group(number)).get()
+                    for offset in (0, string.size >> 1, string.size - 1):
+                        (string.value + offset).pointer(I8).prefetch()
+        stage.finish()
+        return stage
 
     def _find_or_add(self, row: Row, tag: Value) -> Value:
         stage, keys = row.stage, self._key_values(row)
@@ -211,12 +218,12 @@ class Grouping(NamedTuple):
         return stage
 
 
-def _as_number(key: Datum) -> Datum:
+def _as_number(stage: Stage, key: Datum) -> Datum:
     """For a hash. That of a short string takes no call and no loop."""
-    if key.length is None:
+    if key.length is None or not stage.unit.packs_strings:
         return key
     word = short_or_long(
-        key, lambda short: mix((short >> 64).to(I64), short.to(I64)), lambda: hash_of(key.code, [key]), I64
+        stage, key, lambda short: mix((short >> 64).to(I64), short.to(I64)), lambda: hash_of(key.code, [key]), I64
     )
     return Datum(t.LONG, word, key.null)
 

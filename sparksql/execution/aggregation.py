@@ -218,7 +218,7 @@ class BoundAggregation:
 
     @cached_property
     def _merger(self) -> BoundAggregation:
-        merger = self._aggregation.merger(self._aggregation.state_keys).bind(compiled=False)
+        merger = self._aggregation.merger(self._aggregation.state_keys).bind(self._compiled)
         state = self._aggregation.state
         merger.finish_loop(LoopBuilder([*state, *(payload.numbers for payload in merger.payloads)]), state)
         return merger
@@ -234,7 +234,7 @@ class BoundAggregation:
     def _states(
         self, batches: Batches, builds: Sequence[BuildSide], task: TaskContext, may_flush: bool
     ) -> Iterator[tuple[Any, bool]]:
-        aggregation, table = self._aggregation, GroupTable(self._loop, builds, task.check_killed)
+        aggregation, table = self._aggregation, GroupTable(self._loop, builds, task.check_killed, self._compiled)
         self.meter.counters.append(table.invocation.counters)
         payloads, bypass = Payloads(self.payloads, self._columns, table), None
         if self._passing is not None:
